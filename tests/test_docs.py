@@ -10,7 +10,11 @@ from pathlib import Path
 import pytest
 
 import voc_eval
+from voc_eval.boxes import to_corners
 from voc_eval.cli import commands
+from voc_eval.dataset import pair
+from voc_eval.formats.load import load_pair
+from voc_eval.formats.registry import FORMATS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -56,6 +60,19 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_each_format_has_a_sample_that_reads(name, tmp_path):
+    page = (ROOT / "docs/formats.md").read_text("utf-8")
+    side, file, text = re.search(rf'title="{name} (\w+) (\S+)"\n(.*?)```', page, re.S).groups()
+    (tmp_path / file).write_text(text)
+    (tmp_path / "other.csv").write_text("image,class,score,x1,y1,x2,y2\na,cat,1,20,10,60,50\n")
+    sides = [tmp_path / file, tmp_path / "other.csv"][:: 1 if side == "gt" else -1]
+    options = {"classes": {0: "cat", 1: "cat"}, "image_size": "200x100"}
+    for loaded in pair(*load_pair(*sides, **options)):
+        assert to_corners(loaded.boxes, loaded.frame).round(9).tolist() == [[20, 10, 60, 50]]
+        assert loaded.class_names == ("cat",)
 
 
 def test_the_manual_names_every_option():

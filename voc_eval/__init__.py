@@ -29,8 +29,8 @@ _HOMES = {
     "InputError": "errors",
     "InputWarning": "errors",
     "Notice": "errors",
-    "load_detections": "formats",
-    "load_ground_truth": "formats",
+    "load_detections": "formats.load",
+    "load_ground_truth": "formats.load",
     "set_threads": "kernels.threads",
     "PRESETS": "protocol",
     "Protocol": "protocol",
@@ -71,8 +71,8 @@ if TYPE_CHECKING:
     from .errors import InputError as InputError
     from .errors import InputWarning as InputWarning
     from .errors import Notice as Notice
-    from .formats import load_detections as load_detections
-    from .formats import load_ground_truth as load_ground_truth
+    from .formats.load import load_detections as load_detections
+    from .formats.load import load_ground_truth as load_ground_truth
     from .kernels.threads import set_threads as set_threads
     from .protocol import PRESETS as PRESETS
     from .protocol import Protocol as Protocol

@@ -11,16 +11,16 @@ from numpy.typing import ArrayLike, NDArray
 from .boxes import inside_out
 from .dataset import Detections, GroundTruth
 from .errors import InputError, Notice, warn
-from .formats import ReadOptions, voc_results, voc_xml
-from .formats.box_policy import sound_numbers
-from .formats.columns import Columns
-from .formats.files import File
-from .formats.image_sets import read_image_set
-from .formats.options import PathLike
+from .formats.checks.numbers import validate_numbers
+from .formats.context import ReadContext
+from .formats.io.files import File
+from .formats.io.text import number, truth_value
+from .formats.io.xml_tree import Parser, children, fields, line
+from .formats.layouts.image_sets import read_image_set
+from .formats.options import PathLike, ReadOptions
 from .formats.problems import Place, Problems, shown
-from .formats.reading import Reading
-from .formats.text import number, truth_value
-from .formats.xml_tree import Parser, children, fields, line
+from .formats.raw import RawAnnotations
+from .formats.readers import voc_results, voc_xml
 from .protocol import Protocol
 from .scoring.ap import recall_levels
 from .scoring.matching import Matcher, Outcome
@@ -133,16 +133,16 @@ def _annotations(template: PathLike, image_ids: list[str]) -> GroundTruth:
         file.data = file.read()
         digest.update(f"{image!r} {file.label!r} {len(file.data)}".encode() + file.data)
     if (truth := _parsed.get(digest.digest())) is None:
-        reading = Reading("gt", ReadOptions(gt_format="voc-xml"), Problems())
-        columns = sound_numbers(voc_xml.read(files, reading), reading)
+        context = ReadContext("gt", ReadOptions(gt_format="voc-xml"), Problems())
+        raw = validate_numbers(voc_xml.read(files, context), context)
         truth = GroundTruth(
-            image_ids=columns.images,
-            class_names=columns.classes,
-            image=columns.image,
-            label=columns.label,
-            boxes=columns.values,
-            difficult=np.zeros(0, bool) if columns.difficult is None else columns.difficult,
-            warnings=(*reading.problems.notices, *_inside_out(columns)),
+            image_ids=raw.images,
+            class_names=raw.classes,
+            image=raw.image,
+            label=raw.label,
+            boxes=raw.values,
+            difficult=np.zeros(0, bool) if raw.difficult is None else raw.difficult,
+            warnings=(*context.problems.notices, *_inside_out(raw)),
         )
         _parsed.clear()
         _parsed[digest.digest()] = truth
@@ -150,28 +150,28 @@ def _annotations(template: PathLike, image_ids: list[str]) -> GroundTruth:
 
 
 def _results(file: File, truth: GroundTruth, label: int, problems: Problems) -> Detections:
-    reading = Reading("det", ReadOptions(), problems, truth)
-    columns = sound_numbers(voc_results.read({truth.class_names[label]: file}, reading), reading)
+    context = ReadContext("det", ReadOptions(), problems)
+    raw = validate_numbers(voc_results.read({truth.class_names[label]: file}, context), context)
     positions = {image: position for position, image in enumerate(truth.image_ids)}
-    image = np.array([positions.get(name, -1) for name in columns.images], np.int32)[columns.image]
+    image = np.array([positions.get(name, -1) for name in raw.images], np.int32)[raw.image]
     if (image < 0).any():
         row = int(image.argmin())
-        cause = f"image {shown(columns.images[columns.image[row]])} is not in the image set"
-        raise columns.place(row).error("unknown-image", cause, "Use the set that was detected on.")
-    problems.take_over(_inside_out(columns))
-    assert columns.score is not None
+        cause = f"image {shown(raw.images[raw.image[row]])} is not in the image set"
+        raise raw.place(row).error("unknown-image", cause, "Use the set that was detected on.")
+    problems.take_over(_inside_out(raw))
+    assert raw.score is not None
     return Detections(
         image_ids=truth.image_ids,
         class_names=truth.class_names,
         image=image,
         label=np.full(len(image), label),
-        boxes=columns.values,
-        score=columns.score,
+        boxes=raw.values,
+        score=raw.score,
     )
 
 
-def _inside_out(columns: Columns) -> list[Notice]:
-    rows = np.flatnonzero(inside_out(columns.values, "voc")).tolist()
-    places = (str(columns.place(row)) for row in rows)
+def _inside_out(raw: RawAnnotations) -> list[Notice]:
+    rows = np.flatnonzero(inside_out(raw.values, "voc")).tolist()
+    places = (str(raw.place(row)) for row in rows)
     message = "Boxes that end before they begin are scored as written"
     return [Notice.about("inside-out", message, places, len(rows))] if rows else []

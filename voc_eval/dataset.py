@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -92,6 +92,13 @@ class _BoxTable:
         object.__setattr__(self, name, frozen(column if column.size else column.reshape(shape)))
 
 
+class Origin(NamedTuple):
+    """What the files said beyond the scored images. It is needed to join detections to them."""
+
+    left_out: Sequence[str] = ()  # ids and file names of the annotated images that are not scored
+    former_names: Sequence[str] | None = None  # per image: before an export renamed it
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class GroundTruth(_BoxTable):
     """Annotated objects, one row each, in the order of their files.
@@ -108,6 +115,7 @@ class GroundTruth(_BoxTable):
     category_ids: Sequence[int | str] | None = None  # per class: the id that a COCO file gave it
     image_folder: Path | None = None  # where the pictures are
     year: int | None = None  # of the VOC folder; it picks the default protocol
+    _origin: Origin = Origin()  # noqa: RUF009 (it is immutable)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -19,6 +19,12 @@ def twenty(*ranks, **options):
     return RankedList(range(20, 0, -1), [rank in ranks for rank in range(1, 21)], **options)
 
 
+def test_a_ranking_that_is_far_worse_than_chance_is_remarked_on():
+    (notice,) = twenty(9, 14, 17, 18, 20).warnings
+    assert (notice.kind, "ROC-AUC is 16.00" in notice.message) == ("ranked-backwards", True)
+    assert twenty(3, 9, 12, 16, 19).warnings == ()
+
+
 def test_twenty_items():
     ranked = twenty(1, 3, 4, 7, 12)
     assert ranked.top(5) == ranked.at(16) == Counts(tp=3, fp=2, fn=2, tn=13)

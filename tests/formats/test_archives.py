@@ -10,14 +10,17 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from tests.formats.samples import (
     DETECTION_WRITERS,
     FOUND,
     OBJECTS,
+    SIZES,
     assert_reads_the_scene,
     coco_document,
     csv_text,
+    pictures,
     refusal,
     voc_results,
     voc_xml,
@@ -26,6 +29,7 @@ from tests.formats.samples import (
     yolo,
 )
 from voc_eval import load_ground_truth
+from voc_eval.formats.io.opening import open_source
 
 pytestmark = pytest.mark.usefixtures("scratch")
 
@@ -165,3 +169,34 @@ def test_files_of_next_to_nothing_are_refused_early(name, filling):
     write({name: b"[" + filling * (1_500_000 if len(filling) < 4 else 2000)})
     error = refusal_within(40, "gt", name)
     assert (error.line, "right file" in error.remedy) == (None, True)
+
+
+@pytest.mark.parametrize("packing", ["zip", "tar"])
+def test_pictures_are_measured_as_they_pass_and_not_kept(packing):
+    write(yolo(OBJECTS, "set/labels") | voc_results(FOUND, "det"))
+    Path("set/images").mkdir()
+    for name, size in SIZES.items():  # the size follows a long header
+        Image.new("L", size).save(f"set/images/{name}.jpg", icc_profile=os.urandom(300_000))
+    source = shutil.make_archive("set", packing, "set")
+    assert_reads_the_scene(source)
+    assert {file.data for file in open_source(source).having(".jpg")} == {b""}
+
+
+def test_a_huge_picture_is_measured_and_pillows_limit_stays(monkeypatch):
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 1000)
+    write(yolo(OBJECTS, "labels") | voc_results(FOUND, "det"))
+    pictures("images")
+    assert_reads_the_scene("labels")
+    assert Image.MAX_IMAGE_PIXELS == 1000
+
+
+@pytest.mark.skipif(not Path("/dev/fd").exists(), reason="needs /dev/fd")
+@pytest.mark.parametrize("tar", [False, True])
+def test_gzip_through_a_pipe(tar):
+    ours, theirs = os.pipe()
+    os.write(
+        theirs, Path(tar_with()).read_bytes() if tar else gzip.compress(csv_text(FOUND).encode())
+    )
+    os.close(theirs)
+    assert_reads_the_scene(det=f"/dev/fd/{ours}")
+    os.close(ours)

@@ -10,7 +10,7 @@ from PIL import Image
 from tests.submission.archives import CAR, MAIN, read_tar, read_zip, whole, write_folder
 from voc_eval import Detections, InputError, check_submission, write_submission
 from voc_eval.curves import classify
-from voc_eval.formats.voc_classes import VOC_CLASSES
+from voc_eval.formats.layouts.voc_classes import VOC_CLASSES
 
 INFO = {
     "images": [

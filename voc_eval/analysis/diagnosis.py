@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError, Notice, warn
-from ..formats.groups import GroupSource, load_groups
 from ..kernels.arrays import Codes, Floats, Indices, Longs, Longs2D
 from ..output import SCHEMA, jsonable
 from ..protocol import Protocol
@@ -23,6 +22,7 @@ from .confusion import (
     worst_images,
 )
 from .costs import error_costs
+from .groups import GroupSource, load_groups
 from .mistakes import KINDS, MISSED, NO_ERROR, Mistakes, find_mistakes
 from .subsets import Subset, by_group, by_size
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..errors import Notice, warn
-from ..formats.targets import read_target
 from ..output import SCHEMA, jsonable
 from ..protocol import PRESETS, Protocol, rule_in_words
 from ..scoring.result import Result, require_results
 from .search import Search, preset_rules, protocol_of, search, single_changes
+from .targets import read_target
 from .tie_range import TieRange, tie_range
 from .variants import Variants
 

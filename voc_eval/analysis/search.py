@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from ..formats.targets import Target
 from ..kernels.arrays import Floats
 from ..protocol import PRESETS, RULES, SWITCHES, Protocol
 from ..scoring.result import Result
+from .targets import Target
 from .variants import Variants
 
 _NEAREST = 5

@@ -77,7 +77,7 @@ def command(
       voc-eval curve --counts 90,1910,10,997990
     """
     from ..curves import Counts, RankedList
-    from ..formats.score_table import read_score_table
+    from ..curves.score_table import read_score_table
     from ..report import curves as report
 
     Counts(0, 0, 0).f_beta(beta)  # a bad beta is refused before the file is read

@@ -4,13 +4,9 @@ from typing import Any
 
 import click
 
+from ..formats.options import CHOICES, flag_of
 from .rules import Command
 from .sections import InputOption
-
-# Spelt out here, as importing the readers would load NumPy before --help.
-_FORMATS = ["voc-xml", "coco", "yolo", "text", "csv", "cvat", "labelme"]
-_LAYOUTS = click.Choice(["xyxy", "xywh", "cxcywh"])
-_UNITS = click.Choice(["pixels", "normalised"])
 
 _FLAGS: dict[str, dict[str, Any]] = {
     "--image-set": {
@@ -25,19 +21,17 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "--images": {"metavar": "DIR", "help": "The pictures: for normalised boxes, and the gallery."},
     "--image-size": {"metavar": "WxH", "help": "The size of images whose size no file gives."},
     "--gt-format": {
-        "type": click.Choice(_FORMATS),
         "metavar": "NAME",
-        "help": f"Force the format of the ground truth: {', '.join(_FORMATS)}.",
+        "help": f"Force the format of the ground truth: {', '.join(CHOICES['gt_format'])}.",
     },
     "--det-format": {
-        "type": click.Choice(["voc-results", *_FORMATS]),
         "metavar": "NAME",
-        "help": f"Force the format of the detections: voc-results, {', '.join(_FORMATS)}.",
+        "help": f"Force the format of the detections: {', '.join(CHOICES['det_format'])}.",
     },
-    "--gt-box": {"type": _LAYOUTS, "help": "What the ground truth's four numbers are."},
-    "--det-box": {"type": _LAYOUTS, "help": "What the detections' four numbers are."},
-    "--gt-units": {"type": _UNITS, "help": "The unit of the ground truth's boxes."},
-    "--det-units": {"type": _UNITS, "help": "The unit of the detections' boxes."},
+    "--gt-box": {"help": "What the ground truth's four numbers are."},
+    "--det-box": {"help": "What the detections' four numbers are."},
+    "--gt-units": {"help": "The unit of the ground truth's boxes."},
+    "--det-units": {"help": "The unit of the detections' boxes."},
     "--gt-columns": {
         "metavar": "LIST",
         "help": "The ground truth's columns in text or CSV, as in image,x,y,w,h,class.",
@@ -52,6 +46,10 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "metavar": "N",
         "help": "Subtract N from the detections' class numbers.",
     },
+    "--class-numbers": {
+        "help": "What the detections' class numbers are: positions in the ground truth's list of "
+        "classes, or COCO's ids where that list has its 80 classes.",
+    },
     "--rename": {
         "metavar": "OLD=NEW",
         "multiple": True,
@@ -59,19 +57,15 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "help": "Rename a class, on both sides. Can be repeated, and can merge classes.",
     },
     "--similar-classes": {
-        "type": click.Choice(["keep", "merge"]),
         "help": "For names that differ only in case or spacing.",
     },
     "--unknown-images": {
-        "type": click.Choice(["skip", "background"]),
         "help": "For images without an annotation: leave them out, or take them as empty.",
     },
     "--unknown-classes": {
-        "type": click.Choice(["skip"]),
         "help": "Leave out boxes of classes that the ground truth lacks.",
     },
     "--bad-boxes": {
-        "type": click.Choice(["repair", "skip"]),
         "help": "For boxes that are inside out, rotated or unreadable.",
     },
     "--default-score": {
@@ -80,6 +74,8 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "help": "The score of detections that have none.",
     },
 }
+for _name, _choices in CHOICES.items():
+    _FLAGS[flag_of(_name)]["type"] = click.Choice(_choices)
 
 
 def input_options(command: Command) -> Command:

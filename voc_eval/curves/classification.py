@@ -8,14 +8,14 @@ from typing import Any, Literal
 import numpy as np
 
 from ..errors import InputError, Notice, warn
-from ..formats.classification import load_classification
 from ..formats.options import PathLike, ReadOptions
 from ..kernels.arrays import Codes, Floats
 from ..kernels.matching import FALSE_POSITIVE, IGNORED, TRUE_POSITIVE
 from ..output import SCHEMA, jsonable
 from ..protocol import Protocol, default_protocol
 from ..scoring.ap import mean_of_defined
-from ..scoring.caveats import grid_notice
+from ..scoring.warnings.protocol import grid_notice
+from .class_labels import load_classification
 from .curve import Curve
 from .ranked import curve_of
 

@@ -50,6 +50,7 @@ class RankedList:
         self.warnings: tuple[Notice, ...] = (
             *balance(self.positives, self.negatives),
             *self._mixed_ties(),
+            *self._backwards(),
         )
         warn(self.warnings)
 
@@ -98,6 +99,19 @@ class RankedList:
             **{key: jsonable(getattr(self, key)) for key in keys},
             "warnings": [notice.to_dict() for notice in self.warnings],
         }
+
+    def _backwards(self) -> tuple[Notice, ...]:
+        """Say when ROC-AUC is further below a half than chance would put it."""
+        if not (pairs := self.positives * self.negatives):
+            return ()
+        spread = ((len(self) + 1) / (12 * pairs)) ** 0.5  # of the area under a random ranking
+        if self.roc_auc > min(0.4, 0.5 - 1.5 * spread):
+            return ()
+        message = (
+            f"ROC-AUC is {100 * self.roc_auc:.2f}, far under the 50 of chance. Are the scores "
+            "distances, or those of the other class, or is the positive label the other one?"
+        )
+        return (Notice("ranked-backwards", message),)
 
     def _mixed_ties(self) -> tuple[Notice, ...]:
         curve = self.per_score

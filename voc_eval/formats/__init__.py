@@ -1,12 +1,18 @@
 """Reading ground truth and detections, in whatever format they come.
 
-    files -> recognise -> a format's reader -> Columns -> images, classes, box_policy -> data set
+    open -> recognise -> select -> read -> join -> check
 
-A reader only turns bytes into `Columns`. What is refused, joined or doubted is decided once, for
-every format, in the stages after it.
+`registry` lists the formats, and `readers` has a file for each. A reader gives `RawAnnotations`,
+and never sees the other side: only `join` does. `load` runs the stages, once and in that order.
 """
 
-from .load import load_detections, load_ground_truth, load_pair
-from .options import ReadOptions
+from typing import Any
 
-__all__ = ["ReadOptions", "load_detections", "load_ground_truth", "load_pair"]
+
+def __getattr__(name: str) -> Any:
+    # Loading needs NumPy, and --help reads the registry without it.
+    if name not in ("load_detections", "load_ground_truth", "load_pair"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from . import load
+
+    return getattr(load, name)

@@ -8,22 +8,36 @@ from typing import Any
 import numpy as np
 
 from ..boxes import MIXED_FRAMES, has_corners
-from ..dataset import Detections, GroundTruth, frozen
-from ..errors import InputError, Notice
+from ..dataset import Detections, GroundTruth, Origin, frozen
+from ..errors import InputError
+from ..kernels.arrays import Floats2D
 from ..output import counted
-from .box_policy import sound_boxes, sound_numbers
-from .classes import detection_classes, is_numbered, truth_classes
-from .columns import Columns
-from .files import Source
-from .folders import SEVERAL_SPLITS
-from .images import detection_images, select_images, with_unlabelled
-from .nearest import class_shift
-from .options import ReadOptions
-from .pictures import assume_idle_sizes, image_sizes, list_pictures
+from .checks.boxes import validate_boxes
+from .checks.numbers import validate_numbers
+from .context import ReadContext
+from .io.files import Source
+from .io.opening import list_pictures, opened
+from .join.classes import detection_classes, name_by_files, truth_classes
+from .join.images import detection_images
+from .join.nearest import misnumbering
+from .join.sizes import assume_idle_sizes, image_sizes, settle_units
+from .join.text_files import TruthNames
+from .join.truth_images import detected_split
+from .layouts.results_names import named_set
+from .options import ReadOptions, flag_of
 from .problems import Place, Problems, within_memory
-from .reading import Reading
-from .results_names import named_set
-from .sources import opened, read_detections, read_truth
+from .raw import RawAnnotations, factorise
+from .sources import LoadedSource, read_detections, read_truth
+
+# The other options say what to do if need be, and a script may well give them in any case.
+_IDLE = {
+    "classes": "no class number needs a name",
+    "gt_columns": "the format has no columns",
+    "image_size": "the files give every size",
+    "det_columns": "the format has no columns",
+    "category_offset": "the detections name their classes",
+    "class_numbers": "the classes are not numbered in that way",
+}
 
 
 def load_ground_truth(source: Any, *, image_set: Any = None, **options: Any) -> GroundTruth:
@@ -65,7 +79,6 @@ def read_pair(
     truth: Any, detections: Any, options: ReadOptions, problems: Sequence[Problems]
 ) -> tuple[GroundTruth, Detections]:
     """`load_pair`, reporting to one `Problems` for each side."""
-    source = truth
     if isinstance(truth, GroundTruth) and options.image_set is not None:
         remedy = "Pass it to load_ground_truth()."
         raise InputError("image_set cannot narrow loaded data", remedy=remedy, kind="bad-option")
@@ -74,23 +87,33 @@ def read_pair(
             cause = f"{given[0]} is about reading files, and both sides are already loaded"
             raise InputError(cause, remedy="Pass it to the loading functions.", kind="bad-option")
         return truth, detections
-    try:
-        detections = opened(detections, problems[1])
-    except InputError:
-        if problems[0].keep_going:
-            truth_from(source, options, problems[0])
-        raise
-    if not isinstance(truth, GroundTruth):
-        suggested = named_set(detections.files) if isinstance(detections, Source) else None
-        truth = truth_from(source, options, problems[0], suggested)
+    gt, det = ReadContext("gt", options, problems[0]), ReadContext("det", options, problems[1])
+    if isinstance(truth, GroundTruth):
+        detections = detections_from(detections, truth, options, problems[1])
+        return _on_more_images(truth, detections.image_ids), detections
     if isinstance(detections, Detections):
-        return truth, detections
-    loaded = detections_from(detections, truth, options, problems[1])
-    truth = _on_more_images(truth, loaded.image_ids)
-    if not isinstance(source, GroundTruth) and not problems[0].keep_going:
-        split = _detected_split(source, detections, truth, loaded, options)
-        return _one_notice_per_kind(*split or (truth, loaded))
-    return truth, loaded
+        return truth_from(truth, options, problems[0]), detections
+    found = None
+    try:
+        source = opened(detections, det.problems)
+        suggested = named_set(source.files) if isinstance(source, Source) else None
+    except InputError:
+        if gt.problems.keep_going:
+            truth_from(truth, options, gt.problems)
+        raise
+    with within_memory(truth):
+        annotated = read_truth(truth, gt, suggested)
+    names = TruthNames(annotated.raw.images, annotated.raw.file_names, annotated.raw.classes)
+    try:
+        with within_memory(source):
+            found = read_detections(source, names, det)
+    finally:  # the ground truth's own faults are reported first
+        truth = _truth(annotated, gt, found)
+    detections = _detections(found, truth, det, gt)
+    truth = _on_more_images(truth, detections.image_ids)
+    return (
+        (truth, detections) if gt.problems.keep_going else _one_notice_per_kind(truth, detections)
+    )
 
 
 def _one_notice_per_kind(
@@ -105,129 +128,144 @@ def _one_notice_per_kind(
     return replace(truth, warnings=both.notices), replace(detections, warnings=rest)
 
 
-def _detected_split(
-    source: Any, detections: Any, whole: GroundTruth, loaded: Detections, options: ReadOptions
-) -> tuple[GroundTruth, Detections] | None:
-    """If the ground truth has several splits and all detections are in one, read only that."""
-    splits = next(
-        (notice.examples for notice in whole.warnings if notice.kind == SEVERAL_SPLITS), ()
-    )
-    if not splits or not len(loaded):
-        return None
-    seen = {loaded.image_ids[image] for image in np.unique(loaded.image).tolist()}
-    for split in sorted(splits, reverse=True):  # val first: it is likely, and small
-        truth = truth_from(source, replace(options, image_set=split), Problems())
-        if seen <= set(truth.image_ids):
-            message = f"All detections are in the split {split}, so only that is scored"
-            truth = replace(truth, warnings=(*truth.warnings, Notice(SEVERAL_SPLITS, message)))
-            return truth, detections_from(detections, truth, options, Problems())
-    return None
-
-
 def truth_from(
     source: Any, options: ReadOptions, problems: Problems, suggested: str | None = None
 ) -> GroundTruth:
-    reading = Reading("gt", options, problems)
+    context = ReadContext("gt", options, problems)
     with within_memory(source):
-        read = read_truth(source, reading, suggested)
-    columns = read.columns
-    folder = columns.image_folder if options.images is None else Path(options.images)
-    if read.image_set:
-        columns = select_images(columns, read.image_set, reading)
-    columns = sound_numbers(truth_classes(columns, reading), reading)
-    pictures = read.pictures
-    if options.images or (folder and (columns.normalised or not columns.lists_empty_images)):
-        pictures = list_pictures(folder or "")
-    if (
-        pictures
-        and not columns.lists_empty_images
-        and not read.image_set
-        and (options.images or not read.single)
-    ):
-        columns = with_unlabelled(columns, pictures, reading)
-    if not columns.images:
-        raise Place(read.name).error("empty", "the ground truth has no images", "Check the path.")
-    sizes = image_sizes(columns, columns.file_names, None, pictures, reading)
-    columns, frame = sound_boxes(columns, sizes, reading)
-
-    given = {name: getattr(columns, name) for name in ("difficult", "crowd", "area")}
-    flags: dict[str, Any] = {name: frozen(c) for name, c in given.items() if c is not None}
-    problems.finished = True
-    count = counted(len(columns.images), "image")
-    return GroundTruth(
-        **_table(columns, problems),
-        **flags,
-        frame="voc" if frame == "xyxy" and columns.voc else frame,
-        image_sizes=sizes,
-        source=f"{columns.what} in {read.name}: {read.choice} ({count})",
-        file_names=None if columns.file_names is None else tuple(columns.file_names),
-        category_ids=columns.category_ids,
-        image_folder=folder if folder and folder.is_dir() else None,
-        year=columns.year,
-    )
+        return _truth(read_truth(source, context, suggested), context)
 
 
 def detections_from(
     source: Any, truth: GroundTruth, options: ReadOptions, problems: Problems
 ) -> Detections:
-    reading = Reading("det", options, problems, truth)
+    context = ReadContext("det", options, problems)
+    names = TruthNames(truth.image_ids, truth.file_names, truth.class_names)
     with within_memory(source):
-        read = read_detections(source, reading)
-    numbered = is_numbered(read.columns)
-    columns = detection_classes(detection_images(read.columns, reading), reading)
-    columns = sound_numbers(columns, reading)
-    folder = truth.image_folder if options.images is None else Path(options.images)
-    known = _on_more_images(truth, columns.images)
-    unsized = known.image_sizes is None or bool(np.isnan(known.image_sizes).any())
+        return _detections(read_detections(source, names, context), truth, context)
 
-    # The truth's own folder was measured with it, if it needed that.
-    needed = columns.normalised or (truth.frame == "unit" and folder != truth.image_folder)
-    pictures = list_pictures(folder) if folder and unsized and needed else []
-    sizes = image_sizes(columns, known.file_names, known.image_sizes, pictures, reading)
-    columns, frame = sound_boxes(columns, sizes, reading)
-    if sizes is not None and columns.normalised != (truth.frame == "unit"):
-        assume_idle_sizes(sizes, known, columns, reading)
-    if not len(columns) and not problems.errors:
-        problems.note("no-detections", f"{read.name} holds no detections")
-    if len(columns) and len(truth) and has_corners(frame) != has_corners(truth.frame):
-        problems.note("mixed-frames", MIXED_FRAMES)
-    annotated, detected = (
-        np.bincount(side.label, minlength=len(columns.classes)) for side in (truth, columns)
+
+def _truth(
+    loaded: LoadedSource, context: ReadContext, found: LoadedSource | None = None
+) -> GroundTruth:
+    """Join and check the ground truth. The detections only say which of its splits is meant."""
+    _choose_split(loaded, found, context)
+    raw = validate_numbers(truth_classes(loaded.raw, loaded.class_list, context), context)
+    if not raw.images:
+        raise Place(loaded.name).error("empty", "the ground truth has no images", "Check the path.")
+    if unlabelled := sorted({*loaded.unlabelled}.intersection(raw.file_names or ())):
+        message = "Pictures without labels count as having no objects"
+        context.problems.note("unlabelled-picture", message, unlabelled, len(unlabelled))
+    pictures = loaded.pictures() if raw.normalised or context.options.images else ()
+    sizes = image_sizes(raw, raw.file_names, None, pictures, context)
+    raw, frame = validate_boxes(raw, sizes, context, once=loaded.by_data_yaml)
+
+    given = {name: getattr(raw, name) for name in ("difficult", "crowd", "area")}
+    flags: dict[str, Any] = {name: frozen(c) for name, c in given.items() if c is not None}
+    context.problems.finished = True
+    count, folder = counted(len(raw.images), "image"), loaded.picture_folder
+    return GroundTruth(
+        **_table(raw, context.problems),
+        **flags,
+        frame="voc" if frame == "xyxy" and raw.voc else frame,
+        image_sizes=sizes,
+        source=f"{raw.what} in {loaded.name}: {loaded.selection} ({count})",
+        file_names=None if raw.file_names is None else tuple(raw.file_names),
+        category_ids=raw.category_ids,
+        image_folder=folder if folder and folder.is_dir() else None,
+        year=loaded.year,
+        _origin=Origin(loaded.left_out, raw.former_names),
     )
-    if absent := np.flatnonzero((annotated > 0) & (detected == 0) & (len(columns) > 0)).tolist():
+
+
+def _choose_split(loaded: LoadedSource, found: LoadedSource | None, context: ReadContext) -> None:
+    if len(splits := sorted({*(loaded.raw.splits or ())} - {""})) < 2:
+        return
+    if found and (split := detected_split(loaded.raw, found.raw, context)):
+        loaded.take_split(split)
+        if (raw := loaded.raw).classes_are != "table":  # other splits may have more classes
+            raw.classes, raw.label = factorise([raw.classes[code] for code in raw.label.tolist()])
+        message = f"All detections are in the split {split}, so only that is scored"
+        context.problems.note("several-splits", message)
+    else:
+        message = f"{loaded.name} holds several splits, and all are scored (see --image-set)"
+        context.problems.note("several-splits", message, splits, len(splits))
+
+
+def _detections(
+    loaded: LoadedSource, truth: GroundTruth, context: ReadContext, gt: ReadContext | None = None
+) -> Detections:
+    """Join the detections to the ground truth, and check them. `gt` is how that was just read."""
+    raw, options, problems = loaded.raw, context.options, context.problems
+    if raw.classes_are == "files":
+        raw = name_by_files(raw, loaded.files, truth, context)
+    raw = detection_images(raw, truth, context)
+    raw, numbers = detection_classes(raw, truth, loaded.class_list, context)
+    raw = validate_numbers(raw, context)
+    settle_units(raw, truth, context)
+    known = _on_more_images(truth, raw.images)
+    sizes = _detection_sizes(raw, known, context)
+    raw, frame = validate_boxes(raw, sizes, context)
+    if sizes is not None and raw.normalised != (truth.frame == "unit"):
+        assume_idle_sizes(sizes, known, raw, context)
+    if not len(raw) and not problems.errors:
+        problems.note("no-detections", f"{loaded.name} holds no detections")
+    if len(raw) and len(truth) and has_corners(frame) != has_corners(truth.frame):
+        problems.note("mixed-frames", MIXED_FRAMES)
+    annotated, detected = (np.bincount(s.label, minlength=len(raw.classes)) for s in (truth, raw))
+    if absent := np.flatnonzero((annotated > 0) & (detected == 0) & (len(raw) > 0)).tolist():
         message = "Annotated classes have no detections at all, and score 0"
         names = (truth.class_names[label] for label in absent)
         problems.note("class-without-detections", message, names, len(absent))
-    assert columns.score is not None
+    if len(raw):
+        _note_idle_options(context, gt)
+    assert raw.score is not None
     detections = Detections(
-        **_table(columns, problems),
-        score=frozen(columns.score),
-        frame="voc" if frame == "xyxy" and columns.voc else frame,
+        **_table(raw, problems),
+        score=frozen(raw.score),
+        frame="voc" if frame == "xyxy" and raw.voc else frame,
         image_sizes=sizes,
-        source=f"{columns.what} in {read.name}",
+        source=f"{raw.what} in {loaded.name}",
     )
-    if (
-        numbered
-        and absent
-        and options.category_offset is None
-        and (shift := class_shift(known, detections))
-    ):
-        cause = (
-            "the class numbers (category_id) look shifted: nearly all detections lie on objects "
-            f"of the class {'before' if shift > 0 else 'after'} their own"
-        )
-        remedy = f"Give --category-offset {shift}, or --category-offset 0 to go on as it is."
-        problems.refuse(Place(read.name).error("shifted-classes", cause, remedy))
+    settled = options.category_offset is not None or options.class_numbers
+    if numbers and absent and not settled and (fault := misnumbering(known, detections, numbers)):
+        problems.refuse(Place(loaded.name).error("shifted-classes", *fault))
     return detections
 
 
-def _table(columns: Columns, problems: Problems) -> dict[str, Any]:
+def _detection_sizes(
+    raw: RawAnnotations, truth: GroundTruth, context: ReadContext
+) -> Floats2D | None:
+    folder = truth.image_folder if context.options.images is None else Path(context.options.images)
+    unsized = truth.image_sizes is None or bool(np.isnan(truth.image_sizes).any())
+    # The truth's own folder was measured with it, if it needed that.
+    needed = raw.normalised or (truth.frame == "unit" and folder != truth.image_folder)
+    pictures = list_pictures(folder) if folder and unsized and needed else []
+    return image_sizes(raw, truth.file_names, truth.image_sizes, pictures, context)
+
+
+def _note_idle_options(det: ReadContext, gt: ReadContext | None) -> None:
+    """Without `gt`, the options that serve both sides may have had their effect there."""
+    used, options = det.used | (gt.used if gt else set()), det.options
+    idle = [
+        f"{flag_of(name)}, as {reason}"
+        for name, reason in list(_IDLE.items())[0 if gt else 3 :]
+        for value in [getattr(options, name)]
+        if name not in used and not (value is None or (type(value) is int and not value))
+    ]
+    unmatched = (old for old in options.new_names() if gt and f"rename {old}" not in used)
+    idle += [f"--rename {old}=..., as no class has that name" for old in unmatched]
+    if idle:
+        det.problems.note("unused-option", "Options have no effect", idle, len(idle))
+
+
+def _table(raw: RawAnnotations, problems: Problems) -> dict[str, Any]:
     return {
-        "image_ids": columns.images,
-        "class_names": columns.classes,
-        "image": frozen(columns.image),
-        "label": frozen(columns.label),
-        "boxes": frozen(columns.values),
+        "image_ids": raw.images,
+        "class_names": raw.classes,
+        "image": frozen(raw.image),
+        "label": frozen(raw.label),
+        "boxes": frozen(raw.values),
         "warnings": problems.notices,
         "skipped": dict(problems.skipped),
     }
@@ -237,10 +275,11 @@ def _on_more_images(truth: GroundTruth, image_ids: Sequence[str]) -> GroundTruth
     """Extend the ground truth by the images that the detections added as background."""
     if not (extra := len(image_ids) - len(truth.image_ids)):
         return truth
-    sizes, names = truth.image_sizes, truth.file_names
+    sizes, names, former = truth.image_sizes, truth.file_names, truth._origin.former_names
     return replace(
         truth,
         image_ids=image_ids,
         image_sizes=None if sizes is None else np.vstack([sizes, np.full((extra, 2), np.nan)]),
         file_names=None if names is None else (*names, *[""] * extra),
+        _origin=truth._origin._replace(former_names=former and (*former, *[""] * extra)),
     )

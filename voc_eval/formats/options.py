@@ -5,22 +5,25 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-from ..boxes import Layout
 from ..errors import InputError
+from .registry import names_for
+
+if TYPE_CHECKING:  # --help needs CHOICES, and no NumPy
+    from ..boxes import Layout
 
 PathLike = str | os.PathLike[str]
 Units = Literal["pixels", "normalised"]
 
-_FORMATS = ("voc-xml", "coco", "yolo", "text", "csv", "cvat", "labelme")
 CHOICES: dict[str, tuple[str, ...]] = {
-    "gt_format": _FORMATS,
-    "det_format": ("voc-results", *_FORMATS),
+    "gt_format": names_for("gt"),
+    "det_format": names_for("det"),
     "gt_box": ("xyxy", "xywh", "cxcywh"),
     "det_box": ("xyxy", "xywh", "cxcywh"),
     "gt_units": ("pixels", "normalised"),
     "det_units": ("pixels", "normalised"),
+    "class_numbers": ("positions", "coco-ids"),
     "similar_classes": ("keep", "merge"),
     "unknown_images": ("skip", "background"),
     "unknown_classes": ("skip",),
@@ -41,14 +44,15 @@ class ReadOptions:
     image_size: str | tuple[float, float] | None = None  # "640x480" or (640, 480)
     gt_format: str | None = None
     det_format: str | None = None
-    gt_box: Layout | None = None
-    det_box: Layout | None = None
+    gt_box: "Layout | None" = None
+    det_box: "Layout | None" = None
     gt_units: Units | None = None
     det_units: Units | None = None
     gt_columns: str | Sequence[str] | None = None
     det_columns: str | Sequence[str] | None = None
     encoding: str | None = None
     category_offset: int | None = None
+    class_numbers: Literal["positions", "coco-ids"] | None = None
     rename: Mapping[str, str] | Sequence[str] | None = None  # {"old": "new"} or ["old=new"]
     similar_classes: Literal["keep", "merge"] | None = None
     unknown_images: Literal["skip", "background"] | None = None
@@ -97,6 +101,9 @@ class ReadOptions:
         return names
 
 
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
 def bad_option(name: str, value: object, remedy: str) -> InputError:
-    flag = "--" + name.replace("_", "-")
-    return InputError(f"{flag} cannot be {value!r}", remedy=remedy, kind="bad-option")
+    return InputError(f"{flag_of(name)} cannot be {value!r}", remedy=remedy, kind="bad-option")

@@ -84,7 +84,12 @@ class Problems:
             self.note(notice.kind, notice.message, notice.examples, notice.count)
 
     def unread(self, file: str) -> None:
-        self.note("unread-file", "Files that hold no boxes to score were not read", [file])
+        self.note("unread-file", "Files in no format of boxes that is known were not read", [file])
+
+    def passed_over(self, what: str) -> None:
+        """Name a field that the files' own benchmark would act on."""
+        message = "The files hold more than is scored, so their own benchmark's figure may differ"
+        self.note("passed-over", message, [what])
 
     def skip(self, kind: str, what: str, examples: Iterable[object], count: int = 1) -> None:
         """Count boxes that an option told us to leave out."""

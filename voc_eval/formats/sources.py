@@ -1,37 +1,35 @@
-"""From what a user names to `Columns`: find the files, and call the reader of their format."""
+"""From what a user names to its annotations: open, recognise, select and read."""
 
-import os
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from . import folders
-from .class_lists import read_class_list
-from .columns import Columns
-from .files import PICTURE_SUFFIXES, File, Source, open_source
-from .image_sets import ImageSet
-from .names import Index, by_image
-from .problems import Place, Problems
-from .reading import Reading
+from .context import ReadContext
+from .image_names import by_image, own_folders
+from .io.files import PICTURE_SUFFIXES, File, Source
+from .io.opening import list_pictures, opened
+from .io.text import check_first_line
+from .join.class_numbers import OwnList
+from .join.index import AMBIGUOUS, Index
+from .join.text_files import TruthNames, other_format
+from .join.truth_images import select_images, unlabelled_pictures, with_background
+from .layouts import picture_folders, splits
+from .layouts.class_lists import class_list_near, files_around, read_class_list, yaml_with
+from .layouts.results_names import is_classification, is_results_name
+from .layouts.voc import voc_folder
+from .problems import Place
+from .raw import RawAnnotations
+from .readers.lines import is_prose
 from .recognise import recognise
-from .results_names import by_class
-from .text import check_first_line
+from .registry import FORMATS, Format
+from .sample import Sample
 
-# The module of each format. Its `read` takes files keyed by image or class, or else one file.
-_PER_IMAGE = {
-    "voc-xml": "voc_xml",
-    "yolo": "image_text",
-    "text": "image_text",
-    "labelme": "labelme",
-}
-_WHOLE_SET = {"coco": "coco", "csv": "csv_boxes", "cvat": "cvat"}
-_WITH_FAST_TWIN = ("coco", "voc_results", "voc_xml")
 # How file managers name a duplicate. A number alone is also how they rename a batch of pictures.
 _COPY = re.compile(
     r"(?P<name>.+?)((?P<word> (- )?\(?copy\)?)( \(?\d+\)?)?| ?\(\d+\))", re.IGNORECASE
@@ -39,140 +37,259 @@ _COPY = re.compile(
 
 
 @dataclass
-class Read:
-    columns: Columns
+class LoadedSource:
+    """One side's annotations, and what lies around them."""
+
+    raw: RawAnnotations
     name: str
-    image_set: ImageSet | None = None
-    choice: str = ""  # of the images, in words
-    single: bool = False  # one file, whose pictures may share a folder with other splits
-    pictures: list[File] = field(default_factory=list)  # those inside an archive
+    format: Format
+    files: Sequence[File] = ()
+    class_list: OwnList = lambda: None
+    selection: str = "every annotation"
+    left_out: list[str] = field(default_factory=list)  # annotated images outside the selection
+    unlabelled: Sequence[str] = ()  # pictures that were added as images without objects
+    pictures: Callable[[], Sequence[File]] = tuple
+    picture_folder: Path | None = None
+    year: int | None = None
+    by_data_yaml: bool = False
+
+    def narrow(self, narrowed: RawAnnotations) -> None:
+        """Take fewer images, and remember the others."""
+        kept = set(narrowed.images)
+        for image, name in zip(
+            self.raw.images, self.raw.file_names or self.raw.images, strict=True
+        ):
+            self.left_out += {image, name} if image not in kept else ()
+        self.raw = narrowed
+
+    def take_split(self, name: str) -> bool:
+        marks = [split.lower() for split in self.raw.splits or ()]
+        wanted = (name.lower(),) if name.lower() in marks else splits.spellings(name)
+        if chosen := [n for n, split in enumerate(marks) if split in wanted]:
+            self.narrow(self.raw.on_images(chosen))
+            self.selection = f"split {name}"
+        return bool(chosen)
 
 
-def opened(given: Any, problems: Problems) -> Any:
-    """Turn a path into a `Source`, and leave anything else as it is."""
-    return open_source(given, problems) if isinstance(given, str | os.PathLike) else given
-
-
-def read_truth(given: Any, reading: Reading, suggested_set: str | None) -> Read:
-    if not isinstance(source := opened(given, reading.problems), Source):
-        name = "the given data"
-        _, listed, choice = folders.choose_images(Source(name), [], "", None, reading)
-        return Read(_read_object(source, name, reading), name, listed, choice)
+def read_truth(given: Any, context: ReadContext, suggested_set: str | None) -> LoadedSource:
+    if not isinstance(source := opened(given, context.problems), Source):
+        loaded = _read_object(source, "the given data", context)
+        source = Source(loaded.name)
+        return _selected(loaded, source, splits.select(source, [], "", None, context), context)
     if source.single and source.files[0].suffix in (".yaml", ".yml"):
-        from .data_yaml import follow
-
-        labels, reading, split = follow(source.files[0], reading)
-        read = read_truth(labels, reading, None)
-        if reading.options.classes is not None:
-            read.columns.class_list = partial(read_class_list, reading.options.classes)
-        if reading.options.images:
-            read.columns.image_folder = Path(reading.options.images)
-        return replace(read, choice=f"split {split} of {source.name}")
-    voc = folders.voc_folder(source) if reading.format in (None, "voc-xml") else None
-    root, whole = voc.root if voc else "", source
-    source = voc.source if voc else source
+        return _read_data_yaml(source.files[0], context)
+    voc = voc_folder(source) if context.format in (None, "voc-xml") else None
+    root, whole, source = voc.root if voc else "", source, voc.source if voc else source
     if voc and len(source.files) < len(whole.files):
         for file in sorted({*whole.having(".xml")} - {*source.files}, key=lambda file: file.path):
-            reading.problems.unread(file.label)
-    form, files = recognise(source, reading)
-    files, listed, choice = folders.choose_images(source, files, root, suggested_set, reading)
-    columns = _read_files(source, form, files, listed, reading)
-    columns.year = voc.year if voc else None
-    columns.image_folder = folders.picture_folder(whole, files, root)
-    if source.single and columns.file_names:
-        columns.image_folder = folders.folder_with(files[0], columns.file_names[0])
-    pictures = whole.having(*PICTURE_SUFFIXES) if source.folder is None else []
-    if isinstance(wanted := reading.options.image_set, str) and not listed:
-        pictures = folders.in_split(pictures, wanted)
-    return Read(columns, source.name, listed, choice, source.single, pictures)
+            context.problems.unread(file.label)
+    form, files = recognise(source, context)
+    if form.name == "yolo" and context.poses is None:
+        around, encoding = files_around(source, context), context.options.encoding
+        context.poses = any(yaml_with("kpt_shape", file, encoding) for file in around) or None
+    selection = splits.select(source, files, root, suggested_set, context)
+    loaded = _read_annotations(source, form, files, selection, context)
+    loaded.year = voc.year if voc else None
+    _find_pictures(loaded, whole, root, selection, context)
+    return loaded
 
 
-def read_detections(given: Any, reading: Reading) -> Read:
-    if not isinstance(source := opened(given, reading.problems), Source):
-        return Read(_read_object(source, "the given results", reading), "the given results")
-    form, files = recognise(source, reading)
-    if isinstance(split := reading.options.image_set, str) and form != "voc-results":
-        files = folders.in_split(files, split) or files
-    return Read(_read_files(source, form, files, None, reading), source.name)
+def read_detections(given: Any, truth: TruthNames, context: ReadContext) -> LoadedSource:
+    if not isinstance(source := opened(given, context.problems), Source):
+        return _read_object(source, "the given results", context)
+    form, files = recognise(source, context)
+    if form.name in ("text", "yolo") and not context.format:
+        form = FORMATS[other_format(files, truth, context) or form.name]
+    if form.holds == "class":
+        files = _results_files(source, files, context)
+    elif isinstance(split := context.options.image_set, str):
+        files = splits.in_split(files, split) or files
+    per_image = form.holds == "image"
+    keyed = by_image(files, with_folders=True) if per_image else {f.label: f for f in files}
+    raw = _read(source, form, keyed, context)
+    return LoadedSource(raw, source.name, form, files, partial(class_list_near, source, context))
 
 
-def _read_files(
-    source: Source, form: str, files: list[File], listed: ImageSet | None, reading: Reading
-) -> Columns:
-    if form == "voc-results":
-        assert reading.truth is not None
-        if not (keyed := by_class(files, reading.truth.class_names, reading)):
-            cause = "it holds classification results, and no detections"
-            raise Place(source.name).error("unknown-format", cause, "Use voc-eval classify.")
-        for file in keyed.values():
-            check_first_line(file)
-        columns = _read_with("voc_results", keyed, reading)
-    elif form in _PER_IMAGE:
-        keyed = by_image(files)
-        if not reading.scored and not listed and any("/" in image for image in keyed):
-            _note_same_names(files, reading)
-        elif not reading.scored and not listed:
-            _note_copies(keyed, reading)
-        if listed:  # the other files are not even opened
-            names = list(keyed)
-            found = Index(names).find_all(listed.ids)
-            if min(found.positions) >= -1:
-                keyed = {names[n]: keyed[names[n]] for n in found.positions if n >= 0}
-        columns = _read_with(_PER_IMAGE[form], keyed, reading)
-    elif len(files) > 1:
-        cause = (
-            f"it holds several files that could be meant: {', '.join(f.path for f in files[:6])}"
-        )
+def _read(
+    source: Source, form: Format, files: Mapping[str, File], context: ReadContext
+) -> RawAnnotations:
+    if form.holds == "set" and len(files) > 1:
+        paths = ", ".join(file.path for file in list(files.values())[:6])
+        cause = f"it holds several files that could be meant: {paths}"
         remedy = "Name one of them, or its split with --image-set."
         raise Place(source.name).error("several-sets", cause, remedy)
-    else:
-        columns = _read_with(_WHOLE_SET[form], files[0], reading)
-    return replace(columns, class_list=partial(folders.class_list_near, source, reading))
+    raw: RawAnnotations | None = None
+    if form.fast:
+        raw = import_module(f".readers.fast.{form.module}", __package__).read(files, context)
+    if raw is None:
+        raw = import_module(f".readers.{form.module}", __package__).read(files, context)
+    return raw
 
 
-def _note_same_names(files: list[File], reading: Reading) -> None:
-    counts = Counter(file.stem for file in files)
-    twins = sorted((file.stem, file.path) for file in files if counts[file.stem] > 1)
-    message = "Annotations in different folders share a name, and count as different images"
-    reading.problems.note("same-name", message, (path for _, path in twins), len(twins))
-
-
-def _note_copies(files: Mapping[str, File], reading: Reading) -> None:
-    def same(one: File, other: File) -> bool:
-        return one.head(1 << 20) == other.head(1 << 20) != b""
-
-    copies = [
-        file.path
-        for image, file in files.items()
-        if (" " in image or "(" in image)
-        and (match := _COPY.fullmatch(image))
-        and match["name"] in files
-        and (match["word"] or same(file, files[match["name"]]))
-    ]
-    if copies:
-        message = "Annotations look like stray copies of others, and count as images of their own"
-        reading.problems.note("same-name", message, copies, len(copies))
-
-
-def _read_with(module: str, files: Mapping[str, File] | File, reading: Reading) -> Columns:
-    columns: Columns | None = None
-    if module in _WITH_FAST_TWIN:
-        columns = import_module(f".fast.{module}", __package__).read(files, reading)
-    if columns is None:
-        columns = import_module(f".{module}", __package__).read(files, reading)
-    return columns
-
-
-def _read_object(given: Any, name: str, reading: Reading) -> Columns:
+def _read_object(given: Any, name: str, context: ReadContext) -> LoadedSource:
     """Read parsed COCO JSON, or a pycocotools.COCO, which keeps it as `dataset`."""
-    from . import coco
+    from .readers import coco
 
     document = getattr(given, "dataset", given)
     if not isinstance(document, Mapping | list | tuple):
-        side = "detections" if reading.scored else "ground truth"
+        side = "detections" if context.scored else "ground truth"
         raise InputError(
             f"{side} cannot be a {type(given).__name__}",
             remedy="Give a path, parsed COCO JSON, or a pycocotools.COCO.",
             kind="unknown-format",
         )
-    return coco.read_document(document, name, reading)
+    return LoadedSource(coco.read_document(document, name, context), name, FORMATS["coco"])
+
+
+def _read_annotations(
+    source: Source,
+    form: Format,
+    files: list[File],
+    selection: splits.Selection,
+    context: ReadContext,
+) -> LoadedSource:
+    left_out = [f"{f.folder}/{f.stem}".lstrip("/") for f in {*files} - {*selection.files}]
+    if selection.subset and form.name != "cvat":
+        known = {splits.split_of(file.folder) for file in files}
+        raise splits.no_such_set(source, selection.subset, known)
+    if form.holds != "image":
+        raw = _read(source, form, {file.label: file for file in selection.files}, context)
+    else:
+        keyed = by_image(selection.files)
+        if selection.listed:  # the other files are not even opened
+            names = list(keyed)
+            if AMBIGUOUS not in (wanted := Index(names).find_all(selection.listed.ids).positions):
+                keyed = {names[n]: keyed[names[n]] for n in wanted if n >= 0}
+                left_out += [name for name in names if name not in keyed]
+        else:
+            _note_same_names(keyed, context)
+        raw = _read(source, form, keyed, context)
+        for error in raw.unread.values():
+            context.problems.unread(str(error.file))
+        if len(folders := own_folders(selection.files)) > 1:
+            _add_folders(raw, keyed, folders)
+    own_list = partial(class_list_near, source, context)
+    loaded = LoadedSource(raw, source.name, form, selection.files, own_list, left_out=left_out)
+    return _selected(loaded, source, selection, context)
+
+
+def _add_folders(raw: RawAnnotations, files: Mapping[str, File], own: Mapping[str, str]) -> None:
+    """An id may be a bare name, but seqA/2.jpg must still not be found in seqB."""
+    folders = [files[image].folder for image in raw.images]
+    names = zip(folders, raw.images, raw.file_names or raw.images, strict=True)
+    raw.file_names = [
+        own[folder] + (name or image).rpartition("/")[2] for folder, image, name in names
+    ]
+    raw.splits = [splits.split_of(folder) for folder in folders]
+
+
+def _selected(
+    loaded: LoadedSource, source: Source, selection: splits.Selection, context: ReadContext
+) -> LoadedSource:
+    if selection.listed:
+        loaded.narrow(select_images(loaded.raw, selection.listed, context))
+    elif selection.subset and not loaded.take_split(selection.subset):
+        raise splits.no_such_set(source, selection.subset, loaded.raw.splits or ())
+    if selection.listed or context.options.image_set is not None:
+        loaded.raw.splits = None  # the choice is made
+    loaded.selection = selection.words
+    return loaded
+
+
+def _find_pictures(
+    loaded: LoadedSource,
+    source: Source,
+    root: str,
+    selection: splits.Selection,
+    context: ReadContext,
+) -> None:
+    raw, given = loaded.raw, context.options.images
+    if given is not None:
+        loaded.picture_folder = Path(given)
+    elif source.single and raw.file_names:
+        loaded.picture_folder = picture_folders.folder_with(source.files[0], raw.file_names[0])
+    else:
+        loaded.picture_folder = picture_folders.picture_folder(source, selection.files, root)
+    if loaded.picture_folder:
+        loaded.pictures = cache(partial(list_pictures, loaded.picture_folder))
+    elif source.folder is None:
+        packed = source.having(*PICTURE_SUFFIXES)
+        if isinstance(wanted := context.options.image_set, str) and not selection.listed:
+            packed = splits.in_split(packed, wanted)
+        loaded.pictures = lambda: packed
+    # The pictures beside one file may be those of other splits too.
+    if not raw.lists_empty_images and not selection.listed and (given or not source.single):
+        loaded.unlabelled = unlabelled_pictures(raw, loaded.pictures())
+        loaded.raw = with_background(raw, loaded.unlabelled)
+
+
+def _read_data_yaml(file: File, context: ReadContext) -> LoadedSource:
+    from .layouts.ultralytics import open_split
+
+    split, options = open_split(file, context), context.options
+    options = replace(
+        options, image_set=(None if split.named else options.image_set) or split.listed
+    )
+    if not split.pictures:
+        options = replace(options, images=options.images or split.picture_folder)
+        loaded = read_truth(
+            split.labels, replace(context, options=options, poses=split.poses), None
+        )
+    else:
+        context = replace(context, options=options, poses=split.poses)
+        form, files = recognise(split.labels, context)[0], split.labels.files
+        selection = splits.select(split.labels, files, "", None, context)
+        loaded = _read_annotations(split.labels, form, files, selection, context)
+        loaded.picture_folder = Path(options.images or split.picture_folder or "")
+        loaded.pictures = (
+            partial(list_pictures, options.images) if options.images else split.pictures.copy
+        )
+    loaded.raw.splits, loaded.by_data_yaml = None, True
+    loaded.selection = f"split {split.name} of {file.label}"
+    if split.has_names or options.classes is not None:
+        own = partial(read_class_list, file, options.encoding)
+        loaded.class_list = own if options.classes is None else lambda: None
+    return loaded
+
+
+def _results_files(source: Source, files: list[File], context: ReadContext) -> list[File]:
+    """Leave out the other tasks, other image sets and summaries that lie among VOC results."""
+    chosen = [file for file in files if not is_classification(file)]
+    usual = any(map(is_results_name, chosen))
+
+    def has_boxes(file: File) -> bool:
+        sample = Sample(file, context, False)
+        return any(len(row) > 5 for row in sample.box_rows) if usual else not is_prose(sample.rows)
+
+    chosen = [file for file in chosen if is_results_name(file) or has_boxes(file)]
+    if isinstance(wanted := context.options.image_set, str):
+        chosen = [file for file in chosen if f"det_{wanted}_" in file.stem] or chosen
+    if not chosen:
+        cause = "it holds classification results, and no detections"
+        raise Place(source.name).error("unknown-format", cause, "Use voc-eval classify.")
+    for file in files:
+        check_first_line(file) if file in chosen else context.problems.unread(file.label)
+    return chosen
+
+
+def _note_same_names(files: Mapping[str, File], context: ReadContext) -> None:
+    def same(one: File, other: File) -> bool:
+        return one.head(1 << 20) == other.head(1 << 20) != b""
+
+    if any("/" in image for image in files):
+        counts = Counter(file.stem for file in files.values())
+        twins = sorted((file.stem, file.path) for file in files.values() if counts[file.stem] > 1)
+        paths = [path for _, path in twins]
+        message = "Annotations in different folders share a name, and count as different images"
+    else:
+        paths = [
+            file.path
+            for image, file in files.items()
+            if (" " in image or "(" in image)
+            and (match := _COPY.fullmatch(image))
+            and match["name"] in files
+            and (match["word"] or same(file, files[match["name"]]))
+        ]
+        message = "Annotations look like stray copies of others, and count as images of their own"
+    if paths:
+        context.problems.note("same-name", message, paths, len(paths))

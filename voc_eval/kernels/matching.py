@@ -26,7 +26,7 @@ OUT_OF_RANGE = 3  # tried likewise, and takes one
 NOBODY = -1
 
 
-class Labels(NamedTuple):
+class MatchOutput(NamedTuple):
     """What the matcher fills in. Each array comes in holding the value for "no match"."""
 
     outcome: Codes3D  # [area range, threshold, detection]
@@ -37,7 +37,7 @@ class Labels(NamedTuple):
 
 @kernel
 def match(
-    turns: Indices,
+    order: Indices,
     ranked: Ranked,
     objects: Objects,
     sweep: Sweep,
@@ -45,14 +45,14 @@ def match(
     thresholds: Floats,
     free_only: bool,
     candidates: Candidates,
-    labels: Labels,
+    output: MatchOutput,
 ) -> None:
-    """Label the detections that `turns` lists, which keeps those of one image in rank order.
+    """Label the detections that `order` lists, which keeps those of one image in rank order.
 
     Overlaps are computed once for all the thresholds.
     """
     lowest = thresholds[0]  # they ascend
-    for detection in turns:
+    for detection in order:
         found = find_candidates(
             detection,
             ranked,
@@ -61,28 +61,28 @@ def match(
             geometry,
             lowest,
             candidates,
-            labels.object,
-            labels.overlap,
+            output.object,
+            output.overlap,
         )
-        nearest = labels.overlap[detection]
+        nearest = output.overlap[detection]
         for t in range(len(thresholds)):
             if nearest < thresholds[t]:
                 break
             for a in range(len(objects.role)):
-                role, claimant = objects.role[a], labels.claimant[a, t]
+                role, claimant = objects.role[a], output.claimant[a, t]
                 best = choose(candidates, found, thresholds[t], role, claimant, free_only)
                 if best == NOBODY:
                     continue
                 chosen = candidates.object[best]
                 if a == 0 and t == 0:
-                    labels.object[detection] = chosen
-                    labels.overlap[detection] = candidates.overlap[best]
+                    output.object[detection] = chosen
+                    output.overlap[detection] = candidates.overlap[best]
                 if claimant[chosen] != NOBODY:
                     continue  # a duplicate
                 if role[chosen] == COUNTED or role[chosen] == OUT_OF_RANGE:
                     claimant[chosen] = detection
                 outcome = TRUE_POSITIVE if role[chosen] == COUNTED else IGNORED
-                labels.outcome[a, t, detection] = outcome
+                output.outcome[a, t, detection] = outcome
 
 
 def choose(

@@ -70,7 +70,7 @@ def run_all(work: Callable[[Task], Done], tasks: Sequence[Task]) -> list[Done]:
         drain(lambda: None)
         spare.release()
 
-    def hire() -> None:
+    def start_workers() -> None:
         while waiting and len(helpers) + 1 < len(tasks) and spare.acquire(blocking=False):
             # The caller's context holds NumPy's error state.
             helper = threading.Thread(target=copy_context().run, args=[help_out], daemon=True)
@@ -80,7 +80,7 @@ def run_all(work: Callable[[Task], Done], tasks: Sequence[Task]) -> list[Done]:
                 return
             helpers.append(helper)
 
-    copy_context().run(drain, hire)  # it hires again and again, as threads come free elsewhere
+    copy_context().run(drain, start_workers)  # called again and again, as threads come free
     for helper in helpers:
         helper.join()
     if failed:

@@ -5,7 +5,7 @@ from dataclasses import astuple
 from ..analysis.bootstrap import FEWEST_IMAGES
 from ..analysis.comparison import Comparison, Difference
 from ..scoring.result import Result
-from .evaluation import labelled
+from .heading import labelled
 from .table import WIDTH, Table, as_csv, as_markdown, as_text, markdown_text, paragraph, percent
 
 

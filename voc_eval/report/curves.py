@@ -7,7 +7,7 @@ from ..curves import Counts, Curve, RankedList
 from ..curves.classification import Classification
 from ..curves.counts import balance
 from ..protocol import rule_in_words
-from .evaluation import labelled
+from .heading import labelled
 from .table import WIDTH, Table, as_csv, as_text, paragraph, percent
 
 _GRIDS = {"exact": "exact tenths", "step": "the step grid", "two-ended": "the two-ended grid"}

@@ -13,7 +13,7 @@ from ..kernels.matching import NOBODY
 from ..progress import track
 from ..scoring.matching import Outcome
 from ..scoring.result import Result
-from .evaluation import heading_text
+from .heading import heading_text
 from .table import WIDTH, Table, as_csv, as_text, paragraph, percent
 
 MEANINGS = {

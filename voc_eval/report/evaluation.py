@@ -5,8 +5,9 @@ from collections.abc import Callable
 from dataclasses import astuple, fields
 from typing import TYPE_CHECKING, Any
 
-from ..formats.voc_classes import SHORT_NAMES
+from ..formats.layouts.voc_classes import SHORT_NAMES
 from ..scoring.result import ClassResult, Result
+from .heading import heading, heading_text
 from .table import (
     WIDTH,
     Table,
@@ -33,26 +34,6 @@ _LATEX_WORDS = {
     "[": "{[}",  # after the end of a row, these two would be read as its options
     "*": "{*}",
 }
-
-
-def heading(result: Result) -> dict[str, str]:
-    """Return what was scored and how, as labelled lines."""
-    lines = {
-        "Protocol": result.protocol.describe(),
-        "Ground truth": result.truth.source,
-        "Detections": result.detections.source,
-    }
-    return {label: text for label, text in lines.items() if text}
-
-
-def heading_text(result: Result, width: int = WIDTH) -> str:
-    return labelled(heading(result), width)
-
-
-def labelled(lines: dict[str, str], width: int = WIDTH) -> str:
-    return "\n".join(
-        f"{label:14}{paragraph(text, width, ' ' * 14)}" for label, text in lines.items()
-    )
 
 
 def headline(result: Result, intervals: "Intervals | None" = None) -> str:

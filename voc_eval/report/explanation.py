@@ -8,7 +8,7 @@ from typing import Any
 from ..analysis.explanation import Explanation
 from ..analysis.search import Search
 from ..protocol import PRESETS, rule_in_words
-from .evaluation import heading_text
+from .heading import heading_text
 from .table import WIDTH, Table, as_text, paragraph, percent
 
 _DIGITS = 4

@@ -4,7 +4,7 @@ from ..analysis.detection_curves import CutOff
 from ..analysis.thresholds import Choice, Thresholds
 from ..curves import Counts
 from ..scoring.result import Result
-from .evaluation import heading, labelled
+from .heading import heading, labelled
 from .table import WIDTH, Table, as_csv, as_text, paragraph, percent
 
 _WIDEST = 96  # columns for thresholds of 17 digits; with fewer, a figure makes room for them

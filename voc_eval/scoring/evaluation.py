@@ -1,15 +1,16 @@
 """`evaluate`: from files or loaded data to a `Result`."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 from ..dataset import Detections, GroundTruth, pair
 from ..errors import warn
-from ..formats import ReadOptions, load_pair
+from ..formats.load import load_pair
+from ..formats.options import ReadOptions
 from ..protocol import RULES, Protocol, default_protocol
-from .caveats import caveats
-from .doubts import doubts
 from .result import Result
+from .warnings import warnings_about
+from .warnings.protocol import unasked_protocol
 
 
 def evaluate(
@@ -46,11 +47,16 @@ def prepare(
         raise TypeError(f"no rule or option is called {unknown[0]!r}; there are {known}")
     Protocol.named(protocol or Protocol(), **rules)  # a mistyped rule fails before a long read
     truth, detections = load_pair(truth, detections, **options)
+    if protocol is None:
+        notices = dict.fromkeys((*truth.warnings, *unasked_protocol(truth, detections)))
+        truth = (
+            truth if len(notices) == len(truth.warnings) else replace(truth, warnings=(*notices,))
+        )
     return truth, detections, Protocol.named(protocol or default_protocol(truth.year), **rules)
 
 
 def score(truth: GroundTruth, detections: Detections, protocol: Protocol) -> Result:
     """Evaluate loaded data. Warnings are kept in the result, and not raised."""
     result = Result(*pair(truth, detections), protocol)
-    result.warnings = (*truth.warnings, *detections.warnings, *caveats(result), *doubts(result))
+    result.warnings = (*truth.warnings, *detections.warnings, *warnings_about(result))
     return result

@@ -94,7 +94,7 @@ def accumulate(matcher: Matcher) -> Figures:
             # A lower cap changes no match above it, so it needs no matching of its own.
             figures.true_within[-1, :, label] = figures.true[0, :, label]
             for cap, limit in enumerate(protocol.max_dets[:-1]):
-                within = matches.labels.outcome[0].compress(matches.depth < limit, axis=1)
+                within = matches.output.outcome[0].compress(matches.depth < limit, axis=1)
                 figures.true_within[cap, :, label] = (within == TRUE_POSITIVE).sum(axis=1)
 
     matcher.ranking.for_each_class(fill)

@@ -62,7 +62,7 @@ class ClassMatches:
     depth: Indices | None  # under a cap: how many better ones share each one's image
     objects: Indices  # their rows
     role: Codes2D
-    labels: kernel.Labels
+    output: kernel.MatchOutput
     ranked: Codes3D  # the outcomes, in the order that the curve counts them
 
 
@@ -86,29 +86,29 @@ class Matcher:
         if not self.measure.in_pixels:
             self._ranges[0], self._ranges[1:] = (-np.inf, np.inf), np.nan  # areas are unknown
 
-        hard = truth.difficult | truth.crowd
-        self._objects, self._start = self._arrange(hard)
+        ignored = truth.difficult | truth.crowd
+        self._objects, self._start = self._arrange(ignored)
         self._corners, self._area = self.measure.objects(
             truth.boxes.take(self._objects, axis=0), truth.frame
         )
         self._by_left, self._furthest = self._sweep()
-        hard, size = hard[self._objects], self._area
+        ignored, size = ignored[self._objects], self._area
         if truth.area is not None:
             size = np.where(np.isnan(truth.area[self._objects]), size, truth.area[self._objects])
-        self._crowd = hard & (protocol.difficult == "crowd")
+        self._crowd = ignored & (protocol.difficult == "crowd")
         self._role = np.where(self._outside(size), kernel.OUT_OF_RANGE, kernel.COUNTED)
         if protocol.difficult in _ROLE_OF_DIFFICULT:
-            self._role[:, hard] = _ROLE_OF_DIFFICULT[protocol.difficult]
+            self._role[:, ignored] = _ROLE_OF_DIFFICULT[protocol.difficult]
 
-    def _arrange(self, hard: Flags) -> tuple[Indices, Indices]:
+    def _arrange(self, ignored: Flags) -> tuple[Indices, Indices]:
         """Order the objects by class, then image, then their claim on an equal overlap."""
         rows = np.arange(len(self.truth), dtype=np.int32)
         if self.protocol.difficult == "drop":
-            rows = rows[~hard]
+            rows = rows[~ignored]
         if self.protocol.iou_tie == "last":
             rows = rows[::-1].copy()
         elif self.protocol.iou_tie == "normal-first" and self.protocol.difficult != "count":
-            rows, _ = group(rows, hard.astype(np.int32), 2)
+            rows, _ = group(rows, ignored.astype(np.int32), 2)
         rows, _ = group(rows, self.truth.image, len(self.truth.image_ids))
         return group(rows, self.truth.label, len(self.truth.class_names))
 
@@ -146,28 +146,28 @@ class Matcher:
         objects, role = self._objects[span], self._role[:, span].astype(np.int8, order="C")
         _, first = group(objects, self.truth.image, images)
         lanes = len(self._ranges), len(self._thresholds)
-        labels = kernel.Labels(
+        output = kernel.MatchOutput(
             outcome=np.empty((*lanes, len(rows)), np.int8),
             claimant=np.full((*lanes, len(objects)), NOBODY, np.int32),
             object=np.full(len(rows), NOBODY, np.int32),
             overlap=np.zeros(len(rows)),
         )
         # Unmatched, a detection is a false positive (0) unless it is outside the area range.
-        labels.outcome[:] = (self._outside(area) * np.int8(kernel.IGNORED))[:, None]
+        output.outcome[:] = (self._outside(area) * np.int8(kernel.IGNORED))[:, None]
         sides = (
             Ranked(image, corners, area),
             Objects(first, self._corners[span], self._area[span], self._crowd[span], role),
             Sweep(self._by_left[span] - span.start, self._furthest[span]),
         )
 
-        def match(turns: Indices) -> None:
+        def match(order: Indices) -> None:
             room = Candidates(np.empty(len(objects), np.int32), np.empty(len(objects)))
             geometry, free_only = self.measure.geometry, self.protocol.match == "free"
-            kernel.match(turns, *sides, geometry, self._thresholds, free_only, room, labels)
+            kernel.match(order, *sides, geometry, self._thresholds, free_only, room, output)
 
         run_all(match, _shares(image, images, crowded=len(objects) > _CROWDED * images))
-        ranked = self._in_rank_order(label, rows, labels.outcome)
-        return ClassMatches(rows, depth, objects, role, labels, ranked)
+        ranked = self._in_rank_order(label, rows, output.outcome)
+        return ClassMatches(rows, depth, objects, role, output, ranked)
 
     def _in_rank_order(self, label: int, rows: Indices, outcome: Codes3D) -> Codes3D:
         if self.ranking.order is self.ranking.visit:
@@ -186,9 +186,9 @@ class Matcher:
 
         def fill(label: int) -> None:
             one = self.match_class(label)
-            outcome[one.detections] = one.labels.outcome[0, 0]
-            chosen[one.detections] = np.append(one.objects, NOBODY)[one.labels.object]
-            overlap[one.detections] = one.labels.overlap
+            outcome[one.detections] = one.output.outcome[0, 0]
+            chosen[one.detections] = np.append(one.objects, NOBODY)[one.output.object]
+            overlap[one.detections] = one.output.overlap
 
         self.ranking.for_each_class(fill)
         counted = np.zeros(len(self.truth), bool)
@@ -203,8 +203,8 @@ def _shares(image: Indices, images: int, crowded: bool) -> list[Indices]:
 
     A crowded class goes image by image, which keeps each image's objects in the CPU's cache.
     """
-    turns = np.arange(len(image), dtype=np.int32)
+    order = np.arange(len(image), dtype=np.int32)
     if not crowded:
-        return [turns]
-    turns, start = group(turns, image, images)
-    return np.split(turns, start[:: images // 32 + 1][1:])
+        return [order]
+    order, start = group(order, image, images)
+    return np.split(order, start[:: images // 32 + 1][1:])

@@ -1,31 +1,36 @@
 """A `Result` as a notebook shows it. The notebook's own style sheet dresses the table."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from html import escape
-from typing import TYPE_CHECKING
+from typing import Any
 
-if TYPE_CHECKING:
-    from .result import Result
+from ..errors import Notice
 
 _COUNTS = ("objects", "detections", "tp", "fp")
 
 
-def as_html(result: "Result") -> str:
+def as_html(
+    mean_ap: float,
+    protocol: str,
+    summary: Mapping[str, float],
+    classes: Mapping[str, Any],
+    warnings: Iterable[Notice],
+) -> str:
     rows = [
         [
             name,
             *(f"{getattr(row, count):,}" for count in _COUNTS),
             *_percents([row.recall, row.ap]),
         ]
-        for name, row in result.classes.items()
+        for name, row in classes.items()
     ]
-    (mean,) = _percents([result.map])
+    (mean,) = _percents([mean_ap])
     blocks = [
-        f"<p><b>mAP {mean}</b> ({_text(result.protocol.describe())})</p>",
-        _table(result.summary, [_percents(result.summary.values())]) if result.summary else "",
+        f"<p><b>mAP {mean}</b> ({_text(protocol)})</p>",
+        _table(summary, [_percents(summary.values())]) if summary else "",
         _table(["class", "objects", "detections", "TP", "FP", "recall", "AP"], rows),
-        *(f"<p>Warning: {_text(str(notice))}</p>" for notice in result.warnings),
+        *(f"<p>Warning: {_text(str(notice))}</p>" for notice in warnings),
     ]
     # These classes keep MathJax 2 and 3 from reading a name between dollar signs as a formula.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(blocks)}</div>'

@@ -51,7 +51,9 @@ class Result:
     def _repr_html_(self) -> str:
         from .notebook import as_html
 
-        return as_html(self)
+        return as_html(
+            self.map, self.protocol.describe(), self.summary, self.classes, self.warnings
+        )
 
     @cached_property
     def map(self) -> float:

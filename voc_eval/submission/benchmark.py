@@ -9,17 +9,16 @@ from typing import Any
 import numpy as np
 
 from ..dataset import GroundTruth
-from ..formats import ReadOptions
-from ..formats.class_lists import read_class_list
-from ..formats.coco_tables import id_text
-from ..formats.files import File
-from ..formats.image_sets import read_image_set
-from ..formats.json_text import parse_json
+from ..formats.image_names import short_ids
+from ..formats.io.files import File
+from ..formats.io.json_text import id_text, parse_json
+from ..formats.io.text import peek
+from ..formats.layouts.class_lists import read_class_list
+from ..formats.layouts.image_sets import read_image_set
+from ..formats.layouts.voc_classes import VOC_CLASSES
 from ..formats.load import truth_from
-from ..formats.names import short_ids
+from ..formats.options import ReadOptions
 from ..formats.problems import Place, Problems
-from ..formats.text import peek
-from ..formats.voc_classes import VOC_CLASSES
 
 Id = int | str  # as COCO JSON spells one
 

@@ -4,14 +4,14 @@ import os
 from collections.abc import Mapping, Sequence
 
 from ..errors import InputError
-from ..formats import ReadOptions
-from ..formats.files import File, Source, open_source
 from ..formats.inspection import Inspection
-from ..formats.options import PathLike
+from ..formats.io.files import File, Source
+from ..formats.io.opening import open_source
+from ..formats.io.text import peek
+from ..formats.layouts.results_names import is_results_name
+from ..formats.layouts.voc_classes import VOC_CLASSES
+from ..formats.options import PathLike, ReadOptions
 from ..formats.problems import Place, Problems, within_memory
-from ..formats.results_names import is_results_name
-from ..formats.text import peek
-from ..formats.voc_classes import VOC_CLASSES
 from .benchmark import read_benchmark
 from .coco_archive import check_coco
 from .findings import named_by, note_other_entry, reworded, reworded_notice

@@ -5,11 +5,11 @@ from typing import Any
 
 import msgspec
 
-from ..formats import ReadOptions
-from ..formats.files import File, Source
-from ..formats.junk import screen_json
+from ..formats.io.files import File, Source
+from ..formats.io.size_guards import screen_json
+from ..formats.io.text import whole_number
+from ..formats.options import ReadOptions
 from ..formats.problems import Place, Problems, shown
-from ..formats.text import whole_number
 from ..output import counted
 from .benchmark import Benchmark
 from .findings import REWRITE, doubt_boxes, gave_up, note_strays

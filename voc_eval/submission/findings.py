@@ -11,10 +11,11 @@ import numpy as np
 
 from ..dataset import Detections
 from ..errors import InputError, Notice
-from ..formats import ReadOptions
-from ..formats.files import Source
-from ..formats.folders import SPLITS, year_in
+from ..formats.io.files import Source
+from ..formats.layouts.splits import SPLITS
+from ..formats.layouts.voc import year_in
 from ..formats.load import detections_from
+from ..formats.options import ReadOptions
 from ..formats.problems import Place, Problems
 from .benchmark import unlabelled
 

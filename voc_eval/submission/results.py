@@ -8,11 +8,11 @@ import numpy as np
 
 from ..dataset import Detections, pair
 from ..errors import InputError
-from ..formats import ReadOptions
-from ..formats.files import Source
+from ..formats.io.files import Source
+from ..formats.layouts.voc_classes import VOC_CLASSES
 from ..formats.load import detections_from
+from ..formats.options import ReadOptions
 from ..formats.problems import Place, Problems, shown
-from ..formats.voc_classes import VOC_CLASSES
 from .benchmark import Benchmark
 from .findings import note_coverage
 

@@ -1,16 +1,17 @@
 """Checking the VOC archive: its layout, its names, and each line as the devkit reads it."""
 
 import io
+import json
 import math
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from ..errors import InputError
-from ..formats import ReadOptions, limits
-from ..formats.files import File, Source
+from ..formats.io import limits
+from ..formats.io.files import File, Source
+from ..formats.options import ReadOptions
 from ..formats.problems import Place, Problems, shown
-from ..formats.text import marked_encoding
 from ..output import counted
 from .benchmark import Benchmark
 from .findings import REWRITE, SPACED_ID, doubt_boxes, gave_up, note_strays
@@ -116,7 +117,7 @@ class _Lines:
     def check(self, file: File, task: str) -> int:
         """Return how many results the file holds."""
         data, width, count, bad = file.read(), _FIELDS[task].count(" "), 0, 0
-        if marked_encoding(data):
+        if json.detect_encoding(data) != "utf-8":
             cause = "the file is UTF-16, or starts with a byte order mark"
             self._problems.refuse(Place(file.label, 1).error("encoding", cause, REWRITE))
             return len(data)

@@ -7,13 +7,14 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ..curves import class_scores
 from ..errors import InputError, Notice, warn
-from ..formats import ReadOptions, classification_results, results_names
-from ..formats.files import Source
-from ..formats.options import PathLike
+from ..formats.io.files import Source
+from ..formats.io.opening import opened
+from ..formats.io.text import whole_number
+from ..formats.layouts import results_names
+from ..formats.options import PathLike, ReadOptions
 from ..formats.problems import Place, Problems, shown
-from ..formats.sources import opened
-from ..formats.text import whole_number
 from ..output import SCHEMA, atomic_file
 from ..protocol import Protocol
 from . import contents, packing
@@ -151,7 +152,7 @@ def _classification_files(
         raise InputError(cause, remedy="Give their path.", kind="unknown-format")
     new_names, files = options.new_names(), dict[str, bytes]()
     names = [*(benchmark.voc_classes(()) or ()), *new_names]
-    named = classification_results.files_by_class(source, names, entry.set_name, problems)
+    named = class_scores.files_by_class(source, names, entry.set_name, problems)
     for old, file in named.items():
         if (name := new_names.get(old, old)) in files:
             cause = f"two classes become {shown(name)}, and their files cannot be merged"
@@ -159,7 +160,7 @@ def _classification_files(
         if results_names.is_results_name(file):
             cause = f"it holds detections, and {entry.competition} is for classification"
             raise Place(file.label).error("wrong-task", cause, "Give --competition comp3 or comp4.")
-        score = classification_results.read_scores(file, benchmark.voc_ids, options, problems)
+        score = class_scores.read_scores(file, benchmark.voc_ids, options, problems)
         files[name] = contents.classification_file(score, benchmark.voc_ids)
     counts = {name: data.count(b"\n") for name, data in files.items()}
     classes = settle_classes(counts, benchmark, options, problems)
@@ -208,7 +209,7 @@ def _coco_file(
 def _note_other_entry(source: Any, image_set: Any, entry: Entry, problems: Problems) -> None:
     """Doubt a default that the names of the inputs speak against."""
     files = source.files if isinstance(source, Source) else []
-    reader = classification_results if entry.task == "cls" else results_names
+    reader = class_scores if entry.task == "cls" else results_names
     signs = [("--set", entry.set_name, reader.named_set(files), "the results files")]
     numbers = {file.stem[:5] for file in files if f"_{entry.task}_" in file.stem}
     if len(numbers) == 1 and (number := numbers.pop()) in TASKS:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..boxes import to_xywh
 from ..dataset import Detections, GroundTruth, frozen
 from ..errors import Notice
-from ..formats.box_policy import MOST_NORMALISED, looks_normalised
+from ..formats.checks.numbers import MOST_NORMALISED, looks_normalised
 from .notices import about_classes, about_detections, about_images, about_targets
 from .settings import Settings
 from .state import FLAG, FLOAT, INTEGER, Image, State, joined, owners

@@ -4,7 +4,7 @@ from typing import Any, Literal, NoReturn, get_args
 
 from ..dataset import GroundTruth
 from ..errors import InputError, Notice, warn
-from ..formats import load_ground_truth
+from ..formats.load import load_ground_truth
 from ..protocol import Protocol, default_protocol
 from ..scoring.evaluation import score
 from ..scoring.result import Result

@@ -67,6 +67,7 @@ def restore(saved: dict[str, Any]) -> tuple[Settings, State, dict[str, Any]]:
 
 
 def _save_truth(truth: GroundTruth) -> dict[str, Any]:
+    """Its origin is not saved: that serves to join files, and a metric is given arrays."""
     saved: dict[str, Any] = {
         "frame": truth.frame,
         "source": truth.source,

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ..boxes import Boxes, Frame, from_layout
 from ..dataset import GroundTruth
 from ..errors import InputError
-from ..formats.names import Index
+from ..formats.join.index import Index
 from ..protocol import Protocol
 
 BoxFormat = Literal["xyxy", "xywh", "cxcywh", "voc"]

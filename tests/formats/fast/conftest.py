@@ -1,6 +1,6 @@
 import pytest
 
-from voc_eval.formats.fast import coco, pieces, voc_results, voc_xml
+from voc_eval.formats.readers.fast import coco, pieces, voc_results, voc_xml
 from voc_eval.kernels import compiler
 
 

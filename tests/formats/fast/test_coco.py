@@ -5,11 +5,11 @@ import pytest
 
 from tests.formats.fast.twins import ROUNDS, damaged, is_taken, some_number, words_of
 from voc_eval import InputError
-from voc_eval.formats import coco as general
-from voc_eval.formats import limits
-from voc_eval.formats.fast import coco as fast
-from voc_eval.formats.files import File
-from voc_eval.formats.junk import screen_json
+from voc_eval.formats.io import limits
+from voc_eval.formats.io.files import File
+from voc_eval.formats.io.size_guards import screen_json
+from voc_eval.formats.readers import coco as general
+from voc_eval.formats.readers.fast import coco as fast
 
 WORDS = words_of(general)
 IDS = ["1", "2", "2", "1.0", '"1"', '" 2"', '"\\u0031"']
@@ -47,7 +47,7 @@ TABLES = {
 
 def taken(text, side):
     data = text.encode() if isinstance(text, str) else text
-    return is_taken(fast, general, File("a.json", "a.json", data), side)
+    return is_taken(fast, general, {"a": File("a.json", "a.json", data)}, side)
 
 
 def some_file(rng, side):

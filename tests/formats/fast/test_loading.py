@@ -9,8 +9,9 @@ import sys
 import pytest
 
 from voc_eval import InputError, evaluate
-from voc_eval.formats import coco, sources, voc_results, voc_xml
-from voc_eval.formats.fast import pieces
+from voc_eval.formats.readers import coco, voc_results, voc_xml
+from voc_eval.formats.readers.fast import pieces
+from voc_eval.formats.registry import FORMATS
 
 IMAGES = range(1, 251)
 SIDES = ("xmin", "ymin", "xmax", "ymax")
@@ -44,7 +45,8 @@ def data(tmp_path_factory):
 
 def without_fast_readers(work):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sources, "_WITH_FAST_TWIN", ())
+        for row in (row for row in FORMATS.values() if row.fast):
+            patch.setitem(FORMATS, row.name, row._replace(fast=False))
         return work()
 
 
@@ -95,7 +97,7 @@ def imported_by(*arguments):
 def test_help_imports_no_numba():
     imported = imported_by("--help")
     assert "click" in imported
-    assert not imported & {"numba", "llvmlite", "matplotlib"}
+    assert not imported & {"numba", "llvmlite", "matplotlib", "numpy"}
 
 
 @pytest.mark.parametrize("pair", PAIRS)

@@ -3,9 +3,9 @@ import random
 import pytest
 
 from tests.formats.fast.twins import ROUNDS, damaged, is_taken, some_number
-from voc_eval.formats import voc_results as general
-from voc_eval.formats.fast import voc_results as fast
-from voc_eval.formats.files import File
+from voc_eval.formats.io.files import File
+from voc_eval.formats.readers import voc_results as general
+from voc_eval.formats.readers.fast import voc_results as fast
 
 IDS = ["000001", "000002", "1", "2007_000027", "a/b.jpg", "caf\u00e9", "cafe\u0301", "x#1", "1e5"]
 STRAYS = [b"\n\n", b"\n```", b"\n#", b"\n//", b"\r\n", b"nan", b" 1", b"\nid score x y w h\n"]

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from voc_eval.formats.context import ReadContext
 from voc_eval.formats.options import ReadOptions
 from voc_eval.formats.problems import Problems
-from voc_eval.formats.reading import Reading
 
 ROUNDS = int(os.environ.get("VOC_EVAL_FUZZ", 1000))
 STRAYS = [
@@ -47,7 +47,7 @@ def outcome(read, files, side):
     problems = Problems(keep_going=True)
     seen = {}
     with problems.attempt():
-        if (columns := read(files, Reading(side, ReadOptions(), problems))) is None:
+        if (columns := read(files, ReadContext(side, ReadOptions(), problems))) is None:
             return None
         absent = {"area": np.nan, "crowd": False, "difficult": False}
         for name in (field.name for field in fields(columns)):
@@ -67,6 +67,6 @@ def is_taken(fast, general, files, side):
     """Say whether the fast reader takes the input. If it does, nothing may show that it did."""
     seen = outcome(fast.read, files, side)
     if seen is not None:
-        shown = [file.data for file in (files.values() if isinstance(files, dict) else [files])]
+        shown = [file.data for file in files.values()]
         assert seen == outcome(general.read, files, side), shown
     return seen is not None

@@ -7,7 +7,7 @@ from decimal import Decimal, localcontext
 import numpy as np
 import pytest
 
-from voc_eval.formats.fast.pieces import as_text, room_for
+from voc_eval.formats.readers.fast.pieces import as_text, room_for
 from voc_eval.kernels.scan.results import scan_results
 
 COUNT = 20 * int(os.environ.get("VOC_EVAL_FUZZ", 1000))

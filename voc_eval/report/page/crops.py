@@ -10,8 +10,8 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from ...boxes import Boxes
-from ...formats.files import PICTURE_SUFFIXES, File
-from ...formats.pictures import ON_ITS_SIDE
+from ...formats.io.files import PICTURE_SUFFIXES, File
+from ...formats.io.pictures import ON_ITS_SIDE
 from ...kernels.arrays import Floats
 
 WIDTH, HEIGHT = 320, 240

@@ -9,8 +9,9 @@ from ...analysis.explanation import Explanation, explain
 from ...analysis.thresholds import Thresholds, choose_thresholds
 from ...errors import Notice
 from ...scoring.result import Result
-from .. import comparison, evaluation
+from .. import comparison
 from ..diagnosis import costliest
+from ..heading import heading, labelled
 from ..table import paragraph, percent
 
 
@@ -38,7 +39,7 @@ class Findings:
     def heading(self) -> dict[str, str]:
         if self.b and self.comparison:
             return comparison.heading(self.result, self.b, self.comparison)
-        return evaluation.heading(self.result)
+        return heading(self.result)
 
     @property
     def conclusions(self) -> list[str]:
@@ -53,7 +54,7 @@ class Findings:
     def to_text(self, width: int) -> str:
         lines = self.heading | {"mAP of A" if self.b else "mAP": percent(self.result.map)}
         sentences = (paragraph(text, width) for text in self.conclusions)
-        return "\n\n".join([evaluation.labelled(lines, width), *sentences])
+        return "\n\n".join([labelled(lines, width), *sentences])
 
     def to_dict(self) -> dict[str, Any]:
         return self.result.to_dict() | {

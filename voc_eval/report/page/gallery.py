@@ -11,9 +11,9 @@ from ...analysis.mistakes import KINDS, NO_ERROR, Mistakes
 from ...boxes import Boxes, to_corners
 from ...dataset import Detections, GroundTruth
 from ...errors import InputError, Notice
-from ...formats.files import File
-from ...formats.names import Index
-from ...formats.pictures import list_pictures
+from ...formats.io.files import File
+from ...formats.io.opening import list_pictures
+from ...formats.join.index import Index
 from ...kernels.arrays import Floats, Longs
 from ...kernels.matching import NOBODY
 from ...progress import track

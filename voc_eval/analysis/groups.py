@@ -1,0 +1,122 @@
+"""The groups that a user puts images in: a table, or a mapping."""
+
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..dataset import GroundTruth
+from ..errors import Notice
+from ..formats.column_map import IMAGE_NAMES
+from ..formats.io.delimited import read_table
+from ..formats.io.table import simple
+from ..formats.io.text import clean
+from ..formats.join.index import AMBIGUOUS, UNKNOWN, find_images
+from ..formats.options import PathLike
+from ..formats.problems import Place, Problems, shown
+
+GroupSource = PathLike | Mapping[Any, Any]
+
+_IMAGE_COLUMNS = (*IMAGE_NAMES, "id")
+_REMEDY = "Give a table with the columns image and group, and a row for each image."
+
+
+class _Entry(NamedTuple):
+    place: Place
+    image: str
+    groups: list[str]
+
+
+def load_groups(
+    source: GroupSource, truth: GroundTruth, encoding: str | None = None
+) -> tuple[dict[str, NDArray[np.int64]], tuple[Notice, ...]]:
+    """Return each group's images, as indices into the ground truth's, and what was doubtful.
+
+    An image may be in any number of groups. Groups come in the order of their first mention.
+    """
+    problems = Problems()
+    if isinstance(source, Mapping):
+        whole = Place("the given groups")
+        entries = [_Entry(whole, str(image), _names(value)) for image, value in source.items()]
+    else:
+        whole, entries = Place(str(source)), _read(source, truth, encoding, problems)
+    if not any(entry.groups for entry in entries):
+        raise whole.error("no-groups", "no image has a group", _REMEDY)
+
+    members: dict[str, list[int]] = {}
+    for entry, position in zip(entries, _positions(entries, truth, problems), strict=True):
+        for name in entry.groups if position != UNKNOWN else ():
+            members.setdefault(name, []).append(position)
+    grouped = {position for positions in members.values() for position in positions}
+    if rest := [name for position, name in enumerate(truth.image_ids) if position not in grouped]:
+        problems.note("ungrouped-image", "Some images are in no group", rest, len(rest))
+    _note_similar(members, problems)
+    return {name: np.unique(positions) for name, positions in members.items()}, problems.notices
+
+
+def _note_similar(names: Iterable[str], problems: Problems) -> None:
+    spellings: dict[str, list[str]] = {}
+    for name in names:
+        plain = "".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
+        spellings.setdefault(plain, []).append(shown(name))
+    if alike := [" and ".join(forms) for forms in spellings.values() if len(forms) > 1]:
+        message = "Groups with nearly the same name are kept apart"
+        problems.note("similar-groups", message, alike, len(alike))
+
+
+def _names(value: Any) -> list[str]:
+    values = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    given = (item for item in values if item is not None and item == item)  # pandas gives NaN
+    return [name for item in given if (name := clean(str(item)))]
+
+
+def _read(
+    path: PathLike, truth: GroundTruth, encoding: str | None, problems: Problems
+) -> list[_Entry]:
+    def is_header(cells: Sequence[str]) -> bool:
+        # A group may be called "photo", so a row that starts with an image is never the header.
+        named = any(simple(cell) in _IMAGE_COLUMNS for cell in cells)
+        return named and _look_up([cells[0].strip()], truth)[0] == UNKNOWN
+
+    table = read_table(path, is_header, encoding=encoding, problems=problems)
+    if table.header:
+        image = table.find(*_IMAGE_COLUMNS) or 0
+        # An unnamed column is a data frame's index.
+        keys = ("", "unnamed0", *_IMAGE_COLUMNS)
+        columns = [n for n, name in enumerate(table.header) if simple(name) not in keys]
+    elif table.rows and len(table.rows[0]) != 2:
+        cause = "a table without an image column in its header must have two columns"
+        raise table.place(0).error("no-groups", cause, _REMEDY)
+    else:
+        image, columns = 0, [1]
+    entries = []
+    for column in columns:
+        prefix = f"{table.header[column]}=" if len(columns) > 1 else ""
+        for row, cells in enumerate(table.rows):
+            groups = [prefix + name for name in _names(cells[column])]
+            entries.append(_Entry(table.place(row), clean(cells[image]), groups))
+    return entries
+
+
+def _look_up(names: Sequence[str], truth: GroundTruth) -> list[int]:
+    return find_images(names, truth.image_ids, truth.file_names, are_ids=True).positions
+
+
+def _positions(entries: list[_Entry], truth: GroundTruth, problems: Problems) -> list[int]:
+    positions = _look_up([entry.image for entry in entries], truth)
+    if AMBIGUOUS in positions:
+        place, image, _ = entries[positions.index(AMBIGUOUS)]
+        cause = f"the image {shown(image)} cannot be told from another of the same name"
+        raise place.error("ambiguous-image", cause, "Use the ground truth's ids.")
+    unknown = [entry for entry, at in zip(entries, positions, strict=True) if at == UNKNOWN]
+    if len(unknown) == len(entries):
+        cause = f"the ground truth has no image {shown(unknown[0].image)}, nor any other listed"
+        like = f", such as {shown(truth.image_ids[0])}" if truth.image_ids else ""
+        raise unknown[0].place.error("unknown-image", cause, f"Start each row with an id{like}.")
+    if unknown:  # one table may well describe a whole data set, of which a part is scored
+        examples = dict.fromkeys(f"{entry.place}: {shown(entry.image)}" for entry in unknown)
+        message = "The groups name images that are not scored"
+        problems.note("unknown-group-image", message, examples, len(examples))
+    return positions

@@ -1,0 +1,1 @@
+"""Which shapes, numbers and boxes are taken, doubted or refused, whatever their format."""

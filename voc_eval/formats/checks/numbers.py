@@ -1,0 +1,80 @@
+"""Whether the numbers are finite, and in the units that their format has."""
+
+import numpy as np
+
+from ...boxes import Boxes, Layout, from_layout, inside_out, to_corners
+from ...kernels.arrays import Flags
+from ..context import ReadContext, bad_box_remedy
+from ..io import limits
+from ..raw import RawAnnotations
+from .shapes import as_boxes
+
+GUESSED_UNITS = "normalised-boxes"
+MOST_NORMALISED = 1.5  # detections overrun their image a little
+SAMPLE = 2000  # boxes that the questions about a whole file are put to
+_SLACK = 0.02  # of the image, by which a box may overrun it and still fit
+_FAR = 3.0  # no normalised box begins there
+
+
+def validate_numbers(raw: RawAnnotations, context: ReadContext) -> RawAnnotations:
+    """Apply the flags for layout and units, and refuse or skip NaN and infinity."""
+    raw.layout = context.layout or raw.layout
+    raw.normalised = context.units == "normalised" if context.units else raw.normalised
+    if not len(raw := as_boxes(raw, context)):
+        return raw
+    score = raw.score if context.scored and raw.score is not None else np.zeros(1)
+    low, high = raw.values.min(), raw.values.max()
+    if not (low >= -limits.COORDINATE and high <= limits.COORDINATE and np.isfinite(score).all()):
+        bad = ~((np.abs(raw.values) <= limits.COORDINATE).all(axis=1) & np.isfinite(score))
+        cause = "the box or its score holds NaN, infinity or an absurd number"
+        return validate_numbers(without(raw, bad, "not-finite", cause, "", context), context)
+    if raw.normalised and not context.units:
+        _refuse_pixels(raw, float(high), context)
+    elif not context.units and not context.scored and are_fractions(raw.values):
+        message = "All ground-truth numbers lie in 0..1, and are read as fractions of the image"
+        context.problems.note(GUESSED_UNITS, f"{message} (if they are not: --gt-units pixels)")
+        raw.normalised = True
+    return raw
+
+
+def _refuse_pixels(raw: RawAnnotations, high: float, context: ReadContext) -> None:
+    if not looks_normalised(raw.values[:SAMPLE]):
+        cause = "this format has normalised boxes, but the numbers look like pixels"
+        remedy = f"Give {context.flag('units')} pixels."
+        context.problems.refuse(raw.place(0).error("units", cause, remedy))
+    elif high > _FAR and (far := raw.values[:, : 2 if context.scored else 4] > _FAR).any():
+        place = raw.place(int(far.argmax()) // far.shape[1])  # a detector's sizes run wild
+        cause = "this box is in pixels, and most others are normalised"
+        context.problems.refuse(place.error("units", cause, "Use one unit throughout."))
+
+
+def are_fractions(values: Boxes) -> bool:
+    head = values[:SAMPLE]
+    return bool(
+        head.max() <= MOST_NORMALISED and (head % 1).any() and values.max() <= MOST_NORMALISED
+    )
+
+
+def looks_normalised(values: Boxes) -> bool:
+    """Judge by most of the boxes, since a detector's can reach far outside the image."""
+    return bool(len(values) and np.median(values.max(axis=1)) <= MOST_NORMALISED)
+
+
+def overruns(values: Boxes, layout: Layout, sizes: Boxes | float, slack: float = _SLACK) -> Flags:
+    """Mark the boxes that, in this layout, are inside out or reach outside their image."""
+    corners = to_corners(*from_layout(values, layout))
+    outside = (corners[:, :2] < -slack * sizes) | (corners[:, 2:] > (1 + slack) * sizes)
+    return np.asarray(outside.any(axis=1) | inside_out(corners, "xyxy"))
+
+
+def without(
+    raw: RawAnnotations, bad: Flags, kind: str, cause: str, repair: str, context: ReadContext
+) -> RawAnnotations:
+    """Refuse the marked boxes, or skip them."""
+    places, count = raw.places(bad), int(bad.sum())
+    if context.options.bad_boxes == "skip":
+        context.problems.skip(kind, f"bad boxes ({kind})", places, count)
+    else:
+        errors = (place.error(kind, cause, bad_box_remedy(repair)) for place in places)
+        context.problems.refuse_all(errors, count)
+    return raw.keep(~bad)

@@ -1,0 +1,81 @@
+"""What a reader is given: the options of its side, and where to report."""
+
+from dataclasses import dataclass, field
+
+from ..boxes import Layout
+from .io.text import truth_value
+from .options import ReadOptions, Units
+from .problems import Place, Problems, shown
+from .registry import Side
+
+
+@dataclass
+class ReadContext:
+    side: Side
+    options: ReadOptions
+    problems: Problems
+    poses: bool | None = None  # whether YOLO's long rows are poses, where a data.yaml says so
+    used: set[str] = field(default_factory=set)  # the options that have had an effect
+
+    @property
+    def scored(self) -> bool:
+        return self.side == "det"
+
+    @property
+    def format(self) -> str | None:
+        return self.options.det_format if self.scored else self.options.gt_format
+
+    @property
+    def layout(self) -> Layout | None:
+        return self.options.det_box if self.scored else self.options.gt_box
+
+    @property
+    def units(self) -> Units | None:
+        return self.options.det_units if self.scored else self.options.gt_units
+
+    @property
+    def column_order(self) -> list[str] | None:
+        given = self.options.det_columns if self.scored else self.options.gt_columns
+        if isinstance(given, str):
+            return given.split(",") if "," in given else given.split()
+        return None if given is None else list(given)
+
+    def flag(self, name: str) -> str:
+        return f"--{self.side}-{name}"
+
+    def bad_box(self, place: Place, kind: str, cause: str, repair: str = "") -> bool:
+        """Refuse or skip a box, or return True for the caller to `repair` it."""
+        if self.options.bad_boxes == "skip":
+            self.problems.skip(kind, f"bad boxes ({kind})", [place])
+        elif repair and self.options.bad_boxes == "repair":
+            self.problems.note(f"repaired-{kind}", f"Repaired bad boxes ({kind})", [place])
+            return True
+        else:
+            self.problems.refuse(place.error(kind, cause, bad_box_remedy(repair)))
+        return False
+
+    def missing_score(self, place: Place) -> float:
+        """Return the score of a detection that has none."""
+        if self.options.default_score is None:
+            remedy = (
+                "Save the scores too (save_conf=True in Ultralytics), and name the ground truth "
+                "first. To rank in file order, give --default-score 1."
+            )
+            cause = "the detection has no score, so it cannot be ranked"
+            self.problems.refuse(place.error("no-score", cause, remedy))
+            return 0.0
+        message = "Detections without a score got the default; AP then depends on their order"
+        self.problems.note("default-score", message, [place])
+        return self.options.default_score
+
+    def is_set(self, name: str, text: str, place: Place) -> bool:
+        """Read a flag such as `difficult`."""
+        value = truth_value(text)
+        if value is None:
+            self.problems.refuse(place.error("bad-flag", f"{name} is {shown(text)}", "Use 0 or 1."))
+        return bool(value)
+
+
+def bad_box_remedy(repair: str = "") -> str:
+    repairing = f", or --bad-boxes repair to {repair}" if repair else ""
+    return f"Correct it, or give --bad-boxes skip to leave it out{repairing}."

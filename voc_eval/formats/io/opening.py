@@ -1,0 +1,43 @@
+"""From a path to the files behind it."""
+
+import os
+import stat
+from pathlib import Path
+from typing import Any
+
+from ..options import PathLike
+from ..problems import Problems
+from .files import PICTURE_SUFFIXES, File, Source, list_folder, unreadable
+
+_ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".gz")
+
+
+def open_source(path: PathLike, problems: Problems | None = None) -> Source:
+    """List a folder with all below it, read an archive into memory, or take a single file."""
+    name = os.fspath(path)
+    try:
+        mode = Path(name).stat().st_mode
+    except (OSError, ValueError) as error:
+        raise unreadable(name, error) from None
+    if stat.S_ISDIR(mode):
+        return Source(name, list_folder(name), Path(name))
+    file = File.at(name)
+    if name.lower().endswith(_ARCHIVE_SUFFIXES) or _is_packed(file):
+        from .archives import read_archive
+
+        return read_archive(file, problems or Problems())
+    return Source(name, [file], Path(name).parent, single=True)
+
+
+def opened(given: Any, problems: Problems) -> Any:
+    """Turn a path into a `Source`, and leave anything else as it is."""
+    return open_source(given, problems) if isinstance(given, str | os.PathLike) else given
+
+
+def list_pictures(folder: PathLike) -> list[File]:
+    return open_source(folder).having(*PICTURE_SUFFIXES)
+
+
+def _is_packed(file: File) -> bool:
+    # Upload forms drop the extension, and a pipe has none.
+    return not file.suffix.startswith(".xls") and file.head(4).startswith((b"PK\3\4", b"\x1f\x8b"))

@@ -1,0 +1,1 @@
+"""How data sets lie in folders: which files and images are meant, and the lists beside them."""

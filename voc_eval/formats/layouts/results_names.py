@@ -1,0 +1,28 @@
+"""What the usual names of VOC results files say: the task, the image set and the class."""
+
+import re
+from collections.abc import Sequence
+
+from ..io.files import File
+
+# py-faster-rcnn puts a random word after comp4, and ssd.pytorch leaves comp4 out.
+DEVKIT_NAME = re.compile(r"(?:.*?[_-])??det_(?P<set>[^_]+)_(?P<name>.+)", re.IGNORECASE)
+SET_NAME = re.compile(r"(train|val|trainval|test)\d*", re.IGNORECASE)
+_CLASSIFICATION = re.compile(r"comp\d.*_(cls|action)_[^_]+_.+", re.IGNORECASE)
+
+
+def is_results_name(file: File) -> bool:
+    match = DEVKIT_NAME.fullmatch(file.stem)
+    usual = match and (file.stem.lower().startswith("comp") or SET_NAME.fullmatch(match["set"]))
+    return bool(usual)
+
+
+def is_classification(file: File) -> bool:
+    return file.suffix == ".txt" and bool(_CLASSIFICATION.fullmatch(file.stem))
+
+
+def named_set(files: Sequence[File]) -> str | None:
+    """Return the image set that all results files name, if there is just one."""
+    matches = (DEVKIT_NAME.fullmatch(file.stem) for file in files if file.suffix == ".txt")
+    sets = {match["set"] for match in matches if match}
+    return sets.pop() if len(sets) == 1 else None

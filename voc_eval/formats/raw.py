@@ -1,0 +1,152 @@
+"""What every reader returns: the annotations as written, with names not yet joined to anything."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..boxes import Boxes, Layout
+from ..errors import InputError
+from ..kernels.arrays import Flags, Floats, Floats2D, Indices
+from .io.text import clean
+from .problems import Place
+
+_PER_BOX = ("image", "label", "values", "score", "difficult", "crowd", "area", "shapes")
+_PER_IMAGE = ("images", "file_names", "former_names", "splits")
+
+
+@dataclass(kw_only=True)
+class RawAnnotations:
+    """The later stages own the arrays, and may freeze them without a copy."""
+
+    what: str  # the format, in words
+    images: Sequence[str]  # distinct; also those without a box
+    classes: Sequence[str]  # distinct
+    image: Indices  # per box: an index into images
+    label: Indices  # per box: an index into classes
+    values: Boxes  # per box: the four numbers as written; NaN where there is only a shape
+    place: Callable[[int], Place]  # of a box; called only when there is something to report
+    score: Floats | None = None
+    difficult: Flags | None = None
+    crowd: Flags | None = None
+    area: Floats | None = None
+    shapes: NDArray[np.object_] | None = None  # per box: a Shape, or None
+
+    layout: Layout = "xyxy"
+    normalised: bool = False
+    voc: bool = False  # corners count pixels from 1
+
+    images_are_ids: bool = False  # COCO's image_id, where other formats name the picture
+    lists_empty_images: bool = True  # False if an image without objects may leave no trace
+    file_names: Sequence[str] | None = None  # per image
+    former_names: Sequence[str] | None = None  # per image: before an export renamed it, or ""
+    splits: Sequence[str] | None = None  # per image; "" if it is in none
+    sizes: Floats2D | None = None  # per image: width, height; NaN if unknown
+    unread: Mapping[str, InputError] = field(default_factory=dict)  # files without boxes, by name
+
+    # "names" may still be numbers that a list explains, and "positions" always are. A "table"
+    # declares its classes, "ids" are COCO's category_id, "files" are named by results files, empty
+    # ones too, and with "none" the boxes have no class.
+    classes_are: Literal["names", "positions", "table", "ids", "files", "none"] = "names"
+    category_ids: Sequence[int | str] | None = None  # per class
+    usual_classes: Mapping[int, str] | None = None  # where the format itself names its numbers
+    # Names that may have swallowed a field: each with the name it would be without, and the error.
+    doubtful_classes: Mapping[str, tuple[str, InputError]] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def keep(self, mask: Flags) -> "RawAnnotations":
+        return self.take(np.flatnonzero(mask))
+
+    def take(self, rows: NDArray[np.intp]) -> "RawAnnotations":
+        place = self.place
+        kept: dict[str, Any] = {
+            name: column[rows] for name in _PER_BOX if (column := getattr(self, name)) is not None
+        }
+        return replace(self, place=lambda row: place(int(rows[row])), **kept)
+
+    def on_images(self, chosen: Sequence[int]) -> "RawAnnotations":
+        """Keep these images, in this order, and their boxes."""
+        positions = np.full(len(self.images), -1, np.int32)
+        positions[list(chosen)] = np.arange(len(chosen))
+        tables: dict[str, Any] = {
+            name: [table[n] for n in chosen]
+            for name in _PER_IMAGE
+            if (table := getattr(self, name)) is not None
+        }
+        sizes = None if self.sizes is None else self.sizes[list(chosen)]
+        narrowed = replace(self, image=positions[self.image], sizes=sizes, **tables)
+        return narrowed.keep(narrowed.image >= 0)
+
+    def places(self, mask: Flags) -> Iterator[Place]:
+        return (self.place(int(row)) for row in np.flatnonzero(mask))
+
+    def first_places(self, codes: Indices) -> Callable[[int], Place]:
+        """Return a function that finds the first box with a given image or class code."""
+        return lambda code: self.place(int((codes == code).argmax()))
+
+
+def concatenate(parts: Sequence[RawAnnotations]) -> RawAnnotations:
+    """Put the boxes of several files together. What they are is as the first with boxes says."""
+    filled = [part for part in parts if len(part)] or parts[:1]
+    if other := next((part for part in filled if part.layout != filled[0].layout), None):
+        cause = f"its header names another box layout than that of {filled[0].place(0).file}"
+        raise Place(other.place(0).file).error("box-layout", cause, "Use one layout throughout.")
+    if other := next((part for part in filled if part.classes_are != filled[0].classes_are), None):
+        cause = f"of this file and {filled[0].place(0).file}, only one has a class column"
+        raise Place(other.place(0).file).error("columns", cause, "Give both the same columns.")
+    joined: dict[str, Any] = {}
+    for table, codes in (("images", "image"), ("classes", "label")):
+        joined[table], new = factorise(list(chain.from_iterable(getattr(p, table) for p in parts)))
+        starts = np.cumsum([0, *(len(getattr(part, table)) for part in parts)]).tolist()
+        joined[codes] = new[
+            np.concatenate([getattr(p, codes) + n for p, n in zip(parts, starts, strict=False)])
+        ]
+    for name in _PER_BOX[2:]:
+        columns = [getattr(part, name) for part in filled]
+        if (given := next((column for column in columns if column is not None), None)) is not None:
+            blank = None if name == "shapes" else 0
+            joined[name] = np.concatenate(
+                [
+                    np.full(len(part), blank, given.dtype) if column is None else column
+                    for part, column in zip(filled, columns, strict=True)
+                ]
+            )
+    firsts, places = np.cumsum([0, *map(len, filled)]), [part.place for part in filled]
+
+    def place(row: int) -> Place:
+        n = int(np.searchsorted(firsts, row, "right")) - 1
+        return places[n](row - int(firsts[n]))
+
+    return replace(filled[0], place=place, **joined)
+
+
+def factorise(keys: Sequence[Any]) -> tuple[list[Any], Indices]:
+    """Return the distinct keys in order of appearance, and each key's index among them."""
+    index = {key: code for code, key in enumerate(dict.fromkeys(keys))}
+    return list(index), np.fromiter(map(index.__getitem__, keys), np.int32, len(keys))
+
+
+def merged(names: Sequence[str], codes: Indices) -> tuple[list[str], Indices]:
+    """Make a table distinct again after its entries were rewritten."""
+    distinct, positions = factorise(names)
+    return distinct, codes if len(distinct) == len(names) else positions[codes]
+
+
+def coded(cells: Sequence[str]) -> tuple[list[str], Indices]:
+    """Return the distinct cleaned names in a column of text, and its codes."""
+    names, codes = factorise(cells)
+    return merged([clean(name) for name in names], codes)
+
+
+def shape_column(shapes: Mapping[int, object], length: int) -> NDArray[np.object_] | None:
+    """Return the column for shapes that are keyed by their rows."""
+    if not shapes:
+        return None
+    column = np.full(length, None, object)
+    column[list(shapes)] = list(shapes.values())
+    return column

@@ -1,0 +1,202 @@
+"""The images and categories of a COCO file, and its records joined to them."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...boxes import Boxes
+from ...kernels.arrays import Indices
+from ..context import ReadContext
+from ..io.json_text import id_text, json_number, lower_keys
+from ..io.text import clean, whole_number
+from ..problems import Place, shown
+from ..raw import RawAnnotations, merged
+
+
+@dataclass
+class Records:
+    """The annotations or results of a file, as columns."""
+
+    image_ids: Sequence[str]  # distinct
+    category_ids: Sequence[str]  # distinct
+    image: Indices
+    label: Indices
+    values: Boxes
+    place: Callable[[int], Place]
+    score: NDArray[np.float64] | None = None
+    area: NDArray[np.float64] | None = None
+    crowd: NDArray[np.bool_] | None = None
+    difficult: NDArray[np.bool_] | None = None
+    file_names: Sequence[str] | None = None  # per image id, where results give them
+    category_names: Sequence[str] | None = None  # per category id, likewise
+    shapes: NDArray[np.object_] | None = None
+    first: Any = None  # the first record, whole
+    repeated_ids: int = 0
+    ignored: int = 0  # those that are marked `ignore`, and are no crowd
+
+
+def repeats_among(ids: Sequence[Any]) -> int:
+    """Count the annotation ids that an earlier annotation has too."""
+    given = [value for value in ids if type(value) in (int, float, str)]
+    return len(given) - len(set(given))
+
+
+def with_tables(
+    records: Records, images: Any, categories: Any, file: str, context: ReadContext
+) -> RawAnnotations:
+    """Join records to the parsed `images` and `categories` of their file, where it has them."""
+    raw = RawAnnotations(
+        what="COCO JSON" if images or not context.scored else "COCO results",
+        images=records.image_ids,
+        classes=records.category_names or records.category_ids,
+        image=records.image,
+        label=records.label,
+        values=records.values,
+        place=records.place,
+        score=records.score,
+        difficult=records.difficult,
+        crowd=records.crowd,
+        area=records.area,
+        shapes=records.shapes,
+        layout="xywh",
+        images_are_ids=True,
+        lists_empty_images=bool(images),
+        file_names=records.file_names,
+        classes_are="names" if records.category_names else "ids",
+    )
+    raw.classes, raw.label = merged(raw.classes, raw.label)
+    if images:
+        entries = _table(images, "images", file, context)
+        raw.image = _join(records.image_ids, raw.image, entries, "image", raw, context)
+        raw.images = list(entries)
+        raw.file_names = [_file_name(entry) for entry in entries.values()]
+        if any(former := [_former_name(entry) for entry in entries.values()]):
+            raw.former_names = former
+        sizes: list[Any] = [
+            entry.get(key) for entry in entries.values() for key in ("width", "height")
+        ]
+        if not set(map(type, sizes)) <= {int} or max(sizes, default=0) > 1e15:
+            sizes = [json_number(size) for size in sizes]
+        raw.sizes = np.array(sizes, np.float64).reshape(-1, 2)
+    if categories:
+        entries = _table(categories, "categories", file, context)
+        used = records.category_ids
+        if context.scored and (offset := context.options.category_offset):
+            context.used.add("category_offset")
+            used = [key if (n := whole_number(key)) is None else str(n - offset) for key in used]
+        ids = {key: whole_number(key) for key in entries}
+        entries = {
+            key: entries[key] for key in sorted(ids, key=lambda k: (ids[k] is None, ids[k] or 0, k))
+        }
+        raw.label = _join(used, records.label, entries, "category", raw, context)
+        raw.classes = _class_names(entries, used, file, context)
+        raw.category_ids = [key if (value := ids[key]) is None else value for key in entries]
+        raw.classes_are = "table"
+    _note_passed_over(records, images, file, context)
+    if len(raw) and min(raw.image.min(), raw.label.min()) < 0:
+        raw = raw.keep((raw.image >= 0) & (raw.label >= 0))
+    return raw
+
+
+def _note_passed_over(records: Records, images: Any, file: str, context: ReadContext) -> None:
+    problems = context.problems
+    first = records.first if isinstance(records.first, Mapping) and context.scored else {}
+    # Masks in results are run lengths. The polygons that loadRes adds only repeat the boxes.
+    for key, kind, what in (("segmentation", dict, "masks"), ("keypoints", list, "keypoints")):
+        if isinstance(shape := first.get(key), kind) and shape:
+            problems.passed_over(f"the {what} in {file}: their boxes are scored")
+    if images and isinstance(images[0], Mapping) and "neg_category_ids" in images[0]:
+        problems.passed_over(f"LVIS's lists of absent and incomplete classes in {file}")
+    if records.ignored:
+        problems.passed_over(
+            f"`ignore` on {records.ignored:,} objects in {file}: they count, as in pycocotools, "
+            "where MMDetection drops them; mark them `iscrowd` or `difficult` to leave them out"
+        )
+    if records.repeated_ids:
+        message = (
+            "Annotations share an id, and each counts as written. pycocotools would put the last "
+            "in the place of the others, and give another figure"
+        )
+        problems.note("repeated-id", message, [file], records.repeated_ids)
+
+
+def _table(items: Any, name: str, file: str, context: ReadContext) -> dict[str, Mapping[str, Any]]:
+    if not isinstance(items, list | tuple):
+        raise Place(file).error("bad-record", f"{name} is not a list", "Export the file again.")
+    entries: dict[str, Mapping[str, Any]] = {}
+    for position, item in enumerate(items, 1):
+        if not (type(item) is dict and "id" in item and ("file_name" in item or "name" in item)):
+            item = lower_keys(item) if isinstance(item, Mapping) else {}
+        key = str(value) if type(value := item.get("id")) is int else id_text(value)
+        if value is None or entries.setdefault(key, item) != item:
+            cause = "it has no id" if value is None else f"the id {key} is used twice"
+            place = Place(file, None, f"entry {position} of {name}")
+            context.problems.refuse(place.error("bad-record", cause, "Give each its own id."))
+    return entries
+
+
+def _file_name(image: Mapping[str, Any]) -> str:
+    url = str(image.get("coco_url") or image.get("cocourl") or "")  # all that LVIS gives
+    return clean(str(image.get("file_name") or image.get("filename") or url.rpartition("/")[2]))
+
+
+def _former_name(image: Mapping[str, Any]) -> str:
+    """Roboflow renames the pictures, and keeps what they were called."""
+    return str(extra.get("name") or "") if type(extra := image.get("extra")) is dict else ""
+
+
+def _class_names(
+    entries: Mapping[str, Mapping[str, Any]], used: Sequence[str], file: str, context: ReadContext
+) -> list[str]:
+    given = {key: entry.get("name") for key, entry in entries.items()}
+    names = {key: key if name in (None, "") else id_text(name) for key, name in given.items()}
+    if nameless := [key for key, name in given.items() if name in (None, "")]:
+        message = f"Categories in {file} have no name, and go by their id"
+        context.problems.note("nameless-class", message, nameless, len(nameless))
+    # Roboflow's root is the parent of the others, and often has the name of one of them.
+    parents = {(names[key], str(entry.get("supercategory"))) for key, entry in entries.items()}
+    for key in entries.keys() - used:
+        if entries[key].get("supercategory") == "none" and (names[key], names[key]) in parents:
+            names[key] += f" ({key})"
+    counts = Counter(names.values())
+    for name in (name for name, count in counts.items() if count > 1):
+        message = f"Categories in {file} share a name, and are told apart by id"
+        context.problems.note("repeated-class", message, [name])
+    return [f"{name} ({key})" if counts[name] > 1 else name for key, name in names.items()]
+
+
+def _join(
+    used: Sequence[str],
+    codes: Indices,
+    entries: Mapping[str, Any],
+    what: str,
+    raw: RawAnnotations,
+    context: ReadContext,
+) -> Indices:
+    """Return each record's position in the file's own table, or -1."""
+    index = {key: position for position, key in enumerate(entries)}
+    positions = np.array([index.get(key, -1) for key in used], np.int32)
+    if missing := np.flatnonzero(positions < 0).tolist():
+        kind, flag = (
+            ("unknown-image", "images") if what == "image" else ("unknown-class", "classes")
+        )
+        if getattr(context.options, f"unknown_{flag}") == "skip":
+            count = int((positions[codes] < 0).sum())
+            context.problems.skip(
+                kind, f"boxes with an unlisted {what}_id", (used[n] for n in missing), count
+            )
+        else:
+            place = raw.first_places(codes)
+            remedy = f"Add it to the table, or give --unknown-{flag} skip."
+            errors = (
+                place(n).error(
+                    kind, f"{what}_id {shown(used[n])} is not in the file's table", remedy
+                )
+                for n in missing
+            )
+            context.problems.refuse_all(errors, len(missing))
+    return positions[codes]

@@ -1,0 +1,122 @@
+"""YOLO: one text file for each image, with a class number and then fractions of the image.
+
+A row is a box `cx cy w h`, a box with keypoints, a polygon, or the four corners of a rotated box.
+A detection adds its score, and a tracker its id. What the long rows are is decided once for all.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+
+from ..checks.numbers import MOST_NORMALISED
+from ..context import ReadContext
+from ..io.files import File
+from ..io.text import number, whole_number
+from ..layouts.results_names import is_results_name
+from ..raw import RawAnnotations
+from ..sample import Claim, Sample
+from ..shapes import Keypoints, Polygon, RotatedCorners
+from .class_first import Lines, read_lines
+from .text_guesses import look_like_poses, settle_score
+
+Numbers = Mapping[int, list[float]]  # by row: those after the class
+
+
+def accept(sample: Sample) -> Claim:
+    context, rows = sample.context, sample.box_rows
+    if context.column_order or context.units == "pixels" or is_results_name(sample.file):
+        return Claim.NO
+    numbered = rows and all(whole_number(row[0]) is not None for row in rows)
+    return Claim.when(numbered and 2 * sum(map(_has_fractions, rows)) > len(rows))
+
+
+def _has_fractions(row: list[str]) -> bool:
+    """The score may come second, and may be a percentage."""
+    small = [abs(number(cell) or 0) <= MOST_NORMALISED for cell in row[1:6]]
+    return len(small) >= 4 and (all(small[:4]) or (len(row) == 6 and all(small[1:])))
+
+
+def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
+    lines = read_lines(files, context)
+    rows = {row: line.numbers for row, line in lines.odd.items()}
+    tracked = _without_tracks(rows, lines) if context.scored else None
+    _settle_rows(tracked or rows, lines)
+    if tracked:  # only Ultralytics writes tracks, and it writes the score last
+        lines.score_last = list(range(len(lines.names)))
+    guess = settle_score(lines, context.layout, yolo=True)
+    raw = lines.finish()
+    raw.layout = lines.mapped[0].layout if lines.mapped and not len(raw) else "cxcywh"
+    score = lines.numbers[:, -1]
+    if context.scored and (score > 1).any() and (score == score.round()).all():
+        message = "Every score is a whole number: are they the track ids of Ultralytics?"
+        context.problems.note("score-column", message, [lines.place(0)])
+    raw = lines.with_mapped(raw)
+    raw.what = "YOLO text" + " with tracks" * bool(tracked) + guess
+    raw.normalised, raw.lists_empty_images = True, False
+    return raw
+
+
+def _without_tracks(rows: Numbers, lines: Lines) -> Numbers | None:
+    """Return the rows without their track ids, if they have any. A frame may lack them."""
+    tracks = {row: last for row, (*rest, last) in rows.items() if len(rest) >= 5 and _is_id(last)}
+    # A last number that is always 1 could as well be a coordinate, unless every row is a box.
+    all_boxes = len(tracks) == len(lines.names) and all(len(rows[row]) == 6 for row in tracks)
+    if not tracks or not (max(tracks.values()) > 1 or all_boxes):
+        return None
+    rest = {row: numbers[: len(numbers) - (row in tracks)] for row, numbers in rows.items()}
+    long = [numbers[:-1] for numbers in rest.values() if len(numbers) > 5]
+    scored = all(len(numbers) % 2 == 0 for numbers in long) or _are_poses(long, lines.context)
+    return rest if scored else None
+
+
+def _is_id(value: float) -> bool:
+    return value >= 1 and value.is_integer()
+
+
+def _settle_rows(rows: Numbers, lines: Lines) -> None:
+    context, scored = lines.context, lines.context.scored
+    long = {row: numbers for row, numbers in rows.items() if len(numbers) >= 6 + scored}
+    for row in sorted(rows.keys() - long.keys()):
+        if len(numbers := rows[row]) <= 4 + scored:
+            lines.set_box(row, numbers[:4], numbers[4] if numbers[4:] else None)
+        else:
+            lines.refuse(row)
+    if long and _are_poses([n[: len(n) - scored] for n in long.values()], context):
+        for row, numbers in long.items():
+            lines.set_box(row, numbers[:4], numbers[-1])
+            lines.shapes[row] = Keypoints(numbers[4 : len(numbers) - scored])
+        return
+    outlines = {row: numbers[: len(numbers) // 2 * 2] for row, numbers in long.items()}
+    rotated = len(long) == len(lines.names) and _are_rotated_boxes(list(outlines.values()))
+    for row, points in outlines.items():
+        has_score = len(long[row]) > len(points)
+        if max(points) > MOST_NORMALISED or (has_score and not scored):
+            lines.refuse(row)
+            continue
+        lines.set_box(row, [math.nan] * 4, long[row][-1] if has_score else None)
+        lines.shapes[row] = (RotatedCorners if rotated and _is_turned(points) else Polygon)(points)
+
+
+def _are_poses(rows: Sequence[list[float]], context: ReadContext) -> bool:
+    """The rows are long, and have no score."""
+    if context.poses is not None:
+        return context.poses
+    if len({len(numbers) for numbers in rows}) != 1:
+        return False
+    # Neither 2 nor an odd count of numbers can be a polygon's. Four corners may lack their score.
+    count = len(rows[0]) - 4
+    visibilities = {value for numbers in rows for value in numbers[6::3]}
+    if count % 3 == 0 and visibilities <= {0, 1, 2} and (count % 2 or 2 in visibilities):
+        return True
+    return (count % 6 == 3 and count > 3) or (count > 3 and look_like_poses(rows))
+
+
+def _are_rotated_boxes(rows: Sequence[list[float]]) -> bool:
+    """Scaled to 0..1, a rotated rectangle is a parallelogram."""
+    return all(len(points) == 8 for points in rows) and any(
+        _is_turned(p) and all(abs(p[n] + p[n + 4] - p[n + 2] - p[n + 6]) <= 1e-4 for n in (0, 1))
+        for p in rows
+    )
+
+
+def _is_turned(points: list[float]) -> bool:
+    return min(abs(points[2] - points[0]), abs(points[3] - points[1])) > 1e-4

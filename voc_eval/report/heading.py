@@ -1,0 +1,24 @@
+"""The labelled lines above a table, which say what was scored and how."""
+
+from ..scoring.result import Result
+from .table import WIDTH, paragraph
+
+
+def heading(result: Result) -> dict[str, str]:
+    """Return what was scored and how, as labelled lines."""
+    lines = {
+        "Protocol": result.protocol.describe(),
+        "Ground truth": result.truth.source,
+        "Detections": result.detections.source,
+    }
+    return {label: text for label, text in lines.items() if text}
+
+
+def heading_text(result: Result, width: int = WIDTH) -> str:
+    return labelled(heading(result), width)
+
+
+def labelled(lines: dict[str, str], width: int = WIDTH) -> str:
+    return "\n".join(
+        f"{label:14}{paragraph(text, width, ' ' * 14)}" for label, text in lines.items()
+    )

@@ -1,0 +1,14 @@
+"""What a reader must know about a figure. Statistics word these, and never change the figure."""
+
+from ...errors import Notice
+from ..result import Result
+from .causes import likely_causes
+from .coverage import coverage_warnings
+from .protocol import protocol_warnings
+
+
+def warnings_about(result: Result) -> list[Notice]:
+    notices = list(protocol_warnings(result))
+    if len(result.detections) and len(result.truth):
+        notices += filter(None, (*likely_causes(result), *coverage_warnings(result)))
+    return notices

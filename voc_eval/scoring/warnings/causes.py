@@ -1,0 +1,220 @@
+"""Detections that do not fit their objects, or fit too well, and the mix-up that would explain it.
+
+A healthy result costs one look at its most confident detections.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...boxes import Boxes, Layout, from_layout, has_corners, to_corners
+from ...dataset import Detections, GroundTruth
+from ...errors import Notice
+from ...formats.image_names import last_part
+from ...formats.join.nearest import Objects, class_pairs, confident_rows
+from ...kernels.arrays import Floats, Indices
+from ..result import Result
+
+_NEAR_ZERO = 0.05
+_SAMPLE = 500
+_HEALTHY = 0.7  # mean IoU of the sample with its own objects; no correction could add a quarter
+
+
+class _Sample:
+    """Some detections, and how well they would fit if they were somewhere else."""
+
+    def __init__(self, result: Result, rows: NDArray[np.intp]) -> None:
+        self.truth, detections, self.rows = result.truth, result.detections, rows
+        self.image, self.label = detections.image[rows], detections.label[rows]
+        self.corners = to_corners(detections.boxes[rows], detections.frame)
+        self.as_read = self.fit(self.image, self.corners)
+
+    def fit(self, image: Indices, corners: Boxes, objects: Objects | None = None) -> Floats:
+        """Return each one's IoU with an object of its own class, or 0 if that is below 0.5."""
+        under, overlaps = (objects or Objects(self.truth, image)).under(image, corners)
+        return np.asarray(overlaps * (self.truth.label[under] == self.label))
+
+
+def likely_causes(result: Result) -> tuple[Notice | None, ...]:
+    rows = confident_rows(result.detections, min(_SAMPLE, len(result.truth)))
+    sample = _Sample(result, rows)
+    cause = _ids_or_names(sample)
+    if not result.map < _NEAR_ZERO:
+        return cause or _exchanged_classes(result) or _misplaced(result, sample), _copies(
+            result, sample
+        )
+    if cause:
+        return (Notice("near-zero", f"mAP is near zero. {cause.message}"),)
+    return (_near_zero(result, sample),)
+
+
+def _near_zero(result: Result, sample: _Sample) -> Notice | None:
+    truth, count, hits = result.truth, len(sample.rows), int((sample.as_read > 0).sum())
+    enough = max(0.3 * count, 3 * hits, 2)
+    if hits >= 0.3 * count:  # the figure may be low for reasons of its own
+        return _misplaced(result, sample)
+    if len(pairs := class_pairs(truth, result.detections, count)) >= enough:
+        names = truth.class_names
+        examples = [
+            f"{names[a]} on {names[b]}" for (a, b), _ in Counter(pairs).most_common() if a != b
+        ]
+        message = (
+            "mAP is near zero because the detections lie on objects of other classes. Check the "
+            "order of --classes, or give --category-offset or --rename"
+        )
+        return Notice.about("near-zero", message, examples)
+    cause, fit = _best_guess(result, sample)
+    lowest = np.argsort(result.detections.score)[: min(_SAMPLE, len(truth))]
+    if (best := np.count_nonzero(fit)) >= enough:
+        words = f". {best} of the {count} most confident detections would fit an object {cause}"
+    elif np.count_nonzero(_Sample(result, lowest).as_read) >= enough:
+        words = ", and the lowest scores fit best: are they distances or ranks?"
+    else:
+        words = (
+            ", and no single cause was found. Unless the model is untrained, check that both sides "
+            "have the same images, classes, box layout and image size"
+        )
+    return Notice("near-zero", f"mAP is near zero{words}")
+
+
+def _misplaced(result: Result, sample: _Sample) -> Notice | None:
+    """Boxes that are only somewhat off leave a figure that looks plausible."""
+    as_read = sample.as_read
+    if as_read.mean() >= _HEALTHY or len(as_read) < 8:
+        return None
+    cause, fit = _best_guess(result, sample)
+    better, worse = (int((change > 0.05).sum()) for change in (fit - as_read, as_read - fit))
+    if fit.sum() < 1.25 * as_read.sum() or better < max(8, 4 * worse, 0.3 * len(fit)):
+        return None
+    message = (
+        f"{better} of the {len(fit)} most confident detections would fit an object better {cause}"
+    )
+    return Notice("misplaced-boxes", f"mAP may be too low. {message}")
+
+
+def _copies(result: Result, sample: _Sample) -> Notice | None:
+    """No detector hits its objects to the last digit, each time with its highest score."""
+    score = result.detections.score[sample.rows]
+    top = score == score.max()
+    copies = int((sample.as_read[top] > 0.999).sum())
+    if (
+        copies < max(5, 0.9 * top.sum()) or result.detections.score.min() == score.max()
+    ):  # or the truth against itself
+        return None
+    message = (
+        f"The detections of score {score.max():g} are copies of the ground truth, as --save-hybrid "
+        "writes them, so mAP is too high. Detect again without the labels"
+    )
+    return Notice("truth-among-detections", message)
+
+
+def _best_guess(result: Result, sample: _Sample) -> tuple[str, Floats]:
+    objects = Objects(result.truth, np.concatenate([sample.image + step for step in (-1, 0, 1)]))
+    guesses = _guesses(result.truth, result.detections, sample.rows, sample.corners)
+    fits = ((cause, sample.fit(image, corners, objects)) for cause, image, corners in guesses)
+    return max(fits, key=lambda guess: guess[1].sum())
+
+
+def _guesses(
+    truth: GroundTruth, detections: Detections, rows: np.ndarray, corners: Boxes
+) -> Iterator[tuple[str, np.ndarray, Boxes]]:
+    """Yield what may have gone wrong, with the images and corners that would follow."""
+    image, boxes = detections.image[rows], detections.boxes[rows]
+    layouts: tuple[Layout, ...] = ("xyxy", "xywh", "cxcywh")
+    for layout in layouts:
+        flag = f"if their numbers were {layout}: try --det-box {layout}"
+        yield flag, image, to_corners(*from_layout(boxes, layout))
+    # Scores outside 0..1 do not show where they stand in a line.
+    rolled = np.column_stack([detections.score[rows], boxes[:, :3]])
+    flag = "if the score were the last number of a line: try --det-columns"
+    yield flag, image, to_corners(rolled, detections.frame)
+    if has_corners(truth.frame):  # both sides may be widths and heights, or only the truth
+        as_corners = np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]])
+        yield "if the ground truth's numbers were xywh: try --gt-box xywh", image, as_corners
+    else:
+        as_sizes = np.hstack([corners[:, :2], corners[:, 2:] + corners[:, :2]])
+        yield "if the ground truth's numbers were xyxy: try --gt-box xyxy", image, as_sizes
+    yield (
+        "with x and y exchanged, as TensorFlow orders them: try --det-columns",
+        image,
+        corners[:, [1, 0, 3, 2]],
+    )
+    yield "in the order xmin, xmax, ymin, ymax: try --det-columns", image, corners[:, [0, 2, 1, 3]]
+    for scale in (2, 0.5, 4, 0.25):
+        yield f"at {scale:g} times their size: were the images resized?", image, corners * scale
+    known = detections.image_sizes if truth.image_sizes is None else truth.image_sizes
+    if known is not None:
+        sizes = np.tile(np.nan_to_num(known[image]), 2)
+        turned = corners * sizes[:, ::-1] / np.maximum(sizes, 1)
+        yield "with each image's width and height exchanged: is its size wrong?", image, turned
+        yield "if the numbers were percentages of the image", image, corners * sizes / 100
+        upside_down = corners[:, [0, 3, 2, 1]] * [1, -1, 1, -1] + sizes * [0, 1, 0, 1]
+        yield "if y counted upwards from the bottom of the image", image, upside_down
+        longest = sizes.max(axis=1, keepdims=True)
+        padding = np.tile(longest - sizes[:, :2], 2) / 2
+        for side in (224, 300, 320, 384, 416, 448, 512, 544, 608, 640, 800, 1000, 1024, 1280):
+            fault = f"if scaled back from {side}x{side}"
+            yield f"{fault} to each image's own size", image, corners * sizes / side
+            yield f"{fault} with letterbox padding", image, corners * longest / side - padding
+    for step, word in ((1, "next"), (-1, "previous")):
+        yield f"of the {word} image: are the image ids off by one?", image + step, corners
+
+
+def _exchanged_classes(result: Result) -> Notice | None:
+    """A list of classes in a partly wrong order leaves a figure that looks plausible."""
+    truth, detections, names = result.truth, result.detections, result.truth.class_names
+    failed = {
+        name
+        for name, row in result.classes.items()
+        if (row.ap < _NEAR_ZERO if row.objects else row.detections)
+    }
+    if len(failed) < 2:
+        return None
+    pairs = class_pairs(truth, detections, min(4 * _SAMPLE, len(truth)))
+    detected, covered = (Counter(pair[side] for pair in pairs) for side in (0, 1))
+    # A model that confuses two classes does not do so every time, nor with those two alone.
+    examples = [
+        f"{names[a]} on {names[b]}"
+        for (a, b), count in Counter(pairs).most_common()
+        if a != b
+        and {names[a], names[b]} <= failed
+        and count >= max(4, 0.85 * detected[a], 0.85 * covered[b])
+    ]
+    message = (
+        "Classes score near zero because their detections lie on the objects of one other class. "
+        "Check the order of --classes, or give --rename"
+    )
+    return Notice.about("exchanged-classes", message, examples) if examples else None
+
+
+def _ids_or_names(sample: _Sample) -> Notice | None:
+    """Where pictures are called 1.jpg, 2.jpg..., a number may be an id or a picture's name."""
+    ids, files = sample.truth.image_ids, sample.truth.file_names
+    step = len(ids) // 50 + 1
+    if not files or all(
+        not image.isdigit() or not _number(name).isdigit() or _number(image) == _number(name)
+        for image, name in zip(ids[::step], files[::step], strict=True)
+    ):
+        return None
+    numbers, stems = ([_number(name) for name in names] for names in (ids, files))
+    image, as_read = sample.image, sample.as_read > 0
+    for read, meant in ((numbers, stems), (stems, numbers)):
+        position = {name: n for n, name in enumerate(meant)}
+        other = np.array([position.get(read[n], -1) for n in image.tolist()])
+        moved = other != image
+        if (other >= 0).all() and (sample.fit(other, sample.corners) > 0)[moved].sum() >= max(
+            2, 3 * as_read[moved].sum(), 0.3 * moved.sum()
+        ):
+            return Notice(
+                "ids-or-names",
+                "The detections number their images, and fit better if those numbers are "
+                f"{'file names' if meant is stems else 'ids'}. Name each picture in full, as in "
+                f"{last_part(files[0])}: in COCO results, add file_name to each",
+            )
+    return None
+
+
+def _number(name: str) -> str:
+    return last_part(name).partition(".")[0].lstrip("0") or "0"

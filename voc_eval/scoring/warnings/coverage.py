@@ -1,0 +1,75 @@
+"""Detections that seem to be missing: cut off by a threshold, or never made for some images."""
+
+import numpy as np
+
+from ...errors import Notice
+from ..result import Result
+
+_HIGH_THRESHOLD = 0.2  # Ultralytics predicts at 0.25, and scores at 0.001
+_ENOUGH = 50  # detections, for their lowest score to mean something
+
+
+def coverage_warnings(result: Result) -> tuple[Notice | None, ...]:
+    return _cut_off(result), _partial(result) or _stopped_early(result)
+
+
+def _cut_off(result: Result) -> Notice | None:
+    score = result.detections.score
+    if len(score) < _ENOUGH or (lowest := score.min()) < _HIGH_THRESHOLD:
+        return None
+    if (highest := score.max()) == lowest:
+        message = f"Every score is {lowest:g}, so AP depends on the order of the detections alone"
+        return Notice("constant-score", message)
+    if highest > 100 or (highest > 1 and lowest < 100 * _HIGH_THRESHOLD):  # not even percentages
+        return None
+    rows = result.classes.values()
+    if sum(row.tp for row in rows) >= sum(row.objects for row in rows):
+        return None  # nothing is left to find
+    return Notice(
+        "score-threshold",
+        f"No score is below {lowest:.3g}, so the detections look cut off by a threshold. That ends "
+        "the precision-recall curve early and lowers AP: published figures use about 0.001",
+    )
+
+
+def _partial(result: Result) -> Notice | None:
+    """Detections for one split, scored against all, give a low figure that looks plausible."""
+    truth = result.truth
+    if not result.map < 0.5 or len(truth.image_ids) < 20:
+        return None
+    annotated, missed = _without_detections(result)
+    if len(missed) < max(annotated / 2, 10):
+        return None
+    message = (
+        f"{len(missed) / annotated:.0%} of the images with objects have no detection. "
+        "If the detector saw only some of them, name those with --image-set"
+    )
+    examples = (truth.image_ids[image] for image in missed.tolist())
+    return Notice.about("images-without-detections", message, examples, len(missed))
+
+
+def _stopped_early(result: Result) -> Notice | None:
+    """A run that died, or a loader that dropped its last batch, lowers the figure a little."""
+    truth, last = result.truth, result.detections.image.max()
+    if last >= truth.image.max():
+        return None
+    annotated, missed = _without_detections(result)
+    tail = missed[missed > last]
+    before = annotated - len(tail)
+    # How often the detector finds nothing in the other images says whether this can be chance.
+    if before < 20 or ((len(missed) - len(tail) + 1) / (before + 1)) ** len(tail) > 1e-9:
+        return None
+    message = (
+        "The last images with objects have no detection. Did the detector stop early, or its "
+        "loader drop the last batch? If it saw only the others, name those with --image-set"
+    )
+    examples = (truth.image_ids[image] for image in tail.tolist())
+    return Notice.about("images-without-detections", message, examples, len(tail))
+
+
+def _without_detections(result: Result) -> tuple[int, np.ndarray]:
+    """Return the number of images that have objects, and those of them that have no detection."""
+    seen = np.zeros(len(result.truth.image_ids), bool)
+    seen[result.detections.image] = True
+    annotated = np.flatnonzero(np.bincount(result.truth.image))  # np.unique imports numpy.ma
+    return len(annotated), annotated[~seen[annotated]]
