@@ -97,6 +97,7 @@ class Origin(NamedTuple):
 
     left_out: Sequence[str] = ()  # ids and file names of the annotated images that are not scored
     former_names: Sequence[str] | None = None  # per image: before an export renamed it
+    root_category: str = ""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -55,7 +55,8 @@ def test_a_choice_between_columns_is_named(tmp_path):
     assert warnings("label,y_proba,y_true,y_pred") == [
         ("several-columns", ("'y_proba', not 'y_pred'", "'label', not 'y_true'"))
     ]
-    assert warnings("label,score,id,class") == []
+    assert warnings("label,score,class,id") == []
+    assert warnings("label,score,id,gt") == [("several-columns", ("'label', not 'gt'",))]
 
 
 @pytest.mark.parametrize(

@@ -84,7 +84,7 @@ def test_no_pixel_is_added_to_normalised_boxes(objects, found, preset):
 
 @pytest.mark.parametrize("preset", PRESETS)
 def test_threads_never_change_a_result(demo, preset, monkeypatch):
-    monkeypatch.setattr("voc_eval.scoring.ranking._WORTH_A_THREAD", 60)  # most of the classes
+    monkeypatch.setattr("voc_eval.scoring.ranking._BLOCK_DETECTIONS", 60)
     reports = []
     for threads in (1, 5):
         set_threads(threads)

@@ -1,31 +1,50 @@
 """Which classes are taken for which, and which images go worst, at a score threshold."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..dataset import frozen
-from ..kernels.arrays import Flags, Longs2D
+from ..kernels.arrays import Flags, Longs, Longs2D
 from ..kernels.matching import NOBODY
 from ..scoring.matching import Matches, Outcome
 from ..scoring.ranking import descending
 from ..scoring.result import Result
 from .mistakes import CLASS, Mistakes, most_confident
 
+MOST_DENSE = 4000  # classes; beyond, the zeros of the matrix would fill hundreds of megabytes
+
 
 @dataclass(frozen=True, eq=False)
 class Confusion:
     """`matrix[true class, detected class]`. The last row and column are the background.
 
-    A class's row adds up to its objects, and its column to its true and false positives.
+    A class's row adds up to its objects, and its column to its true and false positives. `cells`
+    has a row (true, detected, count) for each cell that is not 0.
     """
 
     classes: tuple[str, ...]
-    matrix: Longs2D
+    cells: Longs2D
+
+    @cached_property
+    def matrix(self) -> Longs2D:
+        matrix = np.zeros((len(self.classes) + 1,) * 2, np.int64)
+        matrix[self.cells[:, 0], self.cells[:, 1]] = self.cells[:, 2]
+        return frozen(matrix)
 
     def to_dict(self) -> dict[str, Any]:
-        return {"classes": list(self.classes), "matrix": self.matrix.tolist()}
+        matrix = self.matrix.tolist() if len(self.classes) <= MOST_DENSE else None
+        return {"classes": list(self.classes), "matrix": matrix, "cells": self.cells.tolist()}
+
+    def between_classes(self) -> Longs2D:
+        """Return the cells in which one class is taken for another."""
+        true, called, _ = self.cells.T
+        return np.asarray(
+            self.cells[(true != called) & (np.maximum(true, called) < len(self.classes))]
+        )
 
 
 @dataclass(frozen=True)
@@ -71,10 +90,18 @@ def confusion_at(result: Result, matches: Matches, mistakes: Mistakes, score: fl
     called[taken] = detections.label[taker[taken]]
     false[taker[taken]] = False
 
-    matrix = np.zeros((background + 1, background + 1), np.int64)
-    np.add.at(matrix, (truth.label[matches.counted], called[matches.counted]), 1)
-    matrix[background] = np.bincount(detections.label[false], minlength=background + 1)
-    return Confusion(tuple(truth.class_names), frozen(matrix))
+    true = np.append(truth.label[matches.counted], np.full(false.sum(), background))
+    called = np.append(called[matches.counted], detections.label[false])
+    cells = _cells(true, called, np.ones(len(true), int))
+    return Confusion(tuple(truth.class_names), frozen(cells))
+
+
+def _cells(row: NDArray[np.integer], column: NDArray[np.integer], weight: Longs) -> Longs2D:
+    """Sum the weights of equal pairs. Returns rows of (row, column, sum), in the matrix's order."""
+    keys, cell = np.unique(row.astype(np.int64) << 32 | column, return_inverse=True)
+    sums = np.zeros(len(keys), np.int64)
+    np.add.at(sums, cell, weight)
+    return np.column_stack([keys >> 32, keys & 0xFFFFFFFF, sums])
 
 
 def most_confused(result: Result, matches: Matches, mistakes: Mistakes) -> list[str | None]:
@@ -92,9 +119,11 @@ def most_confused(result: Result, matches: Matches, mistakes: Mistakes) -> list[
     best = most_confident(rows, mistakes.object, detections.score, matches.counted)
     decides = (rows == best[objects]) & (detections.score[rows] > to_beat[objects])
     weight = np.where(decides, len(rows) + 1, 1)
-    shared = np.zeros((classes, classes), np.int64)
-    np.add.at(shared, (truth.label[objects], detections.label[rows]), weight)
-    return [truth.class_names[row.argmax()] if row.any() else None for row in shared + shared.T]
+    ends = truth.label[objects], detections.label[rows]
+    cells = _cells(np.append(*ends), np.append(*ends[::-1]), np.tile(weight, 2))
+    # The last partner of a class stays: that of the largest sum, and of equal ones the first.
+    partners = dict(cells[np.lexsort((-cells[:, 1], cells[:, 2])), :2].tolist())
+    return [truth.class_names[partners[k]] if k in partners else None for k in range(classes)]
 
 
 def worst_images(result: Result, matches: Matches, score: float, most: int) -> list[ImageErrors]:

@@ -1,11 +1,11 @@
 """The AP that each class would gain if one kind of error were fixed, and the others stayed."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..kernels.arrays import Codes, Floats, Floats2D
+from ..kernels.arrays import Codes, Floats, Floats2D, Indices
 from ..kernels.matching import NOBODY
-from ..kernels.threads import run_all
-from ..scoring.ap import score_lists
+from ..scoring.ap import score_classes, score_lists
 from ..scoring.matching import Matches, Outcome
 from ..scoring.result import Result
 from .mistakes import CLASS, KINDS, LOCATION, MISSED, Mistakes
@@ -16,29 +16,34 @@ def error_costs(result: Result, matches: Matches, mistakes: Mistakes) -> tuple[F
     truth, score = result.truth, result.detections.score
     rescues = np.zeros(len(score), bool)
     rescues[mistakes.rescuer[mistakes.rescuer != NOBODY]] = True
+    rows, start, classes = matches.ranking.order, matches.ranking.start, len(truth.class_names)
+    outcome, kind = matches.outcome[rows], mistakes.kind[rows]
+    objects = np.bincount(truth.label[matches.counted], minlength=classes).astype(float)
 
-    def ap_of(outcomes: Codes, objects: int) -> float:
-        lists = outcomes.astype(np.int8)[None]
-        return float(score_lists(lists, np.array([objects], float), result.protocol).ap[0])
+    def ap_of(outcomes: Codes, start: Indices = start, objects: Floats = objects) -> Floats:
+        return np.asarray(score_classes(outcomes[None], start, objects, result.protocol).ap[0])
 
-    def class_figures(label: int) -> list[float]:
-        rows, own = matches.ranked(label), (truth.label == label) & matches.counted
-        outcome, kind, lost = matches.outcome[rows], mistakes.kind[rows], mistakes.object_kind[own]
-        # A fixed false positive leaves its class's list, unless a tighter box makes it a hit.
-        fixed = [np.where(kind == k, np.int8(Outcome.IGNORED), outcome) for k in range(len(KINDS))]
-        fixed[LOCATION][(kind == LOCATION) & rescues[rows]] = Outcome.TRUE_POSITIVE
-        # With the right name, other classes' boxes join this list, after any of equal score.
-        joining = score[mistakes.rescuer[own][lost == CLASS]]
-        places = np.searchsorted(-score[rows], -joining, side="right")
-        fixed[CLASS] = np.insert(fixed[CLASS], places, Outcome.TRUE_POSITIVE)
-        # Missed objects are taken away, since nothing says what score a box on them would have.
-        objects = [len(lost)] * len(KINDS)
-        objects[MISSED] -= int((lost == MISSED).sum())
-        if len(lost) and not objects[MISSED]:
-            # With nothing left to find, the class scores as a perfect one and stays in the mean.
-            fixed[MISSED], objects[MISSED] = np.array([Outcome.TRUE_POSITIVE]), 1
-        return [ap_of(outcome, len(lost)), *map(ap_of, fixed, objects)]
+    # A fixed false positive leaves its class's list, unless a tighter box makes it a hit.
+    fixed = [np.where(kind == k, np.int8(Outcome.IGNORED), outcome) for k in range(len(KINDS))]
+    fixed[LOCATION][(kind == LOCATION) & rescues[rows]] = Outcome.TRUE_POSITIVE
+    ap, gained = ap_of(outcome), list(map(ap_of, fixed))
 
-    labels = range(len(truth.class_names))
-    figures = np.array(run_all(class_figures, labels)).reshape(len(labels), 1 + len(KINDS))
-    return figures[:, 0], figures[:, 1:] - figures[:, :1]
+    # With the right name, other classes' boxes join a list, after any of equal score.
+    renamed = np.flatnonzero(mistakes.object_kind == CLASS)
+    label, joining = truth.label[renamed], score[mistakes.rescuer[renamed]]
+    listed = _by_class(result.detections.label[rows], score[rows])
+    places = np.searchsorted(listed, _by_class(label, joining), side="right")
+    longer = start + np.append(0, np.bincount(label, minlength=classes).cumsum()).astype(np.int32)
+    gained[CLASS] = ap_of(np.insert(fixed[CLASS], places, Outcome.TRUE_POSITIVE), longer)
+
+    # Missed objects are taken away, since nothing says what score a box on them would have. With
+    # nothing left to find, a class scores as a perfect one and stays in the mean.
+    left = objects - np.bincount(truth.label[mistakes.object_kind == MISSED], minlength=classes)
+    perfect = score_lists(np.array([[Outcome.TRUE_POSITIVE]], np.int8), np.ones(1), result.protocol)
+    gained[MISSED] = np.where((objects > 0) & (left == 0), perfect.ap, ap_of(outcome, start, left))
+    return ap, np.column_stack(gained) - ap[:, None]
+
+
+def _by_class(label: Indices, score: Floats) -> NDArray[np.complex128]:
+    """Return keys that sort by class and then best first, as complex numbers do by their parts."""
+    return np.asarray(label - 1j * score)

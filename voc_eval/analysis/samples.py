@@ -63,9 +63,7 @@ class SampleScorer:
         kernel.score_samples(
             ranked.image, ranked.marks, copies, objects, rule, room, ap, detections
         )
-        empty = np.where(
-            detections > 0, ap_without_objects(protocol, True), ap_without_objects(protocol, False)
-        )
+        empty = ap_without_objects(protocol, detections > 0)
         return np.where(objects > 0, ap.mean(axis=1), empty)
 
 

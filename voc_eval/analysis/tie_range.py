@@ -6,7 +6,7 @@ import numpy as np
 
 from ..kernels.arrays import Flags, Indices
 from ..kernels.threads import run_all
-from ..scoring.ap import mean_ap, score_lists
+from ..scoring.ap import mean_ap, score_classes
 from ..scoring.geometry import Measure
 from ..scoring.matching import Matches, Outcome
 from ..scoring.ranking import as_ranked
@@ -40,9 +40,7 @@ def tie_range(result: Result) -> TieRange:
 
     def fill(t: int) -> None:
         extremes = _extremes(result.matches(protocol.iou[t]), run, tied, passing[t])
-        for label in range(len(objects)):
-            lists = extremes[:, ranking.span(label)].copy()
-            ap[:, t, label] = score_lists(lists, objects[[label, label]], protocol).ap
+        ap[:, t] = score_classes(extremes, ranking.start, objects, protocol).ap
 
     run_all(fill, range(len(protocol.iou)))
     places = run[tied].astype(np.int64) * len(detections.image_ids)

@@ -6,11 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from ..dataset import Detections, GroundTruth
-from ..kernels.arrays import Codes2D, Floats, Floats2D
-from ..kernels.matching import COUNTED
+from ..kernels.arrays import Codes2D, Floats, Floats2D, Indices
 from ..kernels.threads import run_all
 from ..protocol import Protocol
-from ..scoring.ap import mean_ap, score_lists
+from ..scoring.ap import mean_ap, score_classes
 from ..scoring.geometry import is_single
 from ..scoring.matching import Matcher
 from ..scoring.ranking import Ranking, rank
@@ -50,18 +49,18 @@ class Variants:
     def _score(self, protocol: Protocol) -> Floats2D:
         if protocol not in self._scored:
             matching = replace(protocol, ap="all-point", recall_grid="step", no_gt="skip")
-            ap = np.empty((len(protocol.iou), len(self._truth.class_names)))
-            for label, (outcomes, objects) in enumerate(self._outcomes(matching)):
-                ap[:, label] = score_lists(outcomes, objects, protocol).ap
-            self._scored[protocol] = ap
+            blocks = [score_classes(*block, protocol).ap for block in self._outcomes(matching)]
+            self._scored[protocol] = np.hstack([np.empty((len(protocol.iou), 0)), *blocks])
         return self._scored[protocol]
 
-    def _match(self, protocol: Protocol) -> list[tuple[Codes2D, Floats]]:
+    def _match(self, protocol: Protocol) -> list[tuple[Codes2D, Indices, Floats]]:
         order = protocol.ties, is_single(protocol)
         if order not in self._rankings:
             self._rankings[order] = rank(self._detections, protocol)
         matcher = Matcher(self._truth, self._detections, protocol, self._rankings[order])
-        return [
-            (one.ranked[0], np.full(len(protocol.iou), (one.role[0] == COUNTED).sum(), float))
-            for one in map(matcher.match_class, range(len(self._truth.class_names)))
-        ]
+
+        def outcomes(classes: slice) -> tuple[Codes2D, Indices, Floats]:
+            matches = matcher.match_block(classes)
+            return matches.ranked[0], matches.start, matcher.counted[0, classes]
+
+        return matcher.ranking.for_each_block(outcomes)

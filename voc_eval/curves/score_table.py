@@ -21,6 +21,7 @@ SCORE_NAMES = [*ROLES["score"], "scores", "yscore", "yprob", "yproba", "proba"]
 SCORE_NAMES += ["ypred", "prediction"]  # last, since these often hold the predicted label
 LABEL_NAMES = ["label", "labels", "ytrue", "truelabel", "truth", "groundtruth", "target", "actual"]
 _OTHER_LABEL_NAMES = ["relevant", "positive", "class", "y"]  # a header is not known by these alone
+_WEAK = [*_OTHER_LABEL_NAMES, "gt", "true"]  # they may be the label, or something else
 _WORDS = dict.fromkeys(["positive", "pos", "p", "+", "tp", "relevant"], 1)
 _WORDS |= dict.fromkeys(["negative", "neg", "fp", "irrelevant"], 0)
 _MISSING = ("", "null", "nan", "na", "<na>", "n/a", "#n/a")  # as R, pandas, SQL and Excel write it
@@ -46,9 +47,9 @@ def read_score_table(
     if not table.rows:
         raise Place(table.file).error("empty", "the table has no rows", "Is it the right file?")
     score_at, label_at = _columns(table, positive)
-    _note_rivals(table, {score_at: SCORE_NAMES, label_at: LABEL_NAMES}, problems)
+    _note_rivals(table, score_at, label_at, problems)
     score, label = scores_in(table, score_at), _labels(table, label_at, positive)
-    _check_scores(table, score_at, score, problems)
+    _check_scores(table, score_at, score, label_at, problems)
     return ScoreTable(score, label, problems.notices)
 
 
@@ -117,13 +118,18 @@ def _columns(table: Table, positive: str | None) -> tuple[int, int]:
     return score, label
 
 
-def _note_rivals(table: Table, read: dict[int, list[str]], problems: Problems) -> None:
+def _note_rivals(table: Table, score: int, label: int, problems: Problems) -> None:
     """Say which column was read where another could be meant: `label` may be the predicted one."""
+
+    def differs(column: int) -> bool:
+        return any(map(_disagree, table.texts(label), table.texts(column)))
+
     rivals = [
         f"{shown(table.header[at])}, not {shown(other)}"
-        for at, names in read.items()
+        for at, names in ((score, SCORE_NAMES), (label, LABEL_NAMES))
         for column, other in enumerate(table.header)
-        if column != at and simple(other) in names
+        if column != at
+        if simple(other) in names or (at == label and simple(other) in _WEAK and differs(column))
     ]
     if rivals:
         message = "Several columns could be meant; rename them if the wrong one was read"
@@ -131,10 +137,11 @@ def _note_rivals(table: Table, read: dict[int, list[str]], problems: Problems) -
 
 
 def _check_scores(
-    table: Table, column: int, score: NDArray[np.float64], problems: Problems
+    table: Table, column: int, score: NDArray[np.float64], label: int, problems: Problems
 ) -> None:
     """Predicted labels make a curve of one point, whose area says little about the ranking."""
-    if not table.header or len(score) < 2 or not np.isin(score, (-1, 0, 1)).all():
+    labels = [value for value in map(number, set(table.texts(label))) if value is not None]
+    if not table.header or len(score) < 2 or not np.isin(score, (-1, 0, 1, *labels)).all():
         return
     name = shown(table.header[column])
     for at, other in enumerate(table.header):

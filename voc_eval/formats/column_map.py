@@ -16,8 +16,7 @@ _NAMES = {
     "image": "filename file imagename imagepath imagefile imagefilename filepath path imgname "
     "imgpath image img imageid imgid fname picture photo filenames images imageids",
     "frame": "frame frameid framenumber framenum frameno frameindex frameidx",
-    "video": "video videoname videoid videopath videofile clip clipname clipid sequence "
-    "sequenceid sequencename seq camera cameraid folder",
+    "video": "video clip sequence seq camera folder",
     "class": "classname categoryname labelname class label category tagname tag objectclass "
     "objectname name cls object classid categoryid labelid classindex clsid type labels classes "
     "prediction predicted pred",
@@ -49,7 +48,6 @@ _NAMES = {
 }
 ROLES = {role: names.split() for role, names in _NAMES.items()}
 IMAGE_NAMES = [*ROLES["image"], *ROLES["frame"]]
-ID_PARTS = frozenset([*IMAGE_NAMES, *ROLES["video"]])
 KNOWN = frozenset(name for names in ROLES.values() for name in names)
 # Words that say whose column it is, in a table that has predictions beside the truth.
 _PREDICTED = ("pred", "predicted", "prediction", "det", "detected", "detection")
@@ -98,6 +96,7 @@ class ColumnMap:
     layout: Layout
     width: int
     image: list[int]  # the columns that make up an image's id, if there are any
+    optional: int = 0  # so many of the last columns may be missing, even if they are read
 
 
 def map_columns(header: Sequence[str], scored: bool) -> ColumnMap | None:
@@ -150,8 +149,9 @@ def given_columns(context: ReadContext) -> ColumnMap | None:
             "xmin,ymin,xmax,ymax or x,y,w,h or cx,cy,w,h.",
             kind="bad-option",
         )
-    parts = [n for n, name in enumerate(order) if simple(name) in ID_PARTS]
-    return replace(columns, image=parts)
+    names = [simple(name) for name in order]
+    parts = [n for n, name in enumerate(names) for first in columns.image if name == names[first]]
+    return replace(columns, image=parts)  # a name that is repeated makes an id of several columns
 
 
 def columns_remedy(context: ReadContext, example: str = "image,xmin,ymin,xmax,ymax,class") -> str:

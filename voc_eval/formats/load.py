@@ -15,7 +15,7 @@ from ..output import counted
 from .checks.boxes import validate_boxes
 from .checks.numbers import validate_numbers
 from .context import ReadContext
-from .io.files import Source
+from .io.files import File, Source
 from .io.opening import list_pictures, opened
 from .join.classes import detection_classes, name_by_files, truth_classes
 from .join.images import detection_images
@@ -26,14 +26,16 @@ from .join.truth_images import detected_split
 from .layouts.results_names import named_set
 from .options import ReadOptions, flag_of
 from .problems import Place, Problems, within_memory
-from .raw import RawAnnotations, factorise
+from .raw import RawAnnotations
 from .sources import LoadedSource, read_detections, read_truth
 
 # The other options say what to do if need be, and a script may well give them in any case.
-_IDLE = {
+_IDLE_IN_TRUTH = {
     "classes": "no class number needs a name",
     "gt_columns": "the format has no columns",
     "image_size": "the files give every size",
+}
+_IDLE = {
     "det_columns": "the format has no columns",
     "category_offset": "the detections name their classes",
     "class_numbers": "the classes are not numbered in that way",
@@ -109,7 +111,8 @@ def read_pair(
             found = read_detections(source, names, det)
     finally:  # the ground truth's own faults are reported first
         truth = _truth(annotated, gt, found)
-    detections = _detections(found, truth, det, gt)
+    packed = () if annotated.picture_folder else annotated.pictures()
+    detections = _detections(found, truth, det, gt, packed)
     truth = _on_more_images(truth, detections.image_ids)
     return (
         (truth, detections) if gt.problems.keep_going else _one_notice_per_kind(truth, detections)
@@ -174,7 +177,7 @@ def _truth(
         category_ids=raw.category_ids,
         image_folder=folder if folder and folder.is_dir() else None,
         year=loaded.year,
-        _origin=Origin(loaded.left_out, raw.former_names),
+        _origin=Origin(loaded.left_out, raw.former_names, raw.root_category),
     )
 
 
@@ -184,7 +187,7 @@ def _choose_split(loaded: LoadedSource, found: LoadedSource | None, context: Rea
     if found and (split := detected_split(loaded.raw, found.raw, context)):
         loaded.take_split(split)
         if (raw := loaded.raw).classes_are != "table":  # other splits may have more classes
-            raw.classes, raw.label = factorise([raw.classes[code] for code in raw.label.tolist()])
+            loaded.raw = raw.without_unused_classes()
         message = f"All detections are in the split {split}, so only that is scored"
         context.problems.note("several-splits", message)
     else:
@@ -193,9 +196,16 @@ def _choose_split(loaded: LoadedSource, found: LoadedSource | None, context: Rea
 
 
 def _detections(
-    loaded: LoadedSource, truth: GroundTruth, context: ReadContext, gt: ReadContext | None = None
+    loaded: LoadedSource,
+    truth: GroundTruth,
+    context: ReadContext,
+    gt: ReadContext | None = None,
+    packed: Sequence[File] = (),
 ) -> Detections:
-    """Join the detections to the ground truth, and check them. `gt` is how that was just read."""
+    """Join the detections to the ground truth, and check them.
+
+    `gt` is how that was just read, and `packed` are the pictures in its archive.
+    """
     raw, options, problems = loaded.raw, context.options, context.problems
     if raw.classes_are == "files":
         raw = name_by_files(raw, loaded.files, truth, context)
@@ -204,7 +214,7 @@ def _detections(
     raw = validate_numbers(raw, context)
     settle_units(raw, truth, context)
     known = _on_more_images(truth, raw.images)
-    sizes = _detection_sizes(raw, known, context)
+    sizes = _detection_sizes(raw, known, packed, context)
     raw, frame = validate_boxes(raw, sizes, context)
     if sizes is not None and raw.normalised != (truth.frame == "unit"):
         assume_idle_sizes(sizes, known, raw, context)
@@ -234,13 +244,13 @@ def _detections(
 
 
 def _detection_sizes(
-    raw: RawAnnotations, truth: GroundTruth, context: ReadContext
+    raw: RawAnnotations, truth: GroundTruth, packed: Sequence[File], context: ReadContext
 ) -> Floats2D | None:
     folder = truth.image_folder if context.options.images is None else Path(context.options.images)
     unsized = truth.image_sizes is None or bool(np.isnan(truth.image_sizes).any())
     # The truth's own folder was measured with it, if it needed that.
     needed = raw.normalised or (truth.frame == "unit" and folder != truth.image_folder)
-    pictures = list_pictures(folder) if folder and unsized and needed else []
+    pictures = (list_pictures(folder) if folder else packed) if unsized and needed else []
     return image_sizes(raw, truth.file_names, truth.image_sizes, pictures, context)
 
 
@@ -249,7 +259,7 @@ def _note_idle_options(det: ReadContext, gt: ReadContext | None) -> None:
     used, options = det.used | (gt.used if gt else set()), det.options
     idle = [
         f"{flag_of(name)}, as {reason}"
-        for name, reason in list(_IDLE.items())[0 if gt else 3 :]
+        for name, reason in (_IDLE_IN_TRUTH | _IDLE if gt else _IDLE).items()
         for value in [getattr(options, name)]
         if name not in used and not (value is None or (type(value) is int and not value))
     ]

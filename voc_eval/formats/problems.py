@@ -83,6 +83,15 @@ class Problems:
         for notice in notices:
             self.note(notice.kind, notice.message, notice.examples, notice.count)
 
+    def absorb(self, other: "Problems") -> None:
+        """Take what a trial with `keep_going` found, now that its result is used."""
+        for kind, errors in other.errors.items():
+            for error in errors:
+                self.refuse(error)
+            self.error_counts[kind] += other.error_counts[kind] - len(errors)
+        self.take_over(other.notices)
+        self.skipped += other.skipped
+
     def unread(self, file: str) -> None:
         self.note("unread-file", "Files in no format of boxes that is known were not read", [file])
 

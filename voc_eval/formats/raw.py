@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..boxes import Boxes, Layout
 from ..errors import InputError
 from ..kernels.arrays import Flags, Floats, Floats2D, Indices
-from .io.text import clean
+from .codes import factorise
 from .problems import Place
 
 _PER_BOX = ("image", "label", "values", "score", "difficult", "crowd", "area", "shapes")
@@ -52,6 +52,7 @@ class RawAnnotations:
     # ones too, and with "none" the boxes have no class.
     classes_are: Literal["names", "positions", "table", "ids", "files", "none"] = "names"
     category_ids: Sequence[int | str] | None = None  # per class
+    root_category: str = ""  # the id of Roboflow's parent of all classes, which models leave out
     usual_classes: Mapping[int, str] | None = None  # where the format itself names its numbers
     # Names that may have swallowed a field: each with the name it would be without, and the error.
     doubtful_classes: Mapping[str, tuple[str, InputError]] = field(default_factory=dict)
@@ -85,9 +86,36 @@ class RawAnnotations:
     def places(self, mask: Flags) -> Iterator[Place]:
         return (self.place(int(row)) for row in np.flatnonzero(mask))
 
+    def on_classes(self, names: Sequence[str]) -> "RawAnnotations":
+        """Take this table of classes. A box whose class is not in it gets the label -1."""
+        index = {name: position for position, name in enumerate(names)}
+        positions = [index.get(name, -1) for name in self.classes]
+        if positions == list(range(len(positions))):
+            return replace(self, classes=names)
+        return replace(self, classes=names, label=np.array(positions, np.int32).take(self.label))
+
+    def without_unused_classes(self) -> "RawAnnotations":
+        return self.on_classes(
+            [self.classes[n] for n in np.flatnonzero(np.bincount(self.label)).tolist()]
+        )
+
     def first_places(self, codes: Indices) -> Callable[[int], Place]:
         """Return a function that finds the first box with a given image or class code."""
         return lambda code: self.place(int((codes == code).argmax()))
+
+
+def no_boxes(what: str, images: Sequence[str]) -> RawAnnotations:
+    none = np.zeros(0, np.int32)
+    return RawAnnotations(
+        what=what,
+        images=images,
+        classes=[],
+        image=none,
+        label=none,
+        values=np.zeros((0, 4)),
+        score=np.zeros(0),
+        place=lambda _: Place(""),
+    )
 
 
 def concatenate(parts: Sequence[RawAnnotations]) -> RawAnnotations:
@@ -123,24 +151,6 @@ def concatenate(parts: Sequence[RawAnnotations]) -> RawAnnotations:
         return places[n](row - int(firsts[n]))
 
     return replace(filled[0], place=place, **joined)
-
-
-def factorise(keys: Sequence[Any]) -> tuple[list[Any], Indices]:
-    """Return the distinct keys in order of appearance, and each key's index among them."""
-    index = {key: code for code, key in enumerate(dict.fromkeys(keys))}
-    return list(index), np.fromiter(map(index.__getitem__, keys), np.int32, len(keys))
-
-
-def merged(names: Sequence[str], codes: Indices) -> tuple[list[str], Indices]:
-    """Make a table distinct again after its entries were rewritten."""
-    distinct, positions = factorise(names)
-    return distinct, codes if len(distinct) == len(names) else positions[codes]
-
-
-def coded(cells: Sequence[str]) -> tuple[list[str], Indices]:
-    """Return the distinct cleaned names in a column of text, and its codes."""
-    names, codes = factorise(cells)
-    return merged([clean(name) for name in names], codes)
 
 
 def shape_column(shapes: Mapping[int, object], length: int) -> NDArray[np.object_] | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib import import_module
 
 from .context import ReadContext
@@ -12,14 +13,13 @@ from .layouts.results_names import is_classification
 from .layouts.splits import SPLITS
 from .problems import Place
 from .registry import FORMATS, JSON, TABLE, TEXT, XML, Format
-from .sample import Claim, Sample
+from .sample import LONG, Claim, Sample
 from .unknown import known_unread, refusal
 
 # A converted copy often lies beside the original, which for ground truth is the richer format.
 _FAMILIES = (XML, JSON, TEXT, TABLE)
 _NOTES = re.compile(r"(readme|licen[cs]e|notes|log|requirements|labelmap|label_map)(\W.*)?")
 _ASKED = 32  # of the files that each hold an image; the reader then checks every one
-_LONG_HEAD = 1 << 20
 
 Claimed = dict[Format, list[File]]
 
@@ -31,12 +31,16 @@ def recognise(source: Source, context: ReadContext) -> tuple[Format, list[File]]
     if source.single and context.format:
         return FORMATS[context.format], source.files
     families = [source.files] if source.single else _families(source, context)
-    samples = [[Sample(file, context, len(files) == 1) for file in files] for files in families]
+    samples = [
+        [Sample(file, context, len(files) == 1, named=source.single) for file in files]
+        for files in families
+    ]
     found: Claimed = {}
-    for blank in (False, True):  # blank files speak only if no other file does
+    # A stray that merely fits speaks only if no other file does, and blank files speak last.
+    for blank, least in ((False, Claim.CERTAINLY), (False, Claim.POSSIBLY), (True, Claim.POSSIBLY)):
         for family in samples if not found else ():
             if not blank or not any(map(_holds_numbers, family)):
-                for form, files in _claims(family, blank, context).items():
+                for form, files in _claims(family, blank, least, context).items():
                     found.setdefault(form, []).extend(files)
     if not found and context.format and (fitting := next(filter(None, families), [])):
         return FORMATS[context.format], fitting
@@ -84,7 +88,7 @@ def _families(source: Source, context: ReadContext) -> list[list[File]]:
 
 def _is_note(file: File, context: ReadContext) -> bool:
     """Say whether this is one of the lists, notes and logs that lie among the files."""
-    if file.suffix == ".xml":
+    if file.suffix in (*XML, *TABLE):
         return False
     stem = file.stem.lower().strip("_")
     if file.suffix != ".txt":
@@ -93,7 +97,7 @@ def _is_note(file: File, context: ReadContext) -> bool:
         # "train" is a class too, and an image may be called "test".
         rows = Sample(file, context, False).rows
         return not any(count_numbers(row) >= 4 for row in rows) and (bool(rows) or stem != "train")
-    return "ImageSets" in file.path.split("/")
+    return not {"ImageSets", "calib"}.isdisjoint(file.path.split("/"))
 
 
 def _holds_numbers(sample: Sample) -> bool:
@@ -102,8 +106,11 @@ def _holds_numbers(sample: Sample) -> bool:
     return not sample.is_blank
 
 
-def _claims(samples: Sequence[Sample], blank: bool, context: ReadContext) -> Claimed:
-    """Return the formats in files of one family. One for many files takes all that are left."""
+def _claims(samples: Sequence[Sample], blank: bool, least: Claim, context: ReadContext) -> Claimed:
+    """Return the formats in files of one family. One for many files takes all that are left.
+
+    A file that holds a whole set needs a claim of `least`.
+    """
     found: Claimed = {}
     surest: dict[Format, Claim] = {}
     step, votes = len(samples) // _ASKED + 1, 0
@@ -111,10 +118,12 @@ def _claims(samples: Sequence[Sample], blank: bool, context: ReadContext) -> Cla
         if sample.is_blank != blank:
             continue
         answer = claim(sample)
-        if not answer and sample.is_cut and sample.suffix in (*XML, *JSON):
-            answer = claim(Sample(sample.file, context, sample.alone, _LONG_HEAD))
+        unsure = not answer or (answer[0].holds == "set" and answer[1] == Claim.POSSIBLY)
+        if unsure and sample.is_cut and sample.suffix in (*XML, *JSON):
+            answer = claim(replace(sample, size=LONG))
         if answer and answer[0].holds == "set":
-            found.setdefault(answer[0], []).append(sample.file)
+            if answer[1] >= least:
+                found.setdefault(answer[0], []).append(sample.file)
         elif answer:
             surest[answer[0]] = max(answer[1], surest.get(answer[0], Claim.NO))
             if (votes := votes + 1) == _ASKED:

@@ -9,7 +9,7 @@ class Format(NamedTuple):
     name: str  # for --gt-format and --det-format; with _ for -, also its file in readers/
     suffixes: tuple[str, ...]
     sides: tuple[Side, ...]
-    # What one file holds. A "part" is one image or the whole set, and names its own images.
+    # What one file holds. A "part" is one image or the whole set, and its reader tells which.
     holds: Literal["image", "class", "set", "part"]
     fast: bool = False  # it has a twin in readers/fast/
 
@@ -26,7 +26,7 @@ FORMATS = {
     row.name: row
     for row in (
         Format("voc-xml", XML, _BOTH, "image", fast=True),
-        Format("voc-results", TEXT, ("det",), "class", fast=True),
+        Format("voc-results", TEXT, ("det",), "class"),
         Format("coco", JSON, _BOTH, "set", fast=True),
         Format("yolo", TEXT, _BOTH, "image"),
         Format("text", TEXT, _BOTH, "image"),
@@ -39,7 +39,7 @@ FORMATS = {
         Format("huggingface", JSON, ("gt",), "set"),
         Format("createml", JSON, _BOTH, "part"),
         Format("via", JSON, ("gt",), "set"),
-        Format("json-rows", JSON, _BOTH, "set"),
+        Format("json-rows", JSON, _BOTH, "part"),
         Format("csv-per-image", TABLE, _BOTH, "image"),
         Format("ultralytics-json", JSON, ("det",), "image"),
         Format("roboflow", JSON, ("det",), "image"),

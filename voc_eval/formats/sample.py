@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
 
 from .column_map import names_a_box
 from .context import ReadContext
-from .io.delimited import first_rows
+from .io.delimited import COMMENT, first_rows
 from .io.files import File
 from .io.text import count_numbers, peek
 from .registry import JSON, SUFFIXES
 
+LONG = 1 << 20  # bytes, where the usual sample does not settle it
 _JSON_TOKEN = re.compile(r'"([^"\\]*(?:\\.[^"\\]*)*)(?:"(\s*:)?|$)|[{}]')
 
 
@@ -20,6 +21,7 @@ class Claim(IntEnum):
     NO = 0
     POSSIBLY = 1  # the file fits the format's grammar, and may fit a more particular one
     CERTAINLY = 2
+    DECLARED = 3  # it has all that the format demands, so whatever else it holds is its own affair
 
     @classmethod
     def when(cls, certain: object, possible: object = False) -> "Claim":
@@ -32,10 +34,14 @@ class Sample:
     context: ReadContext
     alone: bool  # no other file of the source has its suffix, apart from lists and notes
     size: int = 8192
+    named: bool = False  # the user named this very file
 
     @cached_property
     def text(self) -> str:
-        return peek(self.file, self.size).lstrip("\ufeff \t\r\n")
+        text = peek(self.file, self.size).lstrip("\ufeff \t\r\n")
+        return (
+            replace(self, size=LONG).text if not text and self.is_cut and self.size < LONG else text
+        )
 
     @cached_property
     def is_cut(self) -> bool:
@@ -72,7 +78,7 @@ class Sample:
     @cached_property
     def box_rows(self) -> list[list[str]]:
         """The rows that have the numbers of a box, and so are no titles or comments."""
-        return [r for r in self.rows if count_numbers(r) >= 4 and not r[0].startswith(("#", "//"))]
+        return [r for r in self.rows if count_numbers(r) >= 4 and not COMMENT.match(r[0])]
 
     @property
     def keys(self) -> set[str]:

@@ -11,7 +11,7 @@ from typing import Any
 
 from ..errors import InputError
 from .context import ReadContext
-from .image_names import by_image, own_folders
+from .image_names import as_path, by_image, own_folders, shared_folder
 from .io.files import PICTURE_SUFFIXES, File, Source
 from .io.opening import list_pictures, opened
 from .io.text import check_first_line
@@ -64,7 +64,7 @@ class LoadedSource:
 
     def take_split(self, name: str) -> bool:
         marks = [split.lower() for split in self.raw.splits or ()]
-        wanted = (name.lower(),) if name.lower() in marks else splits.spellings(name)
+        wanted = splits.spellings(name)
         if chosen := [n for n, split in enumerate(marks) if split in wanted]:
             self.narrow(self.raw.on_images(chosen))
             self.selection = f"split {name}"
@@ -85,13 +85,24 @@ def read_truth(given: Any, context: ReadContext, suggested_set: str | None) -> L
             context.problems.unread(file.label)
     form, files = recognise(source, context)
     if form.name == "yolo" and context.poses is None:
-        around, encoding = files_around(source, context), context.options.encoding
-        context.poses = any(yaml_with("kpt_shape", file, encoding) for file in around) or None
+        _heed_data_yaml(source, context)
     selection = splits.select(source, files, root, suggested_set, context)
     loaded = _read_annotations(source, form, files, selection, context)
     loaded.year = voc.year if voc else None
     _find_pictures(loaded, whole, root, selection, context)
     return loaded
+
+
+def _heed_data_yaml(source: Source, context: ReadContext) -> None:
+    """One that lies beside the labels says what their rows are, and not which are scored."""
+    around, encoding = files_around(source, context), context.options.encoding
+    yamls = (yaml_with("names", f, encoding) or yaml_with("kpt_shape", f, encoding) for f in around)
+    found = {file: yaml for file, yaml in zip(around, yamls, strict=True) if yaml}
+    context.poses = (bool(found) and all("kpt_shape" in yaml for yaml in found.values())) or None
+    for file, yaml in found.items() if context.options.image_set is None else ():
+        if file in source.files and isinstance(val := yaml.get("val"), str) and val[-4:] == ".txt":
+            message = "A data.yaml lists the images of `val`. To score just those, name that file"
+            context.problems.note("several-splits", message, [file.label])
 
 
 def read_detections(given: Any, truth: TruthNames, context: ReadContext) -> LoadedSource:
@@ -104,10 +115,23 @@ def read_detections(given: Any, truth: TruthNames, context: ReadContext) -> Load
         files = _results_files(source, files, context)
     elif isinstance(split := context.options.image_set, str):
         files = splits.in_split(files, split) or files
-    per_image = form.holds == "image"
-    keyed = by_image(files, with_folders=True) if per_image else {f.label: f for f in files}
+    keyed = {file.label: file for file in files}
+    if form.holds == "image":
+        above = _folders_in_truth(source, files, truth)
+        keyed = {above + image: file for image, file in by_image(files, with_folders=True).items()}
     raw = _read(source, form, keyed, context)
     return LoadedSource(raw, source.name, form, files, partial(class_list_near, source, context))
+
+
+def _folders_in_truth(source: Source, files: Sequence[File], truth: TruthNames) -> str:
+    """Files that all lie in seqA are not of seqB. A run may be called val, whatever it saw."""
+    paths = (as_path(name) for name in truth.file_names or truth.images if "/" in name)
+    known = {part for path in paths for part in path.split("/")[:-1]} - {*splits.SPLITS}
+    parts = [
+        source.folder.absolute().name if source.folder else "",
+        *shared_folder(files).split("/"),
+    ]
+    return "".join(f"{part}/" for part in parts if part and part in known)
 
 
 def _read(
@@ -180,7 +204,7 @@ def _add_folders(raw: RawAnnotations, files: Mapping[str, File], own: Mapping[st
     raw.file_names = [
         own[folder] + (name or image).rpartition("/")[2] for folder, image, name in names
     ]
-    raw.splits = [splits.split_of(folder) for folder in folders]
+    raw.splits = [splits.split_of(own[folder]) for folder in folders]
 
 
 def _selected(
@@ -219,7 +243,7 @@ def _find_pictures(
         loaded.pictures = lambda: packed
     # The pictures beside one file may be those of other splits too.
     if not raw.lists_empty_images and not selection.listed and (given or not source.single):
-        loaded.unlabelled = unlabelled_pictures(raw, loaded.pictures())
+        loaded.unlabelled = unlabelled_pictures(raw, loaded.pictures(), context)
         loaded.raw = with_background(raw, loaded.unlabelled)
 
 
@@ -240,6 +264,7 @@ def _read_data_yaml(file: File, context: ReadContext) -> LoadedSource:
         form, files = recognise(split.labels, context)[0], split.labels.files
         selection = splits.select(split.labels, files, "", None, context)
         loaded = _read_annotations(split.labels, form, files, selection, context)
+        loaded.left_out += split.left_out
         loaded.picture_folder = Path(options.images or split.picture_folder or "")
         loaded.pictures = (
             partial(list_pictures, options.images) if options.images else split.pictures.copy

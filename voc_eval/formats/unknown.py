@@ -16,7 +16,7 @@ from .sample import Sample
 _BINARY = (".xlsx", ".xls", ".ods", ".pkl", ".npy", ".npz", ".pt", ".parquet")
 _CONVERT = "Save the boxes as a table of image, class, xmin, ymin, xmax, ymax and any score."
 _NUMBER = r"\s*-?[\d.]+\s*"
-_MOT = rf"(?:\d+,\s*-?\d+(?:,{_NUMBER}){{5}}(?:(?:,{_NUMBER}){{2,3}})?\n)"
+_MOT = rf"(?:\d+,\s*(?:-1(?:,{_NUMBER}){{5}}|-?\d+(?:,{_NUMBER}){{7,8}})\n)"
 
 # Layouts that have no reader, by a pattern that their first lines match.
 _UNREAD = {
@@ -56,7 +56,7 @@ def refusal(source: Source, samples: Sequence[Sample], context: ReadContext) -> 
         cause = f"{suffix} files are not read"
         return whole.error("unknown-format", cause, "Save the boxes as CSV or JSON.")
     for sample in samples[:20]:
-        if error := known_unread(sample) or _fault(sample, source.single):
+        if error := known_unread(sample) or _fault(sample):
             return error
     counts = Counter(file.suffix or "other" for file in source.files)
     held = ", ".join(f"{count:,} {suffix}" for suffix, count in counts.most_common(4))
@@ -67,7 +67,7 @@ def refusal(source: Source, samples: Sequence[Sample], context: ReadContext) -> 
     return whole.error("unknown-format", cause, f"Check the path, or name the format with {flag}.")
 
 
-def _fault(sample: Sample, named: bool) -> InputError | None:
+def _fault(sample: Sample) -> InputError | None:
     """Damage is a truer cause than an unknown format, so the file is parsed."""
     from .io.json_text import parse_json
     from .io.text import read_lines
@@ -76,15 +76,15 @@ def _fault(sample: Sample, named: bool) -> InputError | None:
     file, context, place = sample.file, sample.context, Place(sample.file.label)
     if sample.suffix == ".xml":
         Parser(context.options.encoding).parse(file)
-    elif sample.suffix in JSON and (named or not sample.is_blank):
+    elif sample.suffix in JSON and (sample.named or not sample.is_blank):
         parse_json(file.read(), file.label, context.options.encoding)
         keys = ", ".join(sorted(sample.keys)[:8])
         cause = f"no format of {'detections' if context.scored else 'ground truth'} has this JSON"
         return place.error("unknown-format", cause + f" (keys: {keys})" * bool(keys), _CONVERT)
-    elif sample.suffix in TABLE and (named or sample.box_rows):
+    elif sample.suffix in TABLE and (sample.named or sample.box_rows):
         read_lines(file, context.options.encoding)
         cause = "the table has no header with the usual names, and is not path,x1,y1,x2,y2,class"
         return Place(file.label, 1).error("columns", cause, columns_remedy(context))
-    elif named:
+    elif sample.named:
         read_lines(file, context.options.encoding)
     return None

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Codes, Codes2D, Floats, Floats2D, Indices
+from .arrays import Codes, Codes2D, Floats, Floats2D, Floats3D, Indices
 from .matching import FALSE_POSITIVE, TRUE_POSITIVE
 from .runtime import kernel
 
@@ -16,6 +16,8 @@ ALL_POINT = 0  # the area under the envelope
 SAMPLED = 1  # the mean of the envelope at given recall levels: 11-point and 101-point
 TRAPEZOID = 2  # Ultralytics: linear between points, and zero beyond the last recall
 TRAPEZOID_SLOPED = 3  # its older form, which slopes from the last point to (1, 0)
+
+STRETCH = 64
 
 
 class Rule(NamedTuple):
@@ -59,12 +61,21 @@ def count(outcome: Codes, weights: Weights, hits_only: bool, counts: Counts) -> 
 
 
 def count_hits(outcome: Codes, counts: Counts) -> int:
-    """`count` without weights and at the hits only, in integers and with no branches."""
+    """`count` without weights, at the hits only. Most stretches have none, and are just summed."""
     hits = false = 0
-    for item in range(len(outcome)):
-        false += outcome[item] == FALSE_POSITIVE
-        counts.false[np.uint64(hits)] = false  # it stays only if this item is a hit
-        hits += outcome[item] == TRUE_POSITIVE
+    for first in range(0, len(outcome), STRETCH):
+        stretch = outcome[first : first + STRETCH]
+        true_here = false_here = np.uint8(0)  # as narrow as an outcome, so many go at a time
+        for item in range(len(stretch)):
+            true_here = np.uint8(true_here + (stretch[item] == TRUE_POSITIVE))
+            false_here = np.uint8(false_here + (stretch[item] == FALSE_POSITIVE))
+        if not true_here:
+            false += int(false_here)
+            continue
+        for item in range(len(stretch)):
+            false += stretch[item] == FALSE_POSITIVE
+            counts.false[np.uint64(hits)] = false  # it stays only if this item is a hit
+            hits += stretch[item] == TRUE_POSITIVE
     for hit in range(hits):
         counts.true[hit] = hit + 1
     counts.true[hits], counts.false[hits] = hits, false
@@ -72,28 +83,36 @@ def count_hits(outcome: Codes, counts: Counts) -> int:
 
 
 @kernel
-def score_lists(
+def score_classes(
     outcomes: Codes2D,
+    start: Indices,
     weights: Weights,
     objects: Floats,
     rule: Rule,
     counts: Counts,
     envelope: Floats,
     sampled: Floats2D,
-    figures: Floats2D,
+    figures: Floats3D,
 ) -> None:
-    """For each row of outcomes, fill a row of `sampled` and a row (AP, TP, FP) of `figures`."""
-    for row in range(len(outcomes)):
-        if len(weights.weight):
-            hits = count(outcomes[row], weights, True, counts)
-        else:
-            hits = count_hits(outcomes[row], counts)
-        ap = average_precision(counts, hits, objects[row], rule, envelope, sampled[row])
-        figures[row, 0], figures[row, 1], figures[row, 2] = (
-            ap,
-            counts.true[hits],
-            counts.false[hits],
-        )
+    """Score each class's part of each row of outcomes, into `figures[AP or TP or FP, row, class]`.
+
+    Those of the classes that have objects also fill the rows of `sampled`, one after another.
+    """
+    filled = 0
+    for label in range(len(objects)):
+        first, end = start[label], start[label + 1]
+        for row in range(len(outcomes)):
+            if len(weights.weight):
+                own = Weights(weights.image[first:end], weights.weight)
+                hits = count(outcomes[row][first:end], own, True, counts)
+            else:
+                hits = count_hits(outcomes[row][first:end], counts)
+            figures[1, row, label], figures[2, row, label] = counts.true[hits], counts.false[hits]
+            if objects[label]:
+                figures[0, row, label] = average_precision(
+                    counts, hits, objects[label], rule, envelope, sampled[filled]
+                )
+                filled += 1
 
 
 def average_precision(

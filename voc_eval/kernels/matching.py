@@ -1,4 +1,4 @@
-"""The matcher: it marks each ranked detection of one class TP, FP or ignored.
+"""The matcher: it marks each ranked detection TP, FP or ignored.
 
 VOC takes the best object and then asks whether it is free. COCO takes the best of the free ones.
 Every other difference between protocols is settled before the call, in the order of the objects,
@@ -47,7 +47,7 @@ def match(
     candidates: Candidates,
     output: MatchOutput,
 ) -> None:
-    """Label the detections that `order` lists, which keeps those of one image in rank order.
+    """Label the detections that `order` lists, which keeps those of one group in rank order.
 
     Overlaps are computed once for all the thresholds.
     """

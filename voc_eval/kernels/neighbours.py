@@ -18,9 +18,12 @@ def find_neighbours(
     nearest: Longs2D,
     overlaps: Floats2D,
 ) -> None:
-    """Fill `nearest` and `overlaps`, both [OWN or OTHER, detection]. They come in as -1 and 0."""
+    """Fill `nearest` and `overlaps`, both [OWN or OTHER, detection]. They come in as -1 and 0.
+
+    Here a group is an image, with the objects of every class.
+    """
     for detection in range(len(detection_label)):
-        image, box = detections.image[detection], detections.corners[detection]
+        image, box = detections.group[detection], detections.corners[detection]
         for index in range(objects.first[image], objects.first[image + 1]):
             other = objects.corners[index]
             width = min(box[2], other[2]) - max(box[0], other[0])

@@ -8,17 +8,17 @@ from .arrays import Codes2D, Flags, Floats, Floats2D, Indices
 
 
 class Ranked(NamedTuple):
-    """The detections of one class, best first."""
+    """Detections, best first within each class."""
 
-    image: Indices
+    group: Indices  # of the objects that each can match: those of its class in its image
     corners: Floats2D
     area: Floats
 
 
 class Objects(NamedTuple):
-    """The objects of one class, by image. On equal overlap the earlier one wins."""
+    """Objects, by group. On equal overlap the earlier one wins."""
 
-    first: Indices  # image i has the objects first[i] .. first[i + 1] - 1
+    first: Indices  # group g has the objects first[g] .. first[g + 1] - 1
     corners: Floats2D
     area: Floats
     crowd: Flags  # overlap is divided by the detection's area, not by the union
@@ -26,7 +26,7 @@ class Objects(NamedTuple):
 
 
 class Sweep(NamedTuple):
-    """Each image's objects from left to right, so that a detection looks only at those near it."""
+    """Each group's objects from left to right, so that a detection looks only at those near it."""
 
     object: Indices
     furthest: Floats  # the rightmost edge of this object and those before it
@@ -58,10 +58,10 @@ def find_candidates(
     nearest_overlap: Floats,
 ) -> int:
     """List the objects that reach the lowest threshold, and note the nearest object of all."""
-    image, area = ranked.image[detection], ranked.area[detection]
+    group, area = ranked.group[detection], ranked.area[detection]
     left, top = ranked.corners[detection, 0], ranked.corners[detection, 1]
     right, bottom = ranked.corners[detection, 2], ranked.corners[detection, 3]
-    start, end = objects.first[image], objects.first[image + 1]
+    start, end = objects.first[group], objects.first[group + 1]
     others, found = objects.corners, 0
     for position in range(first_in_reach(sweep, start, end, left, geometry.reach), end):
         index = sweep.object[position]

@@ -2,17 +2,15 @@
 
 import ctypes
 import functools
-import hashlib
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from types import FunctionType, ModuleType
 from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
 
 from .. import progress
-from . import machine_code
+from . import library
 
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
@@ -23,20 +21,15 @@ _C_TYPES: dict[Any, Any] = {
     bool: ctypes.c_bool,
     None: None,
 }
-_loading = threading.Lock()
-
-
-def _renew_lock() -> None:
-    global _loading
-    _loading = threading.Lock()  # the thread that held it does not exist in a forked child
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_renew_lock)
+_compiling = threading.RLock()
+_WHY = (
+    "Compiling with numba, as the kernels' machine code is missing or out of date. "
+    "Installing voc-eval again builds it."
+)
 
 
 class Kernel(Generic[Arguments, Returned]):
-    """A function that is compiled, or loaded from the cache, when it is first called.
+    """A function that runs as machine code from the library, or else under numba.
 
     Its parameters are annotated with `int`, `float`, `bool`, a type from `arrays`, or a NamedTuple
     of those. It may call other kernels and the plain functions of this package, by bare name.
@@ -45,10 +38,10 @@ class Kernel(Generic[Arguments, Returned]):
     def __init__(self, function: Callable[Arguments, Returned]) -> None:
         functools.update_wrapper(self, function)
         self.function = function
+        self.symbol = f"{function.__module__}.{function.__name__}".replace(".", "_")
         annotations = dict(function.__annotations__)
         self._returns = annotations.pop("return")
         self._parameters = list(_parameters(annotations))
-        self._entry: Callable[..., Returned] | None = None
 
     def __call__(self, *values: Arguments.args, **named: Arguments.kwargs) -> Returned:
         ordered = [*values, *(named.pop(rest.name) for rest in self._parameters[len(values) :])]
@@ -56,63 +49,49 @@ class Kernel(Generic[Arguments, Returned]):
             raise TypeError(f"{self.function.__name__} got unexpected arguments {list(named)}")
         flat: list[Any] = []
         _flatten(self._parameters, ordered, flat)
-        return (self._entry or self.load())(*flat)
+        return self.machine_code(*flat) if self.machine_code else self._under_numba(ordered)
 
-    def load(self) -> Callable[..., Returned]:
-        """Make the kernel ready to run, and return its C entry point."""
-        with _loading:
-            if self._entry is None:
-                c_types = _c_types(self._parameters)
-                # ctypes releases the GIL around a CFUNCTYPE call.
-                prototype = ctypes.CFUNCTYPE(_C_TYPES[self._returns], *c_types)
-                self._entry = prototype(self._address())
-            return self._entry
+    @property
+    def machine_code(self) -> Callable[..., Returned] | None:
+        if "_entry" not in vars(self):  # not cached_property, whose lock a fork could inherit
+            # ctypes releases the GIL around a CFUNCTYPE call.
+            prototype = ctypes.CFUNCTYPE(_C_TYPES[self._returns], *_c_types(self._parameters))
+            address = library.address_of(self.symbol)
+            self._entry = prototype(address) if address else None
+        return self._entry
 
-    def stored_name(self) -> str:
-        """Name the kernel after the code that this process holds.
-
-        The files may say something else by now, if they were edited or upgraded since the import.
-        """
-        facts = repr([self._parameters, self._returns, *_facts(self.function, set())])
-        return f"{self.function.__name__}-{hashlib.sha256(facts.encode()).hexdigest()[:16]}"
-
-    def _address(self) -> int:
-        name = self.stored_name()
-        address = machine_code.load(name)
-        if address is None:
-            progress.announce(machine_code.reason_for_compiling())
+    def _under_numba(self, values: Sequence[Any]) -> Returned:
+        values = list(_typed(self._parameters, values))
+        _make_forks_wait()
+        progress.announce(_WHY)
+        with _compiling:
             from . import compiler
 
-            self._compiled = compiler.compile_entry(self.function)  # it owns the code
-            if reason := machine_code.save(name, self._compiled):
-                progress.announce(reason)
-            address = int(self._compiled.address)
-        return address
+            function = compiler.jitted(self.function)
+            compiler.compile_for(function, values)
+        with np.errstate(all="ignore"):  # as plain Python, it must wrap around as silently
+            returned: Returned = function(*values)
+        return returned
 
 
 kernel = Kernel
 
 
-def _facts(value: Any, seen: set[FunctionType]) -> Iterator[Any]:
-    """Describe a function, and all that it refers to, in terms that every process spells alike."""
-    if isinstance(value, Kernel):
-        value = value.function
-    if isinstance(value, FunctionType):
-        yield value.__name__
-        if value not in seen:
-            seen.add(value)
-            code, scope = value.__code__, value.__globals__
-            yield code.co_code, code.co_consts, code.co_names
-            for name in filter(scope.__contains__, code.co_names):
-                yield from _facts(scope[name], seen)
-    elif isinstance(value, np.ndarray):
-        yield value.dtype.str, value.shape, value.tobytes()
-    else:
-        yield value.__name__ if isinstance(value, ModuleType) else value
+@functools.cache
+def _make_forks_wait() -> None:
+    """A child would inherit numba's locks from a thread that is compiling, and wait forever."""
+    # The hook that is registered last runs first. numba logs, so this must run before logging's.
+    import logging  # noqa: F401
+
+    if hasattr(os, "register_at_fork"):
+        release = _compiling.release
+        os.register_at_fork(
+            before=_compiling.acquire, after_in_parent=release, after_in_child=release
+        )
 
 
 class _Parameter(NamedTuple):
-    """An annotation, taken apart once: a data set with many classes makes thousands of calls."""
+    """An annotation, taken apart once."""
 
     name: str
     kind: Any  # a scalar's type, or an array's dtype
@@ -128,6 +107,12 @@ def _parameters(annotations: dict[str, Any]) -> Iterator[_Parameter]:
             yield _Parameter(name, kind, fields=list(_parameters(kind.__annotations__)))
         else:
             yield _Parameter(name, kind)
+
+
+def _typed(parameters: Sequence[_Parameter], values: Sequence[Any]) -> Iterator[Any]:
+    """Give each scalar its annotated type, as a call to machine code does."""
+    for (_, kind, axes, fields), value in zip(parameters, values, strict=True):
+        yield value if axes else kind(*_typed(fields, value)) if fields else kind(value)
 
 
 def _c_types(parameters: Sequence[_Parameter]) -> Iterator[Any]:

@@ -27,11 +27,34 @@ def group(items: Indices, key: Indices, start: Indices, grouped: Indices) -> Non
 
 
 @kernel
-def number_within_groups(key: Indices, seen: Indices, place: Indices) -> None:
-    """Count, for each item, the earlier items with the same key. `seen` comes in as zeros."""
-    for item in range(len(key)):
-        place[item] = seen[key[item]]
-        seen[key[item]] += 1
+def number_within_groups(key: Indices, start: Indices, seen: Indices, place: Indices) -> None:
+    """Count, for each item, the earlier items of its run that have its key.
+
+    Run r has the items start[r] .. start[r + 1] - 1. `seen` comes in as zeros, one for each key.
+    """
+    for run in range(len(start) - 1):
+        for item in range(start[run], start[run + 1]):
+            place[item] = seen[key[item]]
+            seen[key[item]] += 1
+        for item in range(start[run], start[run + 1]):
+            seen[key[item]] = 0
+
+
+@kernel
+def find_within_runs(
+    key: Indices, start: Indices, table: Indices, table_start: Indices, at: Indices, found: Indices
+) -> None:
+    """Find each item's key in the same run of a table, or else give it the table's length.
+
+    `at` comes in filled with that length, one for each key.
+    """
+    for run in range(len(start) - 1):
+        for entry in range(table_start[run], table_start[run + 1]):
+            at[table[entry]] = entry
+        for item in range(start[run], start[run + 1]):
+            found[item] = at[key[item]]
+        for entry in range(table_start[run], table_start[run + 1]):
+            at[table[entry]] = len(table)
 
 
 @kernel
@@ -43,19 +66,30 @@ def running_maximum(values: Floats, run: Indices) -> None:
 
 
 @kernel
-def sort_descending(
-    bits: Words, items: Indices, spare_bits: Words, spare_items: Indices, slots: Indices
+def sort_runs(
+    bits: Words, items: Indices, start: Indices, spare_bits: Words, spare: Indices, slots: Indices
 ) -> None:
-    """Sort items by descending score, stably: a radix sort on the bits of the float64 scores.
+    """Sort each run of items by descending score, stably, given the bits of the float64 scores.
 
     `bits` is overwritten. `slots` has room for DIGITS counts.
     """
+    for run in range(len(start) - 1):
+        first, end = start[run], start[run + 1]
+        sort_descending(bits[first:end], items[first:end], spare_bits, spare, slots)
+
+
+def sort_descending(
+    bits: Words, items: Indices, spare_bits: Words, spare_items: Indices, slots: Indices
+) -> None:
     sign = np.uint64(1) << np.uint64(63)
     for i in range(len(bits)):
         # As integers, negative floats already descend. The others are flipped and put first,
         # -0.0 among them, since it equals 0.0.
         if bits[i] <= sign:
             bits[i] = ~bits[i] & ~sign
+    if len(bits) <= SHORT:
+        sort_by_insertion(bits, items)
+        return
     # The upper half of the bits settles nearly every pair, so the lower is read only where needed.
     sort_by_half(bits, items, HALF, spare_bits, spare_items, slots)
     half, end = np.uint64(HALF), 1

@@ -74,18 +74,12 @@ def confusion_table(confusion: Confusion) -> Table:
 
 def pairs_table(confusion: Confusion) -> Table:
     """The largest cells of the matrix in which one class is taken for another."""
-    between = confusion.matrix[:-1, :-1].copy()
-    np.fill_diagonal(between, 0)
-    largest = np.argsort(-between, axis=None, kind="stable")[:_MOST_PAIRS]
+    between, names = confusion.between_classes(), confusion.classes
+    objects = np.bincount(confusion.cells[:, 0], confusion.cells[:, 2])
+    largest = between[np.argsort(-between[:, 2], kind="stable")[:_MOST_PAIRS]].tolist()
     rows = [
-        [
-            confusion.classes[true],
-            confusion.classes[called],
-            f"{between[true, called]:,}",
-            percent(between[true, called] / confusion.matrix[true].sum(), 1),
-        ]
-        for true, called in zip(*np.unravel_index(largest, between.shape), strict=True)
-        if between[true, called]
+        [names[true], names[called], f"{count:,}", percent(count / objects[true], 1)]
+        for true, called, count in largest
     ]
     return Table(["true class", "detected as", "objects", "% of class"], rows, text_columns=2)
 
@@ -156,7 +150,17 @@ def costliest(diagnosis: Diagnosis) -> str:
 
 def confusion_csv(confusion: Confusion) -> str:
     names = [*confusion.classes, _BACKGROUND]
-    rows = ([name, *row] for name, row in zip(names, confusion.matrix.tolist(), strict=True))
+    start = np.searchsorted(confusion.cells[:, 0], range(len(names) + 1))
+
+    def row(true: int) -> list[object]:
+        counts, (_, called, count) = (
+            np.zeros(len(names), int),
+            confusion.cells[start[true] : start[true + 1]].T,
+        )
+        counts[called] = count
+        return [names[true], *counts.tolist()]
+
+    rows = map(row, range(len(names)))
     return as_csv(["true class", *names], rows)
 
 

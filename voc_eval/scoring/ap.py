@@ -4,10 +4,11 @@ import functools
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..dataset import frozen
 from ..kernels import ap as kernel
-from ..kernels.arrays import Codes2D, Floats, Floats2D
+from ..kernels.arrays import Codes2D, Flags, Floats, Floats2D, Floats3D, Indices
 from ..protocol import Protocol
 
 # Each AP rule: the kernel's name for it, and the number of steps between its recall levels.
@@ -19,6 +20,13 @@ _RULES = {
     "trapezoid-sloped": (kernel.TRAPEZOID_SLOPED, 100),
 }
 UNWEIGHTED = kernel.Weights(np.zeros(0, np.int32), np.zeros(0))
+
+
+class ClassScores(NamedTuple):
+    ap: Floats2D  # [row, class]
+    true: Floats2D
+    false: Floats2D
+    precision: Floats3D  # [class that has objects, row, recall level], interpolated
 
 
 class ListScores(NamedTuple):
@@ -48,26 +56,47 @@ def rule_of(protocol: Protocol) -> kernel.Rule:
     return kernel.Rule(kind, recall_levels(steps, protocol.recall_grid), epsilon)
 
 
+def score_classes(
+    outcomes: Codes2D,
+    start: Indices,
+    objects: Floats,
+    protocol: Protocol,
+    weights: kernel.Weights = UNWEIGHTED,
+    precision: Floats3D | None = None,
+) -> ClassScores:
+    """Score rows of ranked outcomes, of which class k has `start[k]:start[k + 1]`."""
+    rule, rows, lengths, found = rule_of(protocol), len(outcomes), np.diff(start), objects != 0
+    true, false, envelope = np.empty((3, lengths.max(initial=0) + 1))
+    if precision is None:
+        precision = np.empty((np.count_nonzero(found), rows, len(rule.levels)))
+    figures, counts = np.empty((3, rows, len(objects))), kernel.Counts(true, false)
+    sampled = precision.reshape(-1, len(rule.levels))
+    kernel.score_classes(
+        outcomes, start, weights, objects, rule, counts, envelope, sampled, figures
+    )
+    if protocol.ap == "101-point":
+        figures[0][:, found] = precision.mean(axis=2).T
+    figures[0][:, ~found] = ap_without_objects(protocol, lengths[~found] > 0)
+    return ClassScores(figures[0], figures[1], figures[2], precision)
+
+
 def score_lists(
     outcomes: Codes2D, objects: Floats, protocol: Protocol, weights: kernel.Weights = UNWEIGHTED
 ) -> ListScores:
     """Score each row of ranked outcomes, given how many objects there were to find for each."""
-    rule, (lists, length) = rule_of(protocol), outcomes.shape
-    true, false, envelope = np.empty((3, length + 1))
-    precision, figures = np.empty((lists, len(rule.levels))), np.empty((lists, 3))
-    counts = kernel.Counts(true, false)
-    kernel.score_lists(outcomes, weights, objects, rule, counts, envelope, precision, figures)
-    ap = precision.mean(axis=1) if protocol.ap == "101-point" else figures[:, 0]
-    if (empty := objects == 0).any():
-        ap[empty] = ap_without_objects(protocol, detected=length > 0)
-        precision[empty] = np.nan
-    return ListScores(ap, figures[:, 1], figures[:, 2], precision)
+    lists, length = outcomes.shape
+    start = np.arange(lists + 1, dtype=np.int32) * length
+    weights = kernel.Weights(np.tile(weights.image, lists), weights.weight)
+    scores = score_classes(outcomes.reshape(1, -1), start, objects, protocol, weights)
+    precision = np.full((lists, scores.precision.shape[2]), np.nan)
+    precision[objects != 0] = scores.precision[:, 0]
+    return ListScores(scores.ap[0], scores.true[0], scores.false[0], precision)
 
 
-def ap_without_objects(protocol: Protocol, detected: bool) -> float:
+def ap_without_objects(protocol: Protocol, detected: Flags) -> NDArray[np.float64]:
     # Left to itself, the all-point rule multiplies by a recall of 0/0.
-    natural = np.nan if detected and protocol.ap == "all-point" else 0.0
-    return {"skip": np.nan, "zero": 0.0, "natural": natural}[protocol.no_gt]
+    natural = detected & (protocol.ap == "all-point") & (protocol.no_gt == "natural")
+    return np.where(natural | (protocol.no_gt == "skip"), np.nan, 0.0)
 
 
 def mean_ap(ap: Floats, protocol: Protocol) -> float:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels.matching import COUNTED, TRUE_POSITIVE
+from ..kernels.matching import COUNTED, NOBODY
+from ..kernels.threads import run_all
 from ..protocol import Protocol
-from .ap import mean_ap, mean_of_defined, rule_of, score_lists
-from .matching import Matcher
+from .ap import mean_ap, mean_of_defined, rule_of, score_classes
+from .matching import BlockMatches, Matcher, sum_runs
 
 _AREA_SUFFIXES = {"small": "s", "medium": "m", "large": "l"}
 
@@ -20,17 +21,34 @@ class Figures:
     ap: NDArray[np.float64]  # [area range, threshold, class]
     true: NDArray[np.float64]  # likewise
     false: NDArray[np.float64]  # likewise
-    precision: NDArray[np.float64]  # [area range, threshold, recall level, class]
+    sampled: list[NDArray[np.float64]]  # by area range: [class with objects, threshold, level]
     true_within: NDArray[np.float64]  # [cap, threshold, class], over all areas
     two_ended_ap: NDArray[np.float64]  # [class]: on that recall grid; NaN where it is not in doubt
 
-    def mean_ap(
-        self, area: int = 0, iou: slice = slice(None), classes: slice = slice(None)
-    ) -> float:
-        if self.protocol.ap == "101-point" and self.protocol.no_gt == "skip":
+    def mean_ap(self, area: int = 0, iou: slice = slice(None)) -> float:
+        if self._as_pycocotools:
             # The same number, summed in pycocotools' order so that the last digit agrees.
-            return mean_of_defined(self.precision[area, iou, :, classes])
-        return mean_ap(self.ap[area, iou, classes], self.protocol)
+            values = np.moveaxis(self.sampled[area][:, iou], 0, -1).ravel()
+            return float(values.mean()) if values.size else np.nan
+        return mean_ap(self.ap[area, iou], self.protocol)
+
+    def class_ap(self) -> NDArray[np.float64]:
+        """Return each class's mean over the thresholds."""
+        ap = np.ascontiguousarray(self.ap[0].T).mean(axis=1)
+        if self._as_pycocotools and len(sampled := self.sampled[0]):
+            ap[self.objects[0] > 0] = sampled.reshape(len(sampled), -1).mean(axis=1)
+        return np.asarray(ap)
+
+    @property
+    def _as_pycocotools(self) -> bool:
+        return self.protocol.ap == "101-point" and self.protocol.no_gt == "skip"
+
+    def precision(self, area: int) -> NDArray[np.float64]:
+        """Return [threshold, recall level, class]."""
+        sampled = np.moveaxis(self.sampled[area], 0, -1)
+        precision = np.full((*sampled.shape[:2], self.objects.shape[1]), np.nan)
+        precision[..., self.objects[area] > 0] = sampled
+        return precision
 
     def recall(self, area: int = 0, cap: int | None = None) -> NDArray[np.float64]:
         """Return [threshold, class]."""
@@ -59,43 +77,58 @@ class Figures:
 
 
 def accumulate(matcher: Matcher) -> Figures:
-    """Match and count each class in turn, so that only the figures outlive it."""
-    protocol, classes = matcher.protocol, len(matcher.truth.class_names)
-    areas, thresholds = max(len(protocol.areas), 1), len(protocol.iou)
-    # Each class's part is kept together, or filling it in would miss the CPU's cache every time.
-    precision = np.empty((classes, areas, thresholds, len(rule_of(protocol).levels)))
+    """Match and count each block of classes in turn, so that only the figures outlive it."""
+    protocol, objects = matcher.protocol, matcher.counted
+    levels = len(rule_of(protocol).levels)
+    (areas, classes), thresholds = objects.shape, len(protocol.iou)
+    before = np.pad(np.cumsum(objects > 0, axis=1), [(0, 0), (1, 0)])  # classes that have objects
     figures = Figures(
         protocol,
-        objects=np.empty((areas, classes)),
+        objects=objects,
         ap=np.empty((areas, thresholds, classes)),
         true=np.empty((areas, thresholds, classes)),
         false=np.empty((areas, thresholds, classes)),
-        precision=np.moveaxis(precision, 0, -1),
+        sampled=[np.empty((count, thresholds, levels)) for count in before[:, -1]],
         true_within=np.empty((len(protocol.max_dets), thresholds, classes)),
         two_ended_ap=np.full(classes, np.nan),
     )
-    as_devkit = (protocol.ap, protocol.recall_grid, protocol.ties) == ("11-point", "step", "file")
 
-    def fill(label: int) -> None:
-        matches = matcher.match_class(label)
-        figures.objects[:, label] = (matches.role == COUNTED).sum(axis=1)
-        outcomes = matches.ranked.reshape(areas * thresholds, len(matches.detections))
-        scores = score_lists(outcomes, figures.objects[:, label].repeat(thresholds), protocol)
-        figures.ap[..., label] = scores.ap.reshape(areas, thresholds)
-        figures.true[..., label] = scores.true.reshape(areas, thresholds)
-        figures.false[..., label] = scores.false.reshape(areas, thresholds)
-        figures.precision[..., label] = scores.precision.reshape(areas, thresholds, -1)
-        # The grids differ only for a recall of exactly 6/10 or 7/10.
-        if as_devkit and scores.true[0] and figures.objects[0, label] % 5 == 0:
-            other = replace(protocol, recall_grid="two-ended")
-            objects = np.full(thresholds, figures.objects[0, label])
-            figures.two_ended_ap[label] = score_lists(matches.ranked[0], objects, other).ap.mean()
-        if matches.depth is not None:
-            # A lower cap changes no match above it, so it needs no matching of its own.
-            figures.true_within[-1, :, label] = figures.true[0, :, label]
-            for cap, limit in enumerate(protocol.max_dets[:-1]):
-                within = matches.output.outcome[0].compress(matches.depth < limit, axis=1)
-                figures.true_within[cap, :, label] = (within == TRUE_POSITIVE).sum(axis=1)
+    def fill(block: slice) -> None:
+        matches = matcher.match_block(block)
 
-    matcher.ranking.for_each_class(fill)
+        def score(area: int) -> None:
+            sampled = figures.sampled[area][before[area, block.start] : before[area, block.stop]]
+            outcomes, counted = matches.ranked[area], objects[area, block]
+            scores = score_classes(outcomes, matches.start, counted, protocol, precision=sampled)
+            for whole, part in zip((figures.ap, figures.true, figures.false), scores, strict=False):
+                whole[area, :, block] = part
+
+        run_all(score, range(areas))
+        _count_within_caps(matches, figures, block)
+        _score_on_other_grid(matches, figures, block)
+
+    matcher.ranking.for_each_block(fill)
     return figures
+
+
+def _count_within_caps(matches: BlockMatches, figures: Figures, block: slice) -> None:
+    """A lower cap changes no match above it, so it needs no matching of its own."""
+    if matches.depth is None:
+        return
+    caps = figures.protocol.max_dets
+    figures.true_within[-1, :, block] = figures.true[0, :, block]
+    finder = np.where(matches.role[0] == COUNTED, matches.output.claimant[0], NOBODY)
+    depth = np.append(matches.depth, np.iinfo(np.int32).max).take(finder)
+    for cap, limit in enumerate(caps[:-1]):
+        figures.true_within[cap, :, block] = sum_runs(depth < limit, matches.object_start)
+
+
+def _score_on_other_grid(matches: BlockMatches, figures: Figures, block: slice) -> None:
+    """The devkit's two possible grids differ only for a recall of exactly 6/10 or 7/10."""
+    protocol, objects = figures.protocol, figures.objects[0, block]
+    if (protocol.ap, protocol.recall_grid, protocol.ties) != ("11-point", "step", "file"):
+        return
+    if (doubtful := (figures.true[0, 0, block] > 0) & (objects % 5 == 0)).any():
+        other = replace(protocol, recall_grid="two-ended")
+        ap = score_classes(matches.ranked[0], matches.start, objects, other).ap.T.copy()
+        figures.two_ended_ap[block][doubtful] = ap[doubtful].mean(axis=1)

@@ -1,27 +1,28 @@
-"""Laying a protocol out for the matching kernel, one class at a time, and the `Matches` table."""
+"""Feeding the matching kernel a block of classes at a time, and the `Matches` table."""
 
 from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..dataset import Detections, GroundTruth, frozen
 from ..kernels import matching as kernel
 from ..kernels.arrays import Codes, Codes2D, Codes3D, Flags, Floats, Indices
 from ..kernels.matching import NOBODY
 from ..kernels.overlaps import Candidates, Objects, Ranked, Sweep
-from ..kernels.sorting import number_within_groups, running_maximum
+from ..kernels.sorting import find_within_runs, number_within_groups, running_maximum
 from ..kernels.threads import run_all
 from ..protocol import Protocol
 from .geometry import Measure
-from .ranking import Ranking, descending, group, rank
+from .ranking import Ranking, group, part, rank, sort_runs
 
 _ROLE_OF_DIFFICULT = {
     "ignore": kernel.DIFFICULT,
     "fallback": kernel.FALLBACK,
     "crowd": kernel.FALLBACK,
 }
-_CROWDED = 10  # objects of one class per image
+_CROWDED = 10  # objects of one class in one image
 
 
 class Outcome(IntEnum):
@@ -55,12 +56,14 @@ class Matches:
 
 
 @dataclass(frozen=True)
-class ClassMatches:
-    """One class at every area range and threshold, without the detections beyond the cap."""
+class BlockMatches:
+    """Some classes at every area range and threshold, without the detections beyond the cap."""
 
     detections: Indices  # their rows, in the order that they were matched
-    depth: Indices | None  # under a cap: how many better ones share each one's image
+    start: Indices  # where each class starts among them
+    depth: Indices | None  # under a cap: how many better ones share each one's image and class
     objects: Indices  # their rows
+    object_start: Indices
     role: Codes2D
     output: kernel.MatchOutput
     ranked: Codes3D  # the outcomes, in the order that the curve counts them
@@ -91,14 +94,17 @@ class Matcher:
         self._corners, self._area = self.measure.objects(
             truth.boxes.take(self._objects, axis=0), truth.frame
         )
-        self._by_left, self._furthest = self._sweep()
+        self._group_objects()
         ignored, size = ignored[self._objects], self._area
         if truth.area is not None:
             size = np.where(np.isnan(truth.area[self._objects]), size, truth.area[self._objects])
         self._crowd = ignored & (protocol.difficult == "crowd")
-        self._role = np.where(self._outside(size), kernel.OUT_OF_RANGE, kernel.COUNTED)
+        self._role = self._outside(size) * np.int8(kernel.OUT_OF_RANGE)  # or else COUNTED, 0
         if protocol.difficult in _ROLE_OF_DIFFICULT:
             self._role[:, ignored] = _ROLE_OF_DIFFICULT[protocol.difficult]
+        self.counted = sum_runs(self._role == kernel.COUNTED, self._start).astype(
+            float
+        )  # [area range, class]
 
     def _arrange(self, ignored: Flags) -> tuple[Indices, Indices]:
         """Order the objects by class, then image, then their claim on an equal overlap."""
@@ -112,16 +118,19 @@ class Matcher:
         rows, _ = group(rows, self.truth.image, len(self.truth.image_ids))
         return group(rows, self.truth.label, len(self.truth.class_names))
 
-    def _sweep(self) -> tuple[Indices, Floats]:
-        """Order each class's objects in each image by their left edges."""
+    def _group_objects(self) -> None:
+        """A group is the objects of one class in one image. Sort each by left edge, too."""
         image, label = self.truth.image[self._objects], self.truth.label[self._objects]
-        run = np.zeros(len(image), np.int32)
-        np.cumsum((image[1:] != image[:-1]) | (label[1:] != label[:-1]), out=run[1:])
-        by_left = descending(-self._corners[:, 0], np.arange(len(run), dtype=np.int32))
-        by_left, _ = group(by_left, run, len(run))
-        furthest = self._corners[:, 2].take(by_left)
-        running_maximum(furthest, run)
-        return by_left, furthest
+        begins = np.ones(len(image), bool)
+        begins[1:] = (image[1:] != image[:-1]) | (label[1:] != label[:-1])
+        first, run = np.flatnonzero(begins), np.cumsum(begins, dtype=np.int32) - 1
+        self._first = np.append(first, len(image)).astype(np.int32)
+        self._group_image = image[first]
+        self._group_start = np.searchsorted(first, self._start).astype(np.int32)
+        self._by_left = np.arange(len(image), dtype=np.int32)
+        sort_runs(-self._corners[:, 0], self._by_left, slice(None), self._first)
+        self._furthest = self._corners[:, 2].take(self._by_left)
+        running_maximum(self._furthest, run)
 
     def _outside(self, area: Floats) -> Flags:
         """Mark, for each area range, the boxes that are not in it."""
@@ -130,21 +139,28 @@ class Matcher:
         inside: Flags = (area >= self._ranges[:, :1]) & (area <= self._ranges[:, 1:])
         return ~inside
 
-    def match_class(self, label: int) -> ClassMatches:
-        rows = self.ranking.visit[self.ranking.span(label)]
+    def match_block(self, classes: slice) -> BlockMatches:
+        span, start = part(self.ranking.start, classes)
+        rows, images = self.ranking.visit[span], len(self.truth.image_ids)
         image, depth = self.detections.image.take(rows), None
-        images = len(self.truth.image_ids)
         if self.protocol.max_dets:
             depth = np.empty_like(image)
-            number_within_groups(image, np.zeros(images, np.int32), depth)
+            number_within_groups(image, start, np.zeros(images, np.int32), depth)
             if not (kept := depth < self.protocol.max_dets[-1]).all():
                 rows, image, depth = rows[kept], image[kept], depth[kept]
+                start = np.append(0, sum_runs(kept, start).cumsum()).astype(np.int32)
         boxes = self.detections.boxes.take(rows, axis=0)
         corners, area = self.measure.detections(boxes, self.detections.frame)
 
-        span = slice(self._start[label], self._start[label + 1])
-        objects, role = self._objects[span], self._role[:, span].astype(np.int8, order="C")
-        _, first = group(objects, self.truth.image, images)
+        own, object_start = part(self._start, classes)
+        objects, role = self._objects[own], np.ascontiguousarray(self._role[:, own])
+        groups, group_start = part(self._group_start, classes)
+        table, group_of = self._group_image[groups], np.empty_like(image)
+        find_within_runs(
+            image, start, table, group_start, np.full(images, len(table), np.int32), group_of
+        )
+        # One more group, which is empty, serves the detections whose image lacks their class.
+        first = np.append(self._first[groups] - own.start, [len(objects)] * 2).astype(np.int32)
         lanes = len(self._ranges), len(self._thresholds)
         output = kernel.MatchOutput(
             outcome=np.empty((*lanes, len(rows)), np.int8),
@@ -155,9 +171,9 @@ class Matcher:
         # Unmatched, a detection is a false positive (0) unless it is outside the area range.
         output.outcome[:] = (self._outside(area) * np.int8(kernel.IGNORED))[:, None]
         sides = (
-            Ranked(image, corners, area),
-            Objects(first, self._corners[span], self._area[span], self._crowd[span], role),
-            Sweep(self._by_left[span] - span.start, self._furthest[span]),
+            Ranked(group_of, corners, area),
+            Objects(first, self._corners[own], self._area[own], self._crowd[own], role),
+            Sweep(self._by_left[own] - own.start, self._furthest[own]),
         )
 
         def match(order: Indices) -> None:
@@ -165,15 +181,15 @@ class Matcher:
             geometry, free_only = self.measure.geometry, self.protocol.match == "free"
             kernel.match(order, *sides, geometry, self._thresholds, free_only, room, output)
 
-        run_all(match, _shares(image, images, crowded=len(objects) > _CROWDED * images))
-        ranked = self._in_rank_order(label, rows, output.outcome)
-        return ClassMatches(rows, depth, objects, role, output, ranked)
+        run_all(match, _shares(group_of, len(table), len(objects)))
+        ranked = self._in_rank_order(span, rows, output.outcome)
+        return BlockMatches(rows, start, depth, objects, object_start, role, output, ranked)
 
-    def _in_rank_order(self, label: int, rows: Indices, outcome: Codes3D) -> Codes3D:
+    def _in_rank_order(self, span: slice, rows: Indices, outcome: Codes3D) -> Codes3D:
         if self.ranking.order is self.ranking.visit:
             return outcome
-        order = self.ranking.order[self.ranking.span(label)]
-        position = np.empty(len(self.detections), np.int32)  # only this class's rows are touched
+        order = self.ranking.order[span]
+        position = np.empty(len(self.detections), np.int32)  # only this block's rows are touched
         position[order] = NOBODY
         position[rows] = np.arange(len(rows))
         taken = position[order]
@@ -184,13 +200,13 @@ class Matcher:
         outcome = np.full(len(self.detections), kernel.CAPPED, np.int8)
         chosen, overlap = np.full(len(outcome), NOBODY, np.int32), np.zeros(len(outcome))
 
-        def fill(label: int) -> None:
-            one = self.match_class(label)
+        def fill(classes: slice) -> None:
+            one = self.match_block(classes)
             outcome[one.detections] = one.output.outcome[0, 0]
             chosen[one.detections] = np.append(one.objects, NOBODY)[one.output.object]
             overlap[one.detections] = one.output.overlap
 
-        self.ranking.for_each_class(fill)
+        self.ranking.for_each_block(fill)
         counted = np.zeros(len(self.truth), bool)
         counted[self._objects] = self._role[0] == kernel.COUNTED
         for column in (outcome, chosen, overlap, counted):
@@ -198,13 +214,20 @@ class Matcher:
         return Matches(self.protocol.iou[0], outcome, chosen, overlap, counted, self.ranking)
 
 
-def _shares(image: Indices, images: int, crowded: bool) -> list[Indices]:
-    """Split a class's detections into lists that can be matched side by side.
+def sum_runs(flags: NDArray[np.bool_], start: Indices) -> NDArray[np.int64]:
+    """Count the flags in each run of the last axis."""
+    sums, filled = np.zeros((*flags.shape[:-1], len(start) - 1), np.int64), np.diff(start) > 0
+    sums[..., filled] = np.add.reduceat(flags, start[:-1][filled], axis=-1, dtype=np.int32)
+    return sums
 
-    A crowded class goes image by image, which keeps each image's objects in the CPU's cache.
+
+def _shares(group_of: Indices, groups: int, objects: int) -> list[Indices]:
+    """Split the detections that have objects to match into lists that can go side by side.
+
+    Crowds go group by group, which keeps each one's objects in the CPU's cache.
     """
-    order = np.arange(len(image), dtype=np.int32)
-    if not crowded:
+    order = np.flatnonzero(group_of < groups).astype(np.int32)
+    if objects <= _CROWDED * groups:
         return [order]
-    order, start = group(order, image, images)
-    return np.split(order, start[:: images // 32 + 1][1:])
+    order, start = group(order, group_of, groups)
+    return np.split(order, start[:: groups // 32 + 1][1:])

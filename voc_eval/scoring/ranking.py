@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, starmap
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,8 +15,10 @@ from ..kernels.threads import run_all
 from ..protocol import Protocol
 from .geometry import is_single
 
-# A class with fewer detections is mostly Python, and threads would only fight over the GIL.
-_WORTH_A_THREAD = 2000
+Done = TypeVar("Done")
+
+# Classes are worked on in blocks of about this size: in the CPU's cache, yet not mostly Python.
+_BLOCK_DETECTIONS = 25_000
 
 
 @dataclass(frozen=True)
@@ -29,14 +32,22 @@ class Ranking:
     def span(self, label: int) -> slice:
         return slice(self.start[label], self.start[label + 1])
 
-    def for_each_class(self, work: Callable[[int], None]) -> None:
-        """Work on the classes side by side, largest first so that threads stay evenly busy."""
-        sizes = np.diff(self.start)
-        labels = np.argsort(-sizes, kind="stable").tolist()
-        large = np.count_nonzero(sizes >= _WORTH_A_THREAD)
-        run_all(work, labels[:large])
-        for label in labels[large:]:
-            work(label)
+    def for_each_block(self, work: Callable[[slice], Done]) -> list[Done]:
+        """Work on ranges of classes side by side, and return what each gave, in their order."""
+        sizes, filled = np.diff(self.start), self.start[:-1] // _BLOCK_DETECTIONS
+        begins = (np.diff(filled, prepend=-1) > 0) | (sizes >= _BLOCK_DETECTIONS)
+        edges = np.append(np.flatnonzero(begins), len(sizes))
+        blocks = list(starmap(slice, pairwise(edges.tolist())))
+        # Largest first, so that the threads stay evenly busy.
+        order = np.argsort(-np.diff(self.start[edges]), kind="stable").tolist()
+        done = dict(zip(order, run_all(work, [blocks[n] for n in order]), strict=True))
+        return [done[n] for n in range(len(blocks))]
+
+
+def part(start: Indices, classes: slice) -> tuple[slice, Indices]:
+    """Return the positions of a range of classes, and where each class starts among them."""
+    own = start[classes.start : classes.stop + 1]
+    return slice(own[0], own[-1]), own - own[0]
 
 
 def rank(detections: Detections, protocol: Protocol) -> Ranking:
@@ -67,7 +78,7 @@ def rank(detections: Detections, protocol: Protocol) -> Ranking:
         order = _quick_reversed(score, visit, start)
     else:
         ranking = Ranking(listed, listed, start)
-        ranking.for_each_class(lambda label: _sort_in_place(score, listed[ranking.span(label)]))
+        ranking.for_each_block(lambda classes: sort_runs(score, listed, *part(start, classes)))
         return ranking
     return Ranking(order, visit, start)
 
@@ -90,13 +101,14 @@ def group(items: Indices, key: Indices, keys: int) -> tuple[Indices, Indices]:
 def descending(score: Floats, items: Indices) -> Indices:
     """Return the items by descending `score[item]`. Equal scores keep their order."""
     ranked = items.copy()
-    _sort_in_place(score, ranked)
+    sort_runs(score, ranked, slice(None), np.array([0, len(items)], np.int32))
     return ranked
 
 
-def _sort_in_place(score: Floats, items: Indices) -> None:
-    bits, slots = score.take(items).view(np.uint64), np.empty(sorting.DIGITS, np.int32)
-    sorting.sort_descending(bits, items, np.empty_like(bits), np.empty_like(items), slots)
+def sort_runs(score: Floats, items: Indices, span: slice, start: Indices) -> None:
+    bits, slots = score.take(items[span]).view(np.uint64), np.empty(sorting.DIGITS, np.int32)
+    spare = np.empty_like(bits), np.empty(len(bits), np.int32)
+    sorting.sort_runs(bits, items[span], start, *spare, slots)
 
 
 def _image_places(image_ids: Sequence[str], ties: str) -> Indices:

@@ -70,10 +70,7 @@ class Result:
     @cached_property
     def ap(self) -> dict[str, float]:
         """Each class's AP, as the mean over the IoU thresholds."""
-        return {
-            name: self._figures.mean_ap(classes=slice(label, label + 1))
-            for label, name in enumerate(self.truth.class_names)
-        }
+        return dict(zip(self.truth.class_names, self._figures.class_ap().tolist(), strict=True))
 
     @cached_property
     def ap_by_iou(self) -> dict[float, dict[str, float]]:
@@ -84,15 +81,13 @@ class Result:
 
     @cached_property
     def classes(self) -> dict[str, ClassResult]:
-        figures, classes = self._figures, {}
-        detections, recall = np.diff(self._ranking.start).tolist(), figures.recall()[0].tolist()
-        for label, (name, ap) in enumerate(self.ap.items()):
-            tp, fp = int(figures.true[0, 0, label]), int(figures.false[0, 0, label])
-            objects, ignored = int(figures.objects[0, label]), detections[label] - tp - fp
-            classes[name] = ClassResult(
-                ap, objects, detections[label], tp, fp, ignored, recall[label]
-            )
-        return classes
+        figures, detections = self._figures, np.diff(self._ranking.start)
+        objects, tp, fp = (
+            n.astype(int) for n in (figures.objects[0], figures.true[0, 0], figures.false[0, 0])
+        )
+        columns = objects, detections, tp, fp, detections - tp - fp, figures.recall()[0]
+        rows = map(ClassResult, self.ap.values(), *(column.tolist() for column in columns))
+        return dict(zip(self.ap, rows, strict=True))
 
     @cached_property
     def summary(self) -> dict[str, float]:
@@ -105,7 +100,7 @@ class Result:
 
     def precision(self, area: str = "all", max_dets: int | None = None) -> NDArray[np.float64]:
         """Return interpolated precision as [IoU threshold, recall level, class]."""
-        return np.array(self._under_cap(max_dets).precision[self._area_index(area)])
+        return self._under_cap(max_dets).precision(self._area_index(area))
 
     def recall(self, area: str = "all", max_dets: int | None = None) -> NDArray[np.float64]:
         """Return the highest recall as [IoU threshold, class]."""

@@ -1,6 +1,7 @@
 import pytest
 
-from voc_eval.formats.readers.fast import coco, pieces, voc_results, voc_xml
+from voc_eval.formats.io import pieces, scanning
+from voc_eval.formats.readers.fast import coco, voc_xml
 from voc_eval.kernels import compiler
 
 
@@ -20,8 +21,8 @@ def both_builds(request, small_pieces, monkeypatch):
             (pieces, "number_tokens"),
             (coco, "count_brackets"),
             (coco, "scan_records"),
-            (voc_results, "scan_results"),
+            (scanning, "scan_lines"),
             (voc_xml, "scan_documents"),
         ]:
-            checked = compiler.jitted(getattr(module, name).function, checked=True)
+            checked = compiler.jitted(getattr(module, name).function, boundscheck=True)
             monkeypatch.setattr(module, name, checked)

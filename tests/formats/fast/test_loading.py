@@ -8,9 +8,10 @@ import sys
 
 import pytest
 
+from tests.formats.fast.twins import without_scanner
 from voc_eval import InputError, evaluate
-from voc_eval.formats.readers import coco, voc_results, voc_xml
-from voc_eval.formats.readers.fast import pieces
+from voc_eval.formats.io import pieces
+from voc_eval.formats.readers import coco, lines, voc_xml
 from voc_eval.formats.registry import FORMATS
 
 IMAGES = range(1, 251)
@@ -44,7 +45,7 @@ def data(tmp_path_factory):
 
 
 def without_fast_readers(work):
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch, without_scanner():
         for row in (row for row in FORMATS.values() if row.fast):
             patch.setitem(FORMATS, row.name, row._replace(fast=False))
         return work()
@@ -59,8 +60,8 @@ def test_the_report_is_the_general_readers(data, tmp_path, monkeypatch, pair, th
     expected = without_fast_readers(lambda: evaluate(*paths).to_dict())
     monkeypatch.setenv("VOC_EVAL_THREADS", threads)
     monkeypatch.setattr(pieces, "PIECE_BYTES", 20_000)
-    for general in (coco, voc_results, voc_xml):
-        monkeypatch.delattr(general, "read")
+    for general, name in ((coco, "read"), (voc_xml, "read"), (lines, "split_text")):
+        monkeypatch.delattr(general, name)
     assert evaluate(*paths).to_dict() == expected
     assert 0.1 < expected["map"] < 0.9
 
@@ -101,9 +102,8 @@ def test_help_imports_no_numba():
 
 
 @pytest.mark.parametrize("pair", PAIRS)
-def test_a_second_run_imports_no_numba(data, pair):
+def test_a_run_imports_no_numba(data, pair):
     paths = [data / name for name in pair]
-    evaluate(*paths)
     imported = imported_by("evaluate", *paths)
-    assert "llvmlite" in imported
-    assert not imported & {"numba", "matplotlib", "rich", "lxml", "yaml", "PIL"}
+    assert "numpy" in imported
+    assert not imported & {"numba", "llvmlite", "matplotlib", "rich", "lxml", "yaml", "PIL"}

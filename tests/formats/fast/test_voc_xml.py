@@ -1,4 +1,5 @@
 import random
+from unittest import mock
 
 import pytest
 
@@ -18,7 +19,9 @@ OBJECT = f"<object><name>cat</name>{BOX}</object>"
 def taken(*contents):
     data = [text.encode() if isinstance(text, str) else text for text in contents]
     files = {f"{n}": File(f"{n}.xml", f"{n}.xml", one) for n, one in enumerate(data)}
-    return is_taken(fast, general, files, "gt")
+    with mock.patch.object(general, "read", wraps=general.read) as spy:
+        # One call is for the comparison.
+        return is_taken(fast, general, files, "gt") and spy.call_count == 1
 
 
 def some_file(rng, oddness):
@@ -77,6 +80,14 @@ def test_fuzz(both_builds):
 )
 def test_what_tools_write_is_taken(small_pieces, opening):
     assert taken(f"{opening}{OBJECT * 3}</annotation>\n", "<annotation></annotation>")
+
+
+def test_only_the_odd_file_goes_to_the_general_reader(small_pieces):
+    texts = [f"<annotation>{comment}{OBJECT}</annotation>" for comment in ("", "<!-- a -->", "")]
+    files = {f"{n}": File("a.xml", f"{n}.xml", text.encode()) for n, text in enumerate(texts)}
+    with mock.patch.object(general, "read", wraps=general.read) as spy:
+        assert is_taken(fast, general, files, "gt")
+    assert list(spy.call_args_list[0].args[0]) == ["1"]
 
 
 def test_the_demo_is_taken(small_pieces, demo):

@@ -2,14 +2,18 @@
 
 import os
 import re
+from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
 from voc_eval.formats.context import ReadContext
+from voc_eval.formats.io import scanning
 from voc_eval.formats.options import ReadOptions
 from voc_eval.formats.problems import Problems
+from voc_eval.kernels.scan.rows import NOT_PLAIN
 
 ROUNDS = int(os.environ.get("VOC_EVAL_FUZZ", 1000))
 STRAYS = [
@@ -42,18 +46,22 @@ def damaged(rng, data, strays=()):
     return data
 
 
-def outcome(read, files, side):
+def outcome(read, files, side, **options):
     """Return all that later stages can see of a reading, or None if the reader declined."""
     problems = Problems(keep_going=True)
     seen = {}
     with problems.attempt():
-        if (columns := read(files, ReadContext(side, ReadOptions(), problems))) is None:
+        if (columns := read(files, ReadContext(side, ReadOptions(**options), problems))) is None:
             return None
         absent = {"area": np.nan, "crowd": False, "difficult": False}
         for name in (field.name for field in fields(columns)):
             value = getattr(columns, name)
             if name == "place":
                 value = [value(row) for row in range(len(columns))]
+            elif name == "unread":
+                value = {key: str(error) for key, error in value.items()}
+            elif name == "doubtful_classes":
+                value = {key: (short, str(error)) for key, (short, error) in value.items()}
             elif name in (absent if side == "det" else ["score"]):
                 continue  # this side has no use for it
             elif name in absent and value is None:
@@ -61,6 +69,18 @@ def outcome(read, files, side):
             seen[name] = repr(value.tolist() if isinstance(value, np.ndarray) else value)
     errors = {kind: list(map(str, found)) for kind, found in problems.errors.items()}
     return {**seen, "errors": errors, "notices": problems.notices}
+
+
+@contextmanager
+def without_scanner():
+    """Leave every piece of delimited text to the general reader."""
+
+    def give_up(text, ends, fields, rows, lines, counts):
+        counts[:] = NOT_PLAIN
+        return 0
+
+    with mock.patch.object(scanning, "scan_lines", give_up):
+        yield
 
 
 def is_taken(fast, general, files, side):

@@ -7,16 +7,20 @@ from decimal import Decimal, localcontext
 import numpy as np
 import pytest
 
-from voc_eval.formats.readers.fast.pieces import as_text, room_for
-from voc_eval.kernels.scan.results import scan_results
+from voc_eval.formats.io.pieces import as_text, room_for
+from voc_eval.kernels.scan.fields import Fields, scan_lines
+from voc_eval.kernels.scan.rows import NUMBER
+from voc_eval.kernels.scan.text import PADDING
 
 COUNT = 20 * int(os.environ.get("VOC_EVAL_FUZZ", 1000))
 
 
 def scanned(numbers):
     """Return the numbers as the compiled code reads them, or None if it gives up."""
-    rows = room_for(len(numbers) + 1, 1, 1)
-    count = scan_results(as_text("".join(f"a {n} 1 1 1 1\n" for n in numbers).encode()), rows)
+    rows, text = room_for(len(numbers), 1, 0), as_text("\n".join(numbers).encode())
+    fields = Fields(np.array([NUMBER]), np.array([0]), ord(" "), False)
+    ends, lines = np.array([len(text) - PADDING], np.int32), np.empty(len(numbers), np.int32)
+    count = scan_lines(text, ends, fields, rows, lines, np.empty((1, 2), np.int32))
     return rows.numbers[0, :count] if count == len(numbers) else None
 
 

@@ -123,7 +123,8 @@ def test_any_scene_gives_curves_that_end_at_the_totals(objects, detections):
 def test_a_large_matrix_keeps_the_most_confused_and_every_count():
     matrix = np.diag([5] * 1200 + [0])
     matrix[700, 900], matrix[-1, 1100], matrix[1150, -1] = 40, 3, 2
-    heat = heat_map(Confusion(tuple(map(str, range(1200))), matrix))
+    cells = np.column_stack([*matrix.nonzero(), matrix[matrix > 0]])
+    heat = heat_map(Confusion(tuple(map(str, range(1200))), cells))
     assert heat.names[-2:] == ["1,176 others", "background"]
     assert heat.counts[heat.names.index("700")][heat.names.index("900")] == 40
     assert (heat.counts[-1][-2], heat.counts[-2][-1], np.sum(heat.counts)) == (3, 2, matrix.sum())

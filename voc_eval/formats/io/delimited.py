@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
 from ..options import PathLike
@@ -16,6 +17,7 @@ from .text import check_first_line, count_numbers, number, read_text
 Test = Callable[[Sequence[str]], bool]  # of a row's cells
 Row = tuple[int, list[str]]  # its line, and its cells
 BLANKS = " "
+COMMENT = re.compile(r"(#|//)([ #]|$)")
 _SEPARATORS = ("\t", ";", ",", "|", BLANKS)  # on equal evidence, the first
 _TOP = 40  # lines that are searched for the separator and the header
 
@@ -48,6 +50,10 @@ def read_table(
     width = len(table.header) or max((len(trimmed(cells)) for cells in top), default=0)
     if table.header and _has_row_names(table, text):
         table.header, width = ["", *table.header], width + 1  # R leaves its row names unnamed
+    return to_width(table, width, problems)
+
+
+def to_width(table: Table, width: int, problems: Problems) -> Table:
     too_wide = set()
     for row, cells in enumerate(table.rows):
         if len(cells) != width:
@@ -82,7 +88,11 @@ def split_text(
     start, header = _find_header(top[:_TOP], is_header, is_title)
     data = [*top[start:], *rows]
     if header or "#" in text or "//" in text:
-        data = [row for row in data if row[1] != header and not _is_comment(row[1], is_title)]
+        data = [
+            row
+            for row in data
+            if not _is_repeat(row[1], header) and not _is_comment(row[1], is_title)
+        ]
     if titles := _titles(data, is_title) if is_title or not header else []:
         message = "Lines at the top were taken for titles"
         problems.note("title-row", message, (Place(file, line) for line in titles), len(titles))
@@ -93,9 +103,32 @@ def split_text(
     return Table(file, [cell.strip() for cell in header], cells, numbers, separator)
 
 
+def split_piece(text: str, line: int, head: Table, is_title: Test | None = None) -> Table:
+    """Split a later part of the file that began with `head`. `line` is that of its start."""
+    assert head.separator
+    rows = _rows(text.split("\n"), head.separator, head.file, '"' in text, line)
+    data = [
+        (n, c) for n, c in rows if not _is_repeat(c, head.header) and not _is_comment(c, is_title)
+    ]
+    return replace(head, rows=[cells for _, cells in data], lines=[n for n, _ in data])
+
+
+def _is_repeat(cells: list[str], header: list[str]) -> bool:
+    """Files that were joined each bring their header."""
+    return (
+        bool(header)
+        and cells[-1].strip() == header[-1].strip()
+        and [*map(str.strip, cells)] == [*map(str.strip, header)]
+    )
+
+
+def separator_of(head: str) -> str:
+    return _separator(head.splitlines()[:_TOP], lambda _: False)
+
+
 def first_rows(head: str, is_header: Test) -> list[list[str]]:
     """Return the first few rows of a text, to recognise it by."""
-    lines = list(islice(filter(str.strip, head.splitlines()), 12))
+    lines = list(islice(filter(str.strip, head.splitlines()), _TOP))
     separator = _separator(lines, is_header)
     rows = (trimmed([cell.strip() for cell in _split(line, separator)]) for line in lines)
     return [cells for cells in rows if cells]
@@ -136,25 +169,29 @@ def _split(line: str, separator: str) -> list[str]:
     return next(csv.reader([line[:20_000]], delimiter=separator, skipinitialspace=True), [])
 
 
-def _rows(lines: Sequence[str], separator: str, file: str, quoted: bool) -> Iterator[Row]:
+def _rows(
+    lines: Sequence[str], separator: str, file: str, quoted: bool, first: int = 1
+) -> Iterator[Row]:
     if separator == BLANKS and not quoted:
-        yield from (row for row in enumerate(map(str.split, lines), 1) if row[1])
+        yield from (row for row in enumerate(map(str.split, lines), first) if row[1])
         return
+    if quoted:  # a comment may hold a quote of its own
+        lines = [line.replace('"', "") if line.startswith("# ") else line for line in lines]
     if separator == BLANKS:
         lines = [" ".join(line.split()) for line in lines]
     reader = csv.reader((f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=True)
-    line = 1
+    line = first
     try:
         for cells in reader:
             if any(cells) and "".join(cells).strip():
                 # A quote that is never closed would swallow the rows after it.
-                if reader.line_num > line and any(
+                if reader.line_num + first - 1 > line and any(
                     separator in cell.partition("\n")[2] for cell in cells
                 ):
                     raise csv.Error("a quote is not closed")
                 if line > _TOP or not re.fullmatch(r"sep=.?", cells[0]):
                     yield line, cells
-            line = reader.line_num + 1
+            line = reader.line_num + first
     except csv.Error as error:
         cause = f"the row cannot be split ({error})"
         raise Place(file, line).error("bad-line", cause, "Check its quotes.") from None
@@ -193,7 +230,7 @@ def _is_comment(cells: list[str], is_title: Test | None) -> bool:
     """An id may start with the mark too, as in `#12` or `//server/a.jpg`."""
     if not (first := cells[0]).startswith(("#", "//")):
         return False
-    if re.match(r"(#|//)([ #]|$)", first):
+    if COMMENT.match(first):
         return True
     return is_title(cells) if is_title else first[0] == "#" and len(trimmed(cells)) == 1
 

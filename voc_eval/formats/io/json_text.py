@@ -1,6 +1,7 @@
 """JSON as Python writes it: with NaN, in any encoding, or with one record on each line."""
 
 import math
+import re
 from collections.abc import Mapping
 from types import GenericAlias
 from typing import Any, TypeVar
@@ -14,6 +15,7 @@ from .size_guards import screen_json
 from .text import clean, decode, number
 
 Record = TypeVar("Record")
+_VALUE = re.compile(r"[^ \t\r\n]")
 
 
 def parse_json(data: bytes, file: str, encoding: str | None = None) -> Any:
@@ -51,22 +53,14 @@ def records_of(document: Any, kind: type[Record], file: str) -> list[Record]:
 def _parse_leniently(text: str, file: str) -> Any:
     import json
 
+    decoder, records, end = json.JSONDecoder(), list[Any](), 0
     try:
-        try:
+        if not text.lstrip().startswith("{"):
             return json.loads(text)
-        except json.JSONDecodeError as error:
-            if error.msg != "Extra data" or not text.lstrip().startswith("{"):
-                raise
-        records = []
-        for line, record in enumerate(text.split("\n")):
-            try:
-                records += [json.loads(record)] if record.strip() else []
-            except json.JSONDecodeError as error:
-                if not records:  # not a record on each line after all
-                    json.loads(text)
-                error.lineno += line
-                raise
-        return records
+        while start := _VALUE.search(text, end):  # JSON Lines has more than one
+            record, end = decoder.raw_decode(text, start.start())
+            records.append(record)
+        return records if len(records) > 1 else records[0]
     except ValueError as error:
         place = Place(file, getattr(error, "lineno", None))
         reason = getattr(error, "msg", "a number is too long")

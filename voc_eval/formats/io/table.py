@@ -26,7 +26,6 @@ class Table:
     rows: list[list[str]]  # cells are not stripped
     lines: list[int]  # per row
     separator: str | None = ","  # None where rows are the records of JSON
-    background_rows: bool = True  # a row without numbers is an image without objects
 
     def find(self, *names: str) -> int | None:
         """Return the column of the first name found, regardless of case and punctuation."""
@@ -74,9 +73,11 @@ class Table:
         mark = "." if self._decimal_commas else ","
         return mark in cell and bool(_THOUSANDS.fullmatch(cell.strip()))
 
+    def name_of(self, column: int) -> str:
+        return shown(self.header[column]) if self.header else f"column {column + 1}"
+
     def describe(self, row: int, column: int) -> str:
-        name = shown(self.header[column]) if self.header else f"column {column + 1}"
-        cell = self.rows[row][column].strip()
+        name, cell = self.name_of(column), self.rows[row][column].strip()
         if self._is_grouped(cell):
             return f"{name} is {shown(cell)}, where the mark could be for thousands or decimals"
         return f"{name} is {shown(cell)}, not a number" if cell else f"{name} is empty"

@@ -49,11 +49,13 @@ def peek(file: File, size: int = 8192) -> str:
 
 def read_text(file: File, encoding: str | None, limit: int = limits.FILE_BYTES) -> str:
     """Return the text with one kind of line end, if its lines are within the limits."""
-    text = decode(file.read(limit), file.label, encoding)
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = line_feeds(decode(file.read(limit), file.label, encoding))
     screen_lines(text, file.label)
     return re.sub("(?m)^```.*", "", text) if "```" in text[:100] else text  # pasted from Markdown
+
+
+def line_feeds(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def read_lines(file: File, encoding: str | None = None) -> list[str]:
@@ -105,6 +107,10 @@ def whole_number(text: str) -> int | None:
     if re.fullmatch(r"[0-9]\.[0-9]+[eE]\+0[0-9]", text) and float(text).is_integer():
         return int(float(text))  # numpy.savetxt
     return None
+
+
+def all_numbers(names: Sequence[str]) -> bool:
+    return bool(names) and all(whole_number(name) is not None for name in names)
 
 
 def truth_value(text: str) -> bool | None:

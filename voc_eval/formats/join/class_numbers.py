@@ -8,7 +8,7 @@ import numpy as np
 from ...dataset import GroundTruth
 from ...errors import InputError
 from ..context import ReadContext
-from ..io.text import whole_number
+from ..io.text import all_numbers, whole_number
 from ..layouts.class_lists import ClassList, read_class_list
 from ..raw import RawAnnotations
 
@@ -28,10 +28,6 @@ class CategoryIds(tuple[int | str, ...]):
         ids = cls(first[name] for name in dict.fromkeys(names.values()))
         ids.names = {str(key): name for key, name in names.items()}
         return ids
-
-
-def all_numbers(names: Sequence[str]) -> bool:
-    return bool(names) and all(whole_number(name) is not None for name in names)
 
 
 def is_numbered(raw: RawAnnotations) -> bool:
@@ -84,6 +80,7 @@ def name_numbers(
     shifted = [_shifted(name, offset) for name in raw.classes]
     if options.class_numbers == "positions":
         context.used.add("class_numbers")
+        table = {key: name for key, name in table.items() if key != truth._origin.root_category}
         return named(raw, _by_position(table, known), offset, context), True
     listed = class_list(own_list, context)
     if listed is None and raw.usual_classes and not all_numbers(known):

@@ -8,16 +8,16 @@ from dataclasses import replace
 import numpy as np
 
 from ...dataset import GroundTruth
+from ..codes import merged
 from ..column_map import columns_remedy
 from ..context import ReadContext
 from ..io.files import File
-from ..io.text import whole_number
+from ..io.text import all_numbers, whole_number
 from ..problems import Place, shown
-from ..raw import RawAnnotations, merged
+from ..raw import RawAnnotations
 from .class_numbers import (
     CategoryIds,
     OwnList,
-    all_numbers,
     are_names,
     class_list,
     is_numbered,
@@ -37,14 +37,14 @@ def truth_classes(raw: RawAnnotations, own_list: OwnList, context: ReadContext) 
         listed = listed or {n: str(n) for n in sorted(whole_number(c) or 0 for c in raw.classes)}
         if not are_names(raw, listed) or all(str(n) == name for n, name in listed.items()):
             raw = named(raw, {str(n): name for n, name in listed.items()}, 0, context)
-            raw = _on_table(raw, list(dict.fromkeys(listed.values())))
+            raw = raw.on_classes(list(dict.fromkeys(listed.values())))
             ids = dict(listed.items())
     raw.category_ids = list(ids) or None
     names = _settle_similar(_new_names(raw.classes, context), [], raw, context)
     new = dict(zip(raw.classes, names, strict=True))
     raw.classes, raw.label = merged(names, raw.label)
     if not ids:
-        return _on_table(raw, sorted(raw.classes))
+        return raw.on_classes(sorted(raw.classes))
     raw.category_ids = CategoryIds.of({key: new[name] for key, name in ids.items()})
     return raw
 
@@ -79,12 +79,12 @@ def detection_classes(
     if extra and raw.classes_are != "files":  # a table may declare classes that are never used
         extra &= {raw.classes[n] for n in np.flatnonzero(np.bincount(raw.label))}
     if extra and context.options.unknown_classes == "skip":
-        raw = _on_table(raw, known)
+        raw = raw.on_classes(known)
         if count := int((raw.label < 0).sum()):
             what = "detections of classes that the ground truth lacks"
             context.problems.skip("unknown-class", what, sorted(extra), count)
         return raw.keep(raw.label >= 0), numbers
-    return _on_table(raw, known + sorted(extra)), numbers
+    return raw.on_classes(known + sorted(extra)), numbers
 
 
 def name_by_files(
@@ -113,14 +113,6 @@ def _all_of_class(name: str, raw: RawAnnotations, context: ReadContext) -> RawAn
     if len(raw):
         context.problems.note("no-class", f"{raw.place(0).file} names no class, so all is {name!r}")
     return replace(raw, classes=[name] * len(raw.classes))
-
-
-def _on_table(raw: RawAnnotations, names: Sequence[str]) -> RawAnnotations:
-    index = {name: position for position, name in enumerate(names)}
-    positions = [index.get(name, -1) for name in raw.classes]
-    if positions == list(range(len(positions))):
-        return replace(raw, classes=names)
-    return replace(raw, classes=names, label=np.array(positions, np.int32).take(raw.label))
 
 
 def _new_names(names: Sequence[str], context: ReadContext) -> list[str]:

@@ -35,9 +35,10 @@ def other_format(files: Sequence[File], truth: TruthNames, context: ReadContext)
     stems = [clean(file.stem) for file in files]
     stem_names_class = any(s in numbered or _frames(s, classes) for s in stems[:100])
     if columns := given_columns(context):
-        if not columns.image or "class" in columns.at:
+        by_class = columns.image and "class" not in columns.at
+        if not by_class and (not (columns.image or "id" in columns.at) or any(are_images(stems))):
             return None
-        return "csv" if len(files) == 1 and not stem_names_class else "voc-results"
+        return "csv" if by_class and len(files) == 1 and not stem_names_class else "voc-results"
     rows = [row for file in files[:20] for row in Sample(file, context, False).box_rows]
     heads = {" ".join(row[:-5]) for row in rows if len(row) > 5}
     # YOLO's classes 0, 1, 2 may be image ids by chance, but they are few.
@@ -52,8 +53,11 @@ def other_format(files: Sequence[File], truth: TruthNames, context: ReadContext)
         return "voc-results"
     if any(listed) and not heads_are_classes and not (numbers and _are_fractions(rows)):
         return "voc-results"
-    firsts = {row[0] for row in rows} - numbered
-    return "csv" if len(files) == 1 and any(are_images(firsts)) else None
+    firsts = {row[0] for row in rows}
+    is_table = any(are_images(firsts - numbered)) or (
+        all(are_images(firsts)) and {len(row) for row in rows} == {7}
+    )
+    return "csv" if len(files) == 1 and is_table else None
 
 
 def _are_fractions(rows: Sequence[Sequence[str]]) -> bool:

@@ -9,7 +9,7 @@ from ..context import ReadContext
 from ..image_names import bare, last_part
 from ..io.files import File
 from ..layouts.image_sets import ImageSet
-from ..layouts.splits import split_of
+from ..layouts.splits import spellings, split_of
 from ..problems import shown
 from ..raw import RawAnnotations
 from .images import look_up, note_inexact
@@ -65,12 +65,21 @@ def _unannotated(
     return []
 
 
-def unlabelled_pictures(raw: RawAnnotations, pictures: Sequence[File]) -> list[str]:
+def unlabelled_pictures(
+    raw: RawAnnotations, pictures: Sequence[File], context: ReadContext
+) -> list[str]:
     """YOLO and CSV have no record of a picture without objects."""
     paths = [file.path for file in pictures]
     found = find_images(paths, raw.images, raw.file_names, are_ids=False)
     empty = [path for path, at in zip(paths, found.positions, strict=True) if at == UNKNOWN]
-    return empty if len(empty) < len(paths) else []
+    if len(empty) == len(paths):
+        return []
+    orphans = sorted({*range(len(raw.images))} - {*found.positions})
+    if orphans and raw.layout == "cxcywh" and AMBIGUOUS not in found.positions:
+        message = "Labels without a picture count here, where Ultralytics leaves them out"
+        names = (raw.images[n] for n in orphans)
+        context.problems.note("label-without-picture", message, names, len(orphans))
+    return empty
 
 
 def with_background(raw: RawAnnotations, names: Sequence[str]) -> RawAnnotations:
@@ -99,4 +108,4 @@ def detected_split(truth: RawAnnotations, found: RawAnnotations, context: ReadCo
     if context.options.unknown_images == "skip":
         detected.discard(UNKNOWN)
     splits = {truth.splits[position] if position >= 0 else "" for position in detected}
-    return splits.pop() if len(splits) == 1 else ""
+    return min(splits) if len({spellings(split) for split in splits}) == 1 else ""

@@ -78,17 +78,19 @@ def files_around(source: Source, context: ReadContext) -> list[File]:
     return files
 
 
-def yaml_with(key: str, file: File, encoding: str | None) -> bool:
-    """Say whether this is YAML that has the key. Other YAML is not even parsed."""
+def yaml_with(key: str, file: File, encoding: str | None) -> dict[str, Any]:
+    """Return YAML that has the key, or else nothing. Other YAML is not even parsed."""
     if file.suffix not in (".yaml", ".yml") or key not in peek(file, 1 << 20):
-        return False
-    return isinstance(document := read_yaml(file, encoding), dict) and key in document
+        return {}
+    document = read_yaml(file, encoding)
+    return document if isinstance(document, dict) and key in document else {}
 
 
 def _is_list(file: File, encoding: str | None) -> bool:
     if file.suffix == ".txt":
         return file.stem.lower().strip("_") in LIST_NAMES
-    return file.suffix in (".names", ".labels", ".pbtxt") or yaml_with("names", file, encoding)
+    is_yaml = bool(yaml_with("names", file, encoding))
+    return is_yaml or file.suffix in (".names", ".labels", ".pbtxt")
 
 
 def read_yaml(file: File, encoding: str | None = None) -> Any:

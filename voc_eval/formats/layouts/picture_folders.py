@@ -6,6 +6,8 @@ from pathlib import Path
 from ..image_names import shared_folder
 from ..io.files import PICTURE_SUFFIXES, File, Source, is_file
 
+_LABEL_FOLDERS = ("labels", "annotations")
+
 
 def picture_folder(source: Source, files: Sequence[File], root: str) -> Path | None:
     """Return where the pictures are: in JPEGImages, in images/ for labels/, or with the files."""
@@ -14,8 +16,7 @@ def picture_folder(source: Source, files: Sequence[File], root: str) -> Path | N
     shared = shared_folder(files)
     folder = (source.folder / shared).absolute()
     candidates = [source.folder / root / "JPEGImages"]
-    if swapped := swap_folder(folder, "labels", "images"):
-        candidates.append(swapped)
+    candidates += filter(None, (swap_folder(folder, old, "images") for old in _LABEL_FOLDERS))
     if any(f.suffix in PICTURE_SUFFIXES and f.path.startswith(shared) for f in source.files):
         candidates.append(folder)
     candidates.append(

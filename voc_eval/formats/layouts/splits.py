@@ -57,12 +57,12 @@ def no_such_set(source: Source, name: str, splits: Collection[str]) -> InputErro
 
 
 def split_of(folder: str) -> str:
-    """Return the split that a path names, or ""."""
+    """Return the split that a path names, or "". A class's folder in it may be called train."""
     parts = folder.lower().split("/")
-    return next((part for part in parts[::-1] if re.sub(r"20\d\d$", "", part) in SPLITS), "")
+    return next((part for part in parts if re.sub(r"20\d\d$", "", part) in SPLITS), "")
 
 
-def spellings(split: str) -> Sequence[str]:
+def spellings(split: str) -> tuple[str, ...]:
     return _SAME_SPLIT if split.lower() in _SAME_SPLIT else (split.lower(),)
 
 

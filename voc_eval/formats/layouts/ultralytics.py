@@ -38,6 +38,7 @@ class Split:
     # With `pictures`, `labels` has one file for each. Without, it is a folder like any other.
     pictures: list[File] = field(default_factory=list)
     picture_folder: Path | None = None
+    left_out: list[str] = field(default_factory=list)  # images whose picture is missing
     listed: Path | None = None  # a list whose paths lead nowhere, and so can only be ids
 
 
@@ -68,9 +69,14 @@ def _locate(
     roots = [beside]
     if isinstance(root, str) and root:  # from the working folder; then where data sets usually are
         roots = [Path(root), beside / root, Path("datasets", root)]
-    for path in (Path(start, end) for start in roots for end in (entry, entry.removeprefix("../"))):
-        if exists(path):
-            return path
+    paths = (Path(start, end) for start in roots for end in (entry, entry.removeprefix("../")))
+    if found := list(filter(exists, paths)):
+        for other in {path.resolve() for path in found} - {found[0].resolve()}:
+            message = (
+                "A path in the data.yaml fits several places, and Ultralytics' choice was taken"
+            )
+            context.problems.note("several-places", message, [f"{found[0]}, not {other}"])
+        return found[0]
     # The paths are those of another machine, and the data set has moved with its data.yaml.
     parts = [part for part in entry.split("/") if part not in ("", ".", "..")]
     for path in (beside.joinpath(*parts[n:]) for n in range(max(len(parts) - 1, 1))):
@@ -110,10 +116,11 @@ def _pair_up(targets: list[Path], yaml: File, split: Split, context: ReadContext
         path = path if sharing[bare(picture)] > 1 else bare(path)  # a.jpg and a.png are two images
         label = labels.get(stems[picture])
         files.append(File(f"{path}.txt", label or picture, None if label else b""))
-    split.labels, split.picture_folder = Source(yaml.label, files), Path(folder)
+    split.labels, split.picture_folder = Source(_labels_for(f"{folder}/")[:-1], files), Path(folder)
 
     used = set(stems.values())
     orphans = [label for stem, label in labels.items() if stem not in used]
+    split.left_out = [Path(path).stem for path in (*orphans, *({*listed} - {*pictures}))]
     for kind, message, names in (
         (
             "unlabelled-picture",

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...progress import track
+from ..codes import factorise
 from ..context import ReadContext
 from ..io.files import File
 from ..io.text import clean, number
 from ..problems import Place
-from ..raw import RawAnnotations, factorise, shape_column
+from ..raw import RawAnnotations, shape_column
 from ..shapes import Outline, Pieces, is_rotated
 
 Geometry = Sequence[float] | Outline  # a box in the format's layout, or a shape

@@ -1,23 +1,25 @@
 """Per-image text whose lines are a class and then numbers, before it is settled what those are."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from ...errors import InputError
-from ...kernels.arrays import Floats2D
-from ...progress import track
-from ..column_map import ColumnMap, columns_remedy, given_columns, map_columns
+from ..codes import merged
+from ..column_map import ColumnMap, columns_remedy, map_columns
 from ..context import ReadContext
+from ..io.columns import from_rows
 from ..io.files import File
+from ..io.scanning import scan_files
 from ..io.table import Table
 from ..io.text import clean, count_numbers, number, plain_numbers
 from ..problems import Place, shown
-from ..raw import RawAnnotations, coded, concatenate, shape_column
+from ..raw import RawAnnotations, concatenate, shape_column
 from ..shapes import Shape
-from .lines import aligned, is_prose, split_lines
-from .tables import boxes_in
+from .lines import LineReader, aligned, columns_named, common_separator
+from .tables import boxes_in, wanted_by
 
 WHAT = "per-image text"
 
@@ -34,35 +36,49 @@ class Line:
         return self.cells[: len(self.cells) - len(self.numbers)]
 
 
-@dataclass
 class Lines:
     """The lines of all files. A reader settles those in `odd`, and then calls `finish`."""
 
-    context: ReadContext
-    images: list[str] = field(default_factory=list)
-    files: list[str] = field(default_factory=list)  # per image
-    image: list[int] = field(default_factory=list)  # per line, as are the next three
-    line: list[int] = field(default_factory=list)
-    names: list[str] = field(default_factory=list)
-    numbers: Floats2D = field(default_factory=lambda: np.zeros((0, 0)))  # in their written order
-    odd: dict[int, Line] = field(default_factory=dict)
-    difficult: list[int] = field(default_factory=list)
-    score_last: list[int] = field(default_factory=list)  # the rows of which that is known
-    shapes: dict[int, Shape] = field(default_factory=dict)
-    refused: list[int] = field(default_factory=list)
-    doubtful: dict[str, tuple[str, InputError]] = field(default_factory=dict)
-    unread: dict[str, InputError] = field(default_factory=dict)
-    mapped: list[RawAnnotations] = field(default_factory=list)  # files whose columns are named
+    def __init__(self, files: Mapping[str, File], context: ReadContext) -> None:
+        self.context, self._images, self._count = context, list(files), 4 + context.scored
+        self.mapped: list[RawAnnotations] = []  # files with a header
+        self.score_last: list[int] = []  # the rows of which that is known
+        self.shapes: dict[int, Shape] = {}
+        self.refused: list[int] = []
+        self.doubtful: dict[str, tuple[str, InputError]] = {}
+        self._renamed: dict[int, str] = {}
+        self._marked: dict[tuple[int, int], tuple[Line, bool]] = {}  # by file and row within it
+
+        columns = columns_named("class xmin ymin xmax ymax" + " score" * context.scored, context)
+        self._reader = LineReader(list(files.values()), columns, context)
+        separator = common_separator(self._reader.files)
+        table = scan_files(self._reader.files, wanted_by(columns), separator, self._split)
+        self.image, self._line, (self.classes, self.label) = table.file, table.line, table.texts[0]
+        # The numbers in their written order. A detection's score may be the first, or the last.
+        self.box, self.last = table.boxes, table.numbers.get(5, np.zeros(len(table)))
+        first = np.searchsorted(self.image, np.arange(len(files), dtype=np.int32)).tolist()
+        marked = {first[file] + row: mark for (file, row), mark in self._marked.items()}
+        self.odd = {
+            row: line for row, (line, _) in marked.items() if len(line.numbers) != self._count
+        }
+        self.difficult = [row for row, (_, difficult) in marked.items() if difficult]
+        self._doubt_fractions()
+
+    def __len__(self) -> int:
+        return len(self.label)
 
     def place(self, row: int) -> Place:
-        return Place(self.files[self.image[row]], self.line[row])
+        return self._reader.place(self.image[row], int(self._line[row]))
+
+    def set_line(self, row: int, name: str, numbers: list[float]) -> None:
+        self._renamed[row], self.box[row], self.last[row] = name, numbers[:4], numbers[-1]
 
     def set_box(self, row: int, box: list[float], score: float | None) -> None:
         """Settle a line whose score is known to be the last number, or to be missing."""
+        self.box[row] = box
         if self.context.scored:
-            box = [*box, self.context.missing_score(self.place(row)) if score is None else score]
+            self.last[row] = self.context.missing_score(self.place(row)) if score is None else score
             self.score_last.append(row)
-        self.numbers[row] = box
 
     def too_long(self, row: int) -> InputError:
         context, count = self.context, len(self.odd[row].numbers)
@@ -80,96 +96,113 @@ class Lines:
 
     def finish(self) -> RawAnnotations:
         """Return the lines, with the score last. Those in `mapped` are not among them."""
-        classes, label = coded(self.names)
+        names, label = [*self.classes, *map(clean, self._renamed.values())], self.label
+        label[list(self._renamed)] = np.arange(len(self.classes), len(names))
+        classes, label = merged(names, label)
         difficult = np.zeros(len(label), bool)
         difficult[self.difficult] = True
         raw = RawAnnotations(
             what=WHAT,
-            images=self.images,
+            images=self._images,
             classes=classes,
-            image=np.array(self.image, np.int32),
+            image=self.image,
             label=label,
-            values=np.ascontiguousarray(self.numbers[:, :4]),
-            score=self.numbers[:, -1].copy(),
+            values=self.box,
+            score=self.last,
             difficult=difficult,
             shapes=shape_column(self.shapes, len(label)),
             place=self.place,
             doubtful_classes=self.doubtful,
-            unread=self.unread,
         )
-        return raw.take(np.delete(np.arange(len(raw)), self.refused)) if self.refused else raw
+        raw = raw.take(np.delete(np.arange(len(raw)), self.refused)) if self.refused else raw
+        return raw.without_unused_classes() if self.refused or self._renamed else raw
 
     def with_mapped(self, raw: RawAnnotations) -> RawAnnotations:
-        if not self.mapped:
-            return raw
-        raw = concatenate([raw, *self.mapped])
-        raw.sizes, raw.unread = None, self.unread
-        return raw.take(np.argsort(raw.image, kind="stable"))
+        if self.mapped:
+            raw = concatenate([raw, *self.mapped])
+            raw = replace(
+                raw.take(np.argsort(raw.image, kind="stable")), doubtful_classes=self.doubtful
+            )
+        return self._reader.without_prose(raw)
+
+    def _split(self, file: int) -> Table:
+        """Return a file's lines in the usual width. Those of another width are marked."""
+        table = Table("", [], [], [])
+        with self.context.problems.attempt():
+            table = self._reader.split(file)
+        headed = table.header and table.rows
+        columns = map_columns(table.header, self.context.scored) if headed else None
+        if columns and ("class" in columns.at or len(table.rows[0]) == columns.width):
+            self.mapped.append(_mapped(table, columns, self._images[file], self.context))
+            return Table("", [], [], [])
+        rows, lines = list[list[str]](), []
+        for n, cells in enumerate(table.rows):
+            difficult = len(cells) > 1 and cells[-1].lower() == "difficult"
+            if len((line := parse_line(cells[: len(cells) - difficult])).numbers) < 4:
+                _refuse_short(line, table.place(n), self.context)
+                continue
+            if difficult or len(line.numbers) != self._count:
+                self._marked[file, len(rows)] = line, difficult
+            usual = line.numbers if len(line.numbers) == self._count else [0] * self._count
+            rows.append([" ".join(line.words), *map(repr, usual)])
+            lines.append(table.lines[n])
+        return Table(table.file, [], rows, lines)
+
+    def _doubt_fractions(self) -> None:
+        """A line that starts with 0.9 more likely has its score there than a class of that name."""
+        context = self.context
+        for code in (n for n, name in enumerate(self.classes) if (number(name) or 0) % 1 > 0):
+            row = int((self.label == code).argmax())
+            cause = f"the line starts with {self.classes[code]}, which does not look like a class"
+            remedy = f"Give the order of the fields with {context.flag('columns')}"
+            if context.scored and row in self.odd:
+                remedy += ", as in score,xmin,ymin,xmax,ymax"
+            error = self.place(row).error("columns", cause, f"{remedy}.")
+            if not context.scored or row in self.odd or len(self.doubtful) > 100:
+                raise error
+            self.doubtful[self.classes[code]] = "", error
 
 
-def read_lines(files: Mapping[str, File], context: ReadContext) -> Lines:
-    lines, given, count = Lines(context), given_columns(context), 4 + context.scored
-    tables = [np.zeros((0, count))]
-    for image, file in track(files.items(), "Reading labels", len(files)):
-        table = Table(file.label, [], [], [])
-        with context.problems.attempt():
-            table = split_lines(file, context)
-        if is_prose(table.rows):
-            cause = f"{shown(' '.join(table.rows[0]))} is no box"
-            lines.unread[image] = table.place(0).error("bad-line", cause, "Correct the file.")
-            continue
-        lines.images.append(image)
-        lines.files.append(file.label)
-        if table.rows and (columns := given or _header(table, context)):
-            lines.mapped.append(_mapped(table, columns, image, context))
-        elif table.rows:
-            tables.append(_add_file(table, lines, count))
-    lines.numbers = np.concatenate(tables)
-    _doubt_fractions(lines)
-    return lines
+def read_listed(
+    files: Mapping[str, File], columns: ColumnMap, context: ReadContext
+) -> RawAnnotations:
+    """Read files whose columns a flag lists."""
+    listed, columns = list(files.values()), _of_one_image(columns, Place(context.flag("columns")))
+    reader, width = LineReader(listed, columns, context), columns.width
+    if "difficult" in columns.at or context.scored:
+        table = reader.read(
+            lambda row: row[:-1] if row[width:] and row[-1].lower() == "difficult" else row
+        )
+    else:  # the word may end any line, so those with it are read with one more column
+        reader.columns = _with_difficult(columns)
+        table = reader.read(partial(_padded, width))
+    return reader.per_image(table, list(files), WHAT)
 
 
-def _header(table: Table, context: ReadContext) -> ColumnMap | None:
-    columns = map_columns(table.header, context.scored) if table.header else None
-    whole = columns and ("class" in columns.at or len(table.rows[0]) == columns.width)
-    return columns if whole else None
+def _of_one_image(columns: ColumnMap, place: Place) -> ColumnMap:
+    if len(columns.box) != 4:
+        cause = "per-image text needs four columns for the box"
+        raise place.error("bad-option", cause, "List them, as in class,x,y,w,h.")
+    return replace(columns, image=[])
+
+
+def _with_difficult(columns: ColumnMap) -> ColumnMap:
+    return replace(columns, at=columns.at | {"difficult": columns.width}, width=columns.width + 1)
+
+
+def _padded(width: int, row: list[str]) -> list[str]:
+    return (
+        row if len(row) < width or (row[width:] and row[-1].lower() == "difficult") else [*row, ""]
+    )
 
 
 def _mapped(table: Table, columns: ColumnMap, image: str, context: ReadContext) -> RawAnnotations:
-    if len(columns.box) != 4:
-        cause = "per-image text needs four columns for the box"
-        raise table.place(0).error("bad-option", cause, f"Correct {context.flag('columns')}.")
-    at = {"difficult": columns.width} | columns.at  # the word may end any line
+    columns = _of_one_image(columns, table.place(0))
     if "difficult" not in columns.at:
-        table.rows = [row if row[-1].lower() == "difficult" else [*row, ""] for row in table.rows]
-    width = max(columns.width, at["difficult"] + 1)
-    columns = ColumnMap(at, columns.box, columns.layout, width, [])
-    return boxes_in(aligned(table, columns, context), columns, context, WHAT, image)
-
-
-def _add_file(table: Table, lines: Lines, count: int) -> Floats2D:
-    rows, image = table.rows, len(lines.images) - 1
-    if all(len(cells) == count + 1 for cells in rows):
-        plain = plain_numbers([cell for cells in rows for cell in cells[1:]])
-        if plain is not None:
-            lines.image += [image] * len(rows)
-            lines.line += table.lines
-            lines.names += [cells[0] for cells in rows]
-            return plain.reshape(-1, count)
-    numbers = []
-    for n, cells in enumerate(rows):
-        row, difficult = len(lines.names), len(cells) > 1 and cells[-1].lower() == "difficult"
-        if len((line := parse_line(cells[: len(cells) - difficult])).numbers) < 4:
-            _refuse_short(line, table.place(n), lines.context)
-            continue
-        if len(line.numbers) != count:
-            lines.odd[row] = line
-        lines.difficult += [row] * difficult
-        lines.image.append(image)
-        lines.line.append(table.lines[n])
-        lines.names.append(" ".join(line.words))
-        numbers.append([0.0] * count if row in lines.odd else line.numbers)
-    return np.array(numbers, np.float64).reshape(-1, count)
+        table.rows = [_padded(columns.width, row) for row in table.rows]
+        columns = _with_difficult(columns)
+    cells = from_rows(aligned(table, columns, context), wanted_by(columns))
+    return boxes_in(cells, columns, context, WHAT, lambda _, line: Place(table.file, line), [image])
 
 
 def parse_line(cells: list[str]) -> Line:
@@ -188,18 +221,3 @@ def _refuse_short(line: Line, place: Place, context: ReadContext) -> None:
         context.problems.refuse(place.error("bad-line", cause, remedy))
     else:
         context.bad_box(place, "bad-line", cause)
-
-
-def _doubt_fractions(lines: Lines) -> None:
-    """A line that starts with 0.9 more likely has its score there than a class of that name."""
-    context = lines.context
-    for name in (name for name in dict.fromkeys(lines.names) if (number(name) or 0) % 1 > 0):
-        row = lines.names.index(name)
-        cause = f"the line starts with {name}, which does not look like a class"
-        remedy = f"Give the order of the fields with {context.flag('columns')}"
-        if context.scored and row in lines.odd:
-            remedy += ", as in score,xmin,ymin,xmax,ymax"
-        error = lines.place(row).error("columns", cause, f"{remedy}.")
-        if not context.scored or row in lines.odd or len(lines.doubtful) > 100:
-            raise error
-        lines.doubtful[clean(name)] = "", error

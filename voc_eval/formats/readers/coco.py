@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from ...kernels.arrays import Indices
+from ..codes import factorise, merged
 from ..context import ReadContext
 from ..io.files import File
 from ..io.json_text import id_text, json_number, lower_keys, parse_json
 from ..io.text import clean
 from ..problems import Place, shown
-from ..raw import RawAnnotations, factorise, merged, shape_column
+from ..raw import RawAnnotations, shape_column
 from ..sample import Claim, Sample
 from ..shapes import Outline, Pieces, Polygon, RotatedCorners
 from .coco_tables import Records, repeats_among, with_tables
@@ -47,15 +48,19 @@ _GEOMETRY = {"bbox", "segmentation", "poly", "rbox"}
 
 
 def accept(sample: Sample) -> Claim:
-    keys, inner = sample.keys, sample.inner_keys
+    keys, inner, is_object = sample.keys, sample.inner_keys, sample.text.startswith("{")
+    listed = is_object and keys & {*_LISTS}
+    if {"imageid", "categoryid", "bbox"} <= (inner if listed else keys):
+        return Claim.DECLARED
+    if is_object and "images" in keys and ("categories" in keys or "id" in inner):
+        return Claim.DECLARED
     if keys & _GEOMETRY or not keys - {"imageid", "categoryid", "score", "keypoints", "id"}:
         ids = keys & {"imageid", "filename"} and keys & {"categoryid", "categoryname"}
         return Claim.when(ids, sample.alone and sample.text.startswith("[") and sample.is_blank)
-    if not sample.text.startswith("{"):
-        return Claim.NO
-    wrapped = keys & {*_LISTS} and inner & {*_GEOMETRY, "imageid", "categoryid"}
-    tables = {"images", "categories"} <= keys or ("images" in keys and "id" in inner)
-    return Claim.when(wrapped or tables, keys & {"images", "categories", "licenses", "annotations"})
+    tables = {"images", "categories", "licenses", "annotations", *["info"] * sample.is_cut}
+    empty = sample.alone and not inner and keys <= {*_LISTS}
+    wrapped = listed and inner & {*_GEOMETRY, "imageid", "categoryid"}
+    return Claim.when(wrapped, is_object and (keys & tables or empty))
 
 
 def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
@@ -147,7 +152,7 @@ def _count_passed_over(records: Records, items: Sequence[Mapping[str, Any]]) -> 
 def _any_records(items: Sequence[Any], file: str, context: ReadContext) -> Records:
     rows, place = [], record_place(file)
     for position, item in enumerate(items):
-        if row := _record(item, place(position), context):
+        if row := read_record(item, place(position), context):
             rows.append((position, *row))
     positions, images, categories, boxes, scores, areas, crowd, difficult, files, names = (
         zip(*rows, strict=True) if rows else [()] * 10
@@ -201,7 +206,7 @@ def _keyed(
     return [key for key, _ in pairs], codes, [name for _, name in pairs]
 
 
-def _record(item: Any, place: Place, context: ReadContext) -> tuple[Any, ...] | None:
+def read_record(item: Any, place: Place, context: ReadContext) -> tuple[Any, ...] | None:
     record = lower_keys(item) if isinstance(item, Mapping) else {}
     file_name = clean(str(record.get("filename") or ""))
     name = clean(str(record.get("categoryname") or ""))

@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 
 from ...boxes import Boxes
 from ...kernels.arrays import Indices
+from ..codes import merged
 from ..context import ReadContext
 from ..io.json_text import id_text, json_number, lower_keys
 from ..io.text import clean, whole_number
 from ..problems import Place, shown
-from ..raw import RawAnnotations, merged
+from ..raw import RawAnnotations
 
 
 @dataclass
@@ -95,7 +96,7 @@ def with_tables(
         raw.label = _join(used, records.label, entries, "category", raw, context)
         raw.classes = _class_names(entries, used, file, context)
         raw.category_ids = [key if (value := ids[key]) is None else value for key in entries]
-        raw.classes_are = "table"
+        raw.classes_are, raw.root_category = "table", _root(entries, used)
     _note_passed_over(records, images, file, context)
     if len(raw) and min(raw.image.min(), raw.label.min()) < 0:
         raw = raw.keep((raw.image >= 0) & (raw.label >= 0))
@@ -149,6 +150,13 @@ def _former_name(image: Mapping[str, Any]) -> str:
     return str(extra.get("name") or "") if type(extra := image.get("extra")) is dict else ""
 
 
+def _root(entries: Mapping[str, Mapping[str, Any]], used: Sequence[str]) -> str:
+    """Roboflow's root is the parent of the others, and often has the name of one of them."""
+    parents = {str(entry.get("supercategory")) for entry in entries.values()}
+    roots = (key for key, entry in entries.items() if entry.get("supercategory") == "none")
+    return next((k for k in roots if str(entries[k].get("name")) in parents and k not in used), "")
+
+
 def _class_names(
     entries: Mapping[str, Mapping[str, Any]], used: Sequence[str], file: str, context: ReadContext
 ) -> list[str]:
@@ -157,11 +165,9 @@ def _class_names(
     if nameless := [key for key, name in given.items() if name in (None, "")]:
         message = f"Categories in {file} have no name, and go by their id"
         context.problems.note("nameless-class", message, nameless, len(nameless))
-    # Roboflow's root is the parent of the others, and often has the name of one of them.
-    parents = {(names[key], str(entry.get("supercategory"))) for key, entry in entries.items()}
-    for key in entries.keys() - used:
-        if entries[key].get("supercategory") == "none" and (names[key], names[key]) in parents:
-            names[key] += f" ({key})"
+    root = _root(entries, used)
+    if root and sum(name == names[root] for name in names.values()) > 1:
+        names[root] += f" ({root})"
     counts = Counter(names.values())
     for name in (name for name, count in counts.items() if count > 1):
         message = f"Categories in {file} share a name, and are told apart by id"

@@ -1,54 +1,65 @@
 """A CSV or TSV table with a row for each box, and a column for its image."""
 
+from codecs import BOM_UTF8
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 
+import numpy as np
+
+from ...errors import InputError
 from ..checks.numbers import looks_normalised
+from ..codes import merged
 from ..column_map import ColumnMap, columns_remedy, given_columns, map_columns, names_a_box
 from ..context import ReadContext
 from ..image_names import is_picture, short_ids
-from ..io.delimited import read_table, trimmed
+from ..io.columns import ColumnTable, from_rows, in_file_order
+from ..io.delimited import read_table, split_piece, to_width
 from ..io.files import File
+from ..io.scanning import scan_rest, stands_alone
 from ..io.table import Table
 from ..io.text import count_numbers, number, whole_number
 from ..layouts.results_names import is_results_name
-from ..problems import Place
-from ..raw import RawAnnotations, merged
+from ..problems import Place, Problems
+from ..raw import RawAnnotations
+from ..registry import TABLE
 from ..sample import Claim, Sample
-from .headers import by_header, is_of_one_image
-from .tables import boxes_in
+from .headers import Header, is_of_one_image
+from .tables import Places, boxes_in
+
+_HEAD_LINES = 1100  # the header and the order of the columns are settled within them
+_HEAD_BYTES = 1 << 20
 
 
 def accept(sample: Sample) -> Claim:
-    context, rows = sample.context, sample.rows
+    context, rows = sample.context, sample.box_rows
     columns = given_columns(context) or map_columns(sample.header, context.scored)
-    if sample.suffix != ".txt":
-        if context.column_order:
-            return Claim.when(columns and columns.image and (sample.alone or sample.box_rows))
-        return Claim.when(_is_headerless(sample) if not columns else not is_of_one_image(sample))
-    if not (sample.alone and rows) or is_results_name(sample.file):
-        return Claim.NO
-    return Claim.when(
-        columns.image and "class" in columns.at if columns else _is_headerless(sample)
-    )
+    if sample.suffix == ".txt":
+        if not (sample.alone and rows) or is_results_name(sample.file):
+            return Claim.NO
+        if columns:  # without a class, detections may be those of the one in the file's name
+            return Claim.when(columns.image and ("class" in columns.at or not context.scored))
+        pictures = all(is_picture(row[0]) and (len(row) > 6 or not context.scored) for row in rows)
+        return Claim.when(pictures or all(_ends_in_class(row, context.scored) for row in rows))
+    if context.column_order:
+        return Claim.when(columns and columns.image and (sample.named or rows))
+    if columns:
+        return Claim.when(not is_of_one_image(sample.header, rows, context.scored))
+    headerless = rows and len(rows[0]) in (6, 7) and count_numbers(rows[0][1:5]) == 4
+    named = sample.named and sample.file.suffix in TABLE
+    return Claim.when(any(_ends_in_class(row, context.scored) for row in rows), headerless or named)
 
 
-def _is_headerless(sample: Sample) -> bool:
-    """Whether the rows are path,x1,y1,x2,y2,class. In a .txt, that must not be an image's boxes."""
-    rows, widths = sample.box_rows, (6, 7) if sample.context.scored else (6,)
-    if not rows or any(len(row) not in widths or count_numbers(row[1:5]) < 4 for row in rows):
-        return False
-    return all(
-        is_picture(row[0])
-        or (count_numbers(row[5:]) < len(row[5:]) and row[-1].lower() != "difficult")
-        or (sample.suffix != ".txt" and sample.rows[0] == rows[0])
-        for row in rows
-    )
+def _ends_in_class(row: list[str], scored: bool) -> bool:
+    """Whether it is path,x1,y1,x2,y2,class with a word for the class, and perhaps a score."""
+    fits = len(row) in (6, 6 + scored) and count_numbers(row[1:5]) == 4
+    return fits and count_numbers(row[5:]) < len(row[5:]) and row[-1].lower() != "difficult"
 
 
 def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
     (file,) = files.values()
-    return whole_set(table_of_boxes(file, context), context, "CSV")
+    raw = _scanned(file, context)
+    return whole_set(table_of_boxes(file, context), context, "CSV") if raw is None else raw
 
 
 def table_of_boxes(file: File, context: ReadContext) -> Table:
@@ -61,19 +72,78 @@ def table_of_boxes(file: File, context: ReadContext) -> Table:
     return read_table(file, is_header, encoding=encoding, problems=context.problems, numbers=4)
 
 
-def whole_set(table: Table, context: ReadContext, what: str) -> RawAnnotations:
-    by_content = by_header if table.header else _by_position
-    columns = given_columns(context) or by_content(table, context)
-    if not columns.image:
+def _scanned(file: File, context: ReadContext) -> RawAnnotations | None:
+    """Read a large table's head in the general way, and the rest with the scanner."""
+    *lines, rest = (start := file.head(_HEAD_BYTES)).split(b"\n", _HEAD_LINES)
+    data = start[: len(start) - len(rest)]
+    trial = replace(context, problems=Problems(keep_going=True))
+    if len(lines) < _HEAD_LINES or data.count(b"\r") != data.count(b"\r\n"):
+        return None
+    try:
+        head = table_of_boxes(File(file.path, file.label, data), trial)
+        alone = stands_alone(data.removeprefix(BOM_UTF8), head.separator or "")
+        if len(head.rows) < _HEAD_LINES / 2 or not alone:
+            return None
+        header = header_of(head, context)
+    except InputError:
+        return None
+    wanted = header.wanted._replace(width=len(head.rows[0]))
+
+    def split(text: str, line: int) -> Table:
+        return to_width(split_piece(text, line, head), wanted.width, trial.problems)
+
+    if not (parts := scan_rest(file, len(data), len(lines) + 1, wanted, head, split)):
+        return None
+    context.problems.absorb(trial.problems)
+    table = in_file_order([from_rows(head, wanted), *parts])
+    parts.clear()
+    return _annotations(table, head, header, context, "CSV")
+
+
+def whole_set(rows: Table, context: ReadContext, what: str) -> RawAnnotations:
+    header = header_of(rows, context)
+    return _annotations(from_rows(rows, header.wanted), rows, header, context, what)
+
+
+def header_of(head: Table, context: ReadContext) -> Header:
+    """Return the columns that a flag, the header or the first rows give."""
+    names = context.column_order or head.header or _by_position(head, context)
+    given = given_columns(context) or (None if head.header else map_columns(names, context.scored))
+    header, width = Header(names, context, given), len(head.rows[0]) if head.rows else len(names)
+    wanted = header.wanted
+    if max(*wanted.box, *wanted.numbers, *wanted.texts, 0) >= width:
+        cause = f"the table has only {width} columns"
+    elif "x3" in header.columns.at:
+        cause = "the table has four corners for each box, as rotated boxes do"
+    else:
+        return header
+    raise Place(head.file).error("columns", cause, columns_remedy(context))
+
+
+def places_in(head: Table) -> Places:
+    without_rows = replace(head, rows=[])
+    return lambda _, line: replace(without_rows, lines=[line]).place(0)
+
+
+def _annotations(
+    table: ColumnTable, head: Table, header: Header, context: ReadContext, what: str
+) -> RawAnnotations:
+    places = places_in(head)
+    if not (columns := header.settle(table, places)).image:
         cause = "no column names the image"
-        raise Place(table.file).error("columns", cause, columns_remedy(context))
-    check_columns(table, columns, context)
-    raw = boxes_in(_without_remarks(table, columns, context), columns, context, what)
+        raise Place(head.file).error("columns", cause, columns_remedy(context))
+    table = _without_remarks(table, columns, places, context)
+    raw = boxes_in(table, columns, context, what, places, background_rows=True)
+    numbered = raw.classes and count_numbers(raw.classes) == len(raw.classes)
+    if numbered and not (head.header or context.column_order):
+        flag = context.flag("columns")
+        message = f"The table has no header, so its class is guessed to follow the box (see {flag})"
+        context.problems.note("guessed-columns", message, [head.file])
     names, image = merged([name.replace("\\", "/") for name in raw.images], raw.image)
     sizes = raw.sizes if len(names) == len(raw.images) else None
     raw = replace(raw, images=names, image=image, file_names=names, sizes=sizes)
     raw.images, raw.lists_empty_images = names if context.scored else short_ids(names), False
-    open_images = table.find("ImageID") is not None and table.find("LabelName") is not None
+    open_images = head.find("ImageID") is not None and head.find("LabelName") is not None
     if open_images or columns.layout == "cxcywh":
         raw.normalised = looks_normalised(raw.values)
     if open_images and raw.crowd is not None and raw.crowd.any():
@@ -81,55 +151,44 @@ def whole_set(table: Table, context: ReadContext, what: str) -> RawAnnotations:
     return raw
 
 
-def check_columns(table: Table, columns: ColumnMap, context: ReadContext) -> None:
-    width = len(table.rows[0]) if table.rows else None
-    if width is not None and max(*columns.at.values(), *columns.box, *columns.image) >= width:
-        cause = f"the table has only {width} columns"
-    elif "x3" in columns.at:
-        cause = "the table has four corners for each box, as rotated boxes do"
-    else:
-        return
-    raise Place(table.file).error("columns", cause, columns_remedy(context))
-
-
-def _by_position(table: Table, context: ReadContext) -> ColumnMap:
+def _by_position(table: Table, context: ReadContext) -> list[str]:
     """Without a header: path,x1,y1,x2,y2,class, and a score before or after the class."""
-    rows = [row for row in table.rows if any(cell.strip() for cell in row[1:])]
-    width = len(rows[0]) if rows else 6
-    at = {"class": 5}
+    rows = list(islice((row for row in table.rows if "".join(row[1:]).strip()), _HEAD_LINES // 2))
+    width, last = len(rows[0]) if rows else 6, ["class"]
     fits = width == 6 or (width == 7 and context.scored)
     if fits and width == 7:
-        scores = [n for n in (5, 6) if _are_scores([row[n] for row in rows[:1000]])]
-        if fits := len(scores) == 1:
-            at = {"score": scores[0], "class": 11 - scores[0]}
-    if fits and rows and all(number(row[at["class"]]) is not None for row in rows[:1000]):
+        scores = [n for n in (5, 6) if _are_scores([row[n] for row in rows])]
+        fits, last = len(scores) == 1, ["score", "class"] if scores == [5] else ["class", "score"]
+    label = 5 + last.index("class")
+    if fits and rows and all(number(row[label]) is not None for row in rows):
         # With numbers for classes, the class could as well come before the box.
-        second, last = ({row[n] for row in rows} for n in (1, at["class"]))
-        fits = len(last) < len(second) and all(whole_number(c.strip()) is not None for c in last)
-        message = "The table has no header, and its class is guessed to follow the box"
-        if fits:
-            flag = context.flag("columns")
-            context.problems.note("guessed-columns", f"{message} (see {flag})", [table.file])
+        second, classes = ({row[n].strip() for row in rows} for n in (1, label))
+        fits = len(classes) < len(second) and None not in map(whole_number, classes)
     if not fits or (rows and number(rows[0][1]) is None):
         cause = "the table has no header with the usual names, and is not path,x1,y1,x2,y2,class"
         raise table.place(0).error("columns", cause, columns_remedy(context))
-    return ColumnMap(at, [1, 2, 3, 4], "xyxy", width, [0])
+    return ["image", "xmin", "ymin", "xmax", "ymax", *last]
 
 
 def _are_scores(cells: Sequence[str]) -> bool:
-    values = [number(cell) for cell in cells]
+    values = [number(cell) for cell in cells if cell.strip()]
     return None not in values and any(value % 1 for value in values if value)
 
 
-def _without_remarks(table: Table, columns: ColumnMap, context: ReadContext) -> Table:
+def _without_remarks(
+    table: ColumnTable, columns: ColumnMap, places: Places, context: ReadContext
+) -> ColumnTable:
     """A title or a footer looks like an image without objects, except that it names no picture."""
-    names = table.texts(columns.image[-1])
-    others = {name for name in set(names) if not is_picture(name)}
-    if not others or len(others) == len(set(names)):
+    names, codes = table.texts[columns.image[-1]]
+    others = np.array([not is_picture(name) for name in names])
+    if others.all() or not others.any():
         return table
-    remarks = [n for n, name in enumerate(names) if name in others]
-    if any("".join(trimmed(table.rows[n])).strip() != names[n] for n in remarks):
+    remarks = np.flatnonzero(others[codes])
+    rest = (texts for n, texts in table.texts.items() if n != columns.image[-1])
+    if not np.isnan(table.boxes[remarks]).all() or any(
+        t.distinct[c] for t in rest for c in t.codes[remarks]
+    ):
         return table
-    places = map(table.place, remarks)
-    context.problems.note("title-row", "Rows were taken for titles", places, len(remarks))
-    return table.without(set(remarks))
+    titles = (places(0, line) for line in table.line[remarks].tolist())
+    context.problems.note("title-row", "Rows were taken for titles", titles, len(remarks))
+    return table.take(np.flatnonzero(~others[codes]))

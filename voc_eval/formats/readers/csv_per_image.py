@@ -1,44 +1,55 @@
 """A table for each image, named after it, as YOLOv5's `results.pandas()` gives them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from ...progress import track
 from ..checks.numbers import looks_normalised
 from ..column_map import columns_remedy, given_columns
 from ..context import ReadContext
+from ..io.columns import from_rows
 from ..io.files import File
+from ..io.table import Table
 from ..problems import Place
-from ..raw import RawAnnotations, concatenate
+from ..raw import RawAnnotations, concatenate, no_boxes
 from ..sample import Claim, Sample
-from .csv import check_columns, table_of_boxes
-from .headers import by_header, is_of_one_image
-from .tables import boxes_in, no_boxes
-
-_WHAT = "per-image CSV"
+from .csv import header_of, places_in, table_of_boxes
+from .headers import is_of_one_image
+from .tables import boxes_in
 
 
 def accept(sample: Sample) -> Claim:
-    given = given_columns(sample.context)
-    return Claim.when(not given.image and sample.box_rows if given else is_of_one_image(sample))
+    if given := given_columns(sample.context):
+        return Claim.when(not given.image and sample.box_rows)
+    return Claim.when(is_of_one_image(sample.header, sample.box_rows, sample.context.scored))
 
 
 def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
-    parts, given = [], given_columns(context)
+    return read_tables(files, context, table_of_boxes, "per-image CSV")
+
+
+def read_tables(
+    files: Mapping[str, File],
+    context: ReadContext,
+    rows_of: Callable[[File, ReadContext], Table],
+    what: str,
+) -> RawAnnotations:
+    parts = []
     for image, file in track(files.items(), "Reading tables", len(files)):
-        parts.append(no_boxes(_WHAT, [image]))
+        parts.append(no_boxes(what, [image]))
         with context.problems.attempt():
-            if not (table := table_of_boxes(file, context)).rows:
+            if not (rows := rows_of(file, context)).rows:
                 continue
-            if not (given or table.header):
+            if not (context.column_order or rows.header):
                 cause = "the table has no header with the usual names"
                 remedy = columns_remedy(context, "xmin,ymin,xmax,ymax,class")
                 raise Place(file.label, 1).error("columns", cause, remedy)
-            columns = given or by_header(table, context, one_image=True)
-            if columns.image:
-                cause = "the table has an image column, and the others here are each of one image"
-                raise Place(file.label).error("columns", cause, "Name it alone, or move it away.")
-            check_columns(table, columns, context)
-            parts[-1] = boxes_in(table, columns, context, _WHAT, image)
-    raw = concatenate(parts or [no_boxes(_WHAT, [])])
-    raw.sizes, raw.normalised = None, raw.layout == "cxcywh" and looks_normalised(raw.values)
+            if (header := header_of(rows, context)).columns.image:
+                cause = "the table has an image column, and other files lie beside it"
+                remedy = "Name one of them, or its split with --image-set."
+                raise Place(file.label).error("several-sets", cause, remedy)
+            table, places = from_rows(rows, header.wanted), places_in(rows)
+            columns = header.settle(table, places, one_image=True)
+            parts[-1] = boxes_in(table, columns, context, what, places, [image], True)
+    raw = concatenate(parts or [no_boxes(what, [])])
+    raw.normalised = raw.layout == "cxcywh" and looks_normalised(raw.values)
     return raw

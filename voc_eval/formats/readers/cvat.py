@@ -26,7 +26,9 @@ _NUMBERS = {
 
 def accept(sample: Sample) -> Claim:
     text = sample.text.lower()
-    return Claim.when(re.search(r"<(\w+:)?annotations[\s>]", text) and "bndbox" not in text)
+    if not re.search(r"<(\w+:)?annotations[\s>]", text) or "bndbox" in text:
+        return Claim.NO
+    return Claim.DECLARED if re.search(r"<(\w+:)?(image|track|meta|version)\b", text) else Claim.NO
 
 
 def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
@@ -59,10 +61,13 @@ def _size(facts: dict[str, str]) -> tuple[float | None, float | None]:
 
 def _add_tracks(root: Element, tracks: list[Element], file: File, builder: Builder) -> None:
     """Frames are named as CVAT names them when it exports pictures."""
-    if len({attributes(track).get("task_id") for track in tracks}) > 1:
+    if len(videos := {attributes(track).get("task_id") for track in tracks}) > 1:
         cause = "the file has the tracks of several videos"
         raise Place(file.label).error("several-sets", cause, "Export it as CVAT for images.")
-    meta = {tag(e): e for part in children(root).get("meta", ()) for e in part.iter()}
+    parts = children(root).get("meta", [])
+    tasks = (e for part in parts for e in part.iter() if tag(e) == "task")  # a project has several
+    own = [task for task in tasks if fields(task).get("id", "") in videos]
+    meta = {tag(e): e for part in own or parts for e in part.iter()}
     size = _size(fields(meta["original_size"])) if "original_size" in meta else (None, None)
     frames: dict[int, list[tuple[Element, dict[str, str]]]] = {}
     for track in tracks:

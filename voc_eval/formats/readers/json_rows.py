@@ -6,6 +6,7 @@ from typing import Any
 
 from ..column_map import map_columns
 from ..context import ReadContext
+from ..image_names import by_image
 from ..io.files import File
 from ..io.json_text import read_as
 from ..io.table import Table
@@ -13,24 +14,30 @@ from ..problems import Place
 from ..raw import RawAnnotations
 from ..sample import Claim, Sample
 from .csv import whole_set
+from .csv_per_image import read_tables
+from .headers import is_of_one_image
 
 
 def accept(sample: Sample) -> Claim:
     columns = map_columns(sorted(sample.keys), sample.context.scored)
     # One `box` column must hold four numbers, and not an object.
     flat = columns and (len(columns.box) == 4 or not sample.inner_keys)
-    return Claim.when(False, flat)
+    return Claim.when(False, flat and columns and (columns.image or "class" in columns.at))
 
 
 def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
-    (file,) = files.values()
+    first, *others = files.values()
+    rows = None if others else _rows(first, context)
+    if rows and not is_of_one_image(rows.header, rows.rows[:100], context.scored):
+        return whole_set(rows, context, "JSON rows")
+    return read_tables(by_image([first, *others]), context, _rows, "per-image JSON rows")
+
+
+def _rows(file: File, context: ReadContext) -> Table:
     records = read_as(file, dict[str, Any], context.options.encoding)
     keys = list(dict.fromkeys(chain.from_iterable(records)))
-    if not context.column_order and not map_columns(keys, context.scored):
+    if records and not context.column_order and not map_columns(keys, context.scored):
         cause = "the keys of its records name no whole box"
         raise Place(file.label).error("columns", cause, "Call them xmin, ymin, xmax and ymax.")
-    rows = [
-        ["" if (v := record.get(key)) is None else str(v) for key in keys] for record in records
-    ]
-    table = Table(file.label, keys, rows, list(range(1, len(rows) + 1)), separator=None)
-    return whole_set(table, context, "JSON rows")
+    rows = [["" if (v := one.get(key)) is None else str(v) for key in keys] for one in records]
+    return Table(file.label, keys, rows, list(range(1, len(rows) + 1)), separator=None)

@@ -2,17 +2,17 @@
 
 from collections.abc import Mapping
 
+import numpy as np
+
 from ..checks.numbers import MOST_NORMALISED
 from ..context import ReadContext
 from ..io.files import File
-from ..io.table import Table
 from ..io.text import count_numbers, number
 from ..raw import RawAnnotations
 from ..sample import Claim, Sample
-from .lines import read_images
+from .lines import LineReader, columns_named
 
 _COLUMNS = "class - - - xmin ymin xmax ymax - - - - - - -"
-_DONT_CARE = "dontcare"
 
 
 def accept(sample: Sample) -> Claim:
@@ -29,16 +29,15 @@ def _is_kitti(row: list[str]) -> bool:
 
 
 def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
-    regions: list[str] = []
-
-    def objects(table: Table) -> Table:
-        marked = {n for n, row in enumerate(table.rows) if row[0].lower() == _DONT_CARE}
-        regions.extend([table.file] * len(marked))
-        return table.without(marked)
-
-    raw = read_images(files, _COLUMNS + " score" * context.scored, context, "KITTI", objects)
-    if regions:
+    columns = columns_named(_COLUMNS + " score" * context.scored, context, optional=context.scored)
+    reader = LineReader(list(files.values()), columns, context)
+    table = reader.read(lambda row: row[:15] if len(row) == 16 and not context.scored else row)
+    names, codes = table.texts[0]
+    regions = np.array([name.lower() == "dontcare" for name in names], bool)[codes]
+    if regions.any():
+        count, first = f"{regions.sum():,}", reader.files[table.file[regions.argmax()]].label
         context.problems.passed_over(
-            f"KITTI's difficulty levels and {len(regions):,} DontCare regions, as in {regions[0]}"
+            f"KITTI's difficulty levels and {count} DontCare regions, as in {first}"
         )
-    return raw
+        table = table.take(np.flatnonzero(~regions))
+    return reader.per_image(table, list(files), "KITTI")

@@ -17,6 +17,9 @@ from ..sample import Claim, Sample
 from ..shapes import Ellipse, Polygon, RotatedBox
 from .builder import Builder, Geometry
 
+_SHAPES = ("rectangle", "polygon", "ellipse")
+_OTHER_REGIONS = ("brush", "keypoint", "bitmask", "vector", "videorectangle")
+
 
 class Value(Struct):
     x: float = math.nan
@@ -74,18 +77,22 @@ def _add_task(task: Task, place: Place, builder: Builder) -> None:
     sized = next((one for one in results if one.original_width > 0), Result(""))
     name = _picture(task.data, place)
     builder.add_image(name, place, name, sized.original_width, sized.original_height)
+    if not done:
+        message = "Tasks that were skipped or never annotated count as images without objects"
+        builder.context.problems.note("unannotated-image", message, [place])
     if len(done) > 1:
         cause = f"it has {len(done)} annotations, and any of them could be the truth"
         raise place.error("several-sets", cause, "Keep one annotation for each task.")
     # A plain <Rectangle> has its class in a second result with the same id.
     apart = {one.id: one.value.labels for one in results if one.type == "labels"}
+    drawn = {one.id for one in results if one.type.removesuffix("labels") in _SHAPES}
     for result in results:
         value, kind = result.value, result.type.removesuffix("labels")
         names = value.rectanglelabels or value.polygonlabels or value.ellipselabels
-        if kind in ("rectangle", "polygon", "ellipse"):
+        if kind in _SHAPES:
             for label in names or apart.get(result.id) or [""]:
                 builder.add_object(label, _in_pixels(kind, result), place)
-        elif kind in ("brush", "keypoint", "bitmask", "vector", "videorectangle"):
+        elif kind in _OTHER_REGIONS or (value.width > 0 and result.id not in drawn):
             builder.context.bad_box(place, "no-box", f"a region of type {result.type} is no box")
 
 

@@ -53,10 +53,8 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
                 image, Place(file.label), "", response.image.width, response.image.height
             )
             for position, one in enumerate(response.predictions, 1):
-                box, place = (
-                    [one.x, one.y, one.width, one.height],
-                    Place(file.label, None, f"prediction {position}"),
-                )
+                box = [one.x, one.y, one.width, one.height]
+                place = Place(file.label, None, f"prediction {position}")
                 builder.add_object(str(one.label), box, place, one.confidence)
 
     builder.each_file(files, read_file)

@@ -1,159 +1,158 @@
 """From a table with a row for each box, once it is known which column holds what."""
 
-import re
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
 from ...kernels.arrays import Flags, Floats2D, Indices
+from ..codes import merged
 from ..column_map import ColumnMap
 from ..context import ReadContext
-from ..io.table import Table
-from ..io.text import number
+from ..io.columns import ColumnTable, Texts, Wanted
+from ..io.text import truth_value
 from ..problems import Place
-from ..raw import RawAnnotations, coded
+from ..raw import RawAnnotations
 
-_EMPTY = frozenset({"", "nan", "na", "n/a", "none", "null", "[]"})
+EMPTY = frozenset({"", "nan", "na", "n/a", "none", "null", "[]"})
+Places = Callable[[int, int], Place]  # of a file's number and a line
+
+
+def wanted_by(columns: ColumnMap, numbers: Iterable[int] = (), texts: Iterable[int] = ()) -> Wanted:
+    def at(*roles: str) -> list[int]:
+        return [columns.at[role] for role in roles if role in columns.at]
+
+    numbers = {*numbers, *at("score", "angle", "image_width", "image_height")} - {*columns.box}
+    texts = {*texts, *columns.image, *at("class", "difficult", "crowd")} - numbers - {*columns.box}
+    return Wanted(columns.width, columns.box, sorted(numbers), sorted(texts))
 
 
 def boxes_in(
-    table: Table, columns: ColumnMap, context: ReadContext, what: str, image: str = ""
+    table: ColumnTable,
+    columns: ColumnMap,
+    context: ReadContext,
+    what: str,
+    places: Places,
+    images: Sequence[str] | None = None,
+    background_rows: bool = False,
 ) -> RawAnnotations:
-    """`image` is that of every row, in a table without a column for it."""
-    if image:
-        images, codes = [image], np.zeros(len(table.rows), np.int32)
-    else:
-        images, codes = coded(image_ids(table, columns))
-    sizes = _sizes(table, columns, codes, len(images))
-    if passed := _rows_without_boxes(table, columns, context):
-        table, codes = table.without(passed), np.delete(codes, list(passed))
-    values, sound = _numbers(table, columns, context)
+    """`images` are those of the files, if each is of one. A background row has no numbers."""
+    names, image = (images, table.file) if images is not None else image_ids(table, columns.image)
+    file, line = table.file, table.line
+
+    def place(row: int) -> Place:
+        return places(int(file[row]), int(line[row]))
+
     named = "class" in columns.at
-    classes, label = coded(table.texts(columns.at["class"]) if named else [""] * len(codes))
-    places = replace(table, rows=[])  # the cells are large, and are no longer needed
+    classes, label = table.texts[columns.at["class"]] if named else ([""], np.zeros_like(image))
     raw = RawAnnotations(
         what=what,
-        images=images,
-        classes=classes,
-        image=codes,
+        images=names,
+        classes=classes if len(table) else [],
+        image=image,
         label=label,
-        values=np.ascontiguousarray(values[:, :4]),
-        score=values[:, -1].copy(),
-        difficult=_flags(table, columns, "difficult", context),
-        crowd=_flags(table, columns, "crowd", context),
-        place=places.place,
+        values=table.boxes,
+        score=table.numbers.get(columns.at.get("score", -1), np.zeros(len(table))),
+        place=place,
         layout=columns.layout,
-        sizes=sizes,
+        sizes=None if images is not None else _sizes(table, columns, image, len(names)),
         classes_are="names" if named else "none",
     )
-    if "" in images:  # its rows were refused or skipped
-        return raw.keep(sound).on_images([n for n, name in enumerate(images) if name])
-    return raw if sound.all() else raw.keep(sound)
+    kept = ~_background(table, raw, context) if background_rows else np.ones(len(table), bool)
+    _refuse_bad_rows(table, columns, raw, kept, context)
+    for role in ("difficult", "crowd") if not context.scored else ():
+        if role in columns.at:
+            setattr(raw, role, _flags(table.texts[columns.at[role]], role, raw, kept, context))
+    if not kept.all():
+        raw = raw.keep(kept).without_unused_classes()
+    return raw.on_images([n for n, name in enumerate(names) if name]) if "" in names else raw
 
 
-def image_ids(table: Table, columns: ColumnMap) -> list[str]:
+def image_ids(table: ColumnTable, parts: Sequence[int]) -> tuple[list[str], Indices]:
     """Several columns make a path, such as clip/17, which its last part still finds."""
-    first, *others = (table.texts(column) for column in columns.image)
-    if not others:
-        return first
-    return ["/".join(filter(None, p)) if p[-1] else "" for p in zip(first, *others, strict=True)]
+    names, codes = table.texts[parts[0]]
+    for part in parts[1:]:
+        pairs, codes = pairs_of(Texts(names, codes), table.texts[part])
+        names, codes = merged([f"{a}/{b}" if a and b else b for a, b in pairs], codes)
+    return names, codes
 
 
-def no_boxes(what: str, images: list[str]) -> RawAnnotations:
-    none = np.zeros(0, np.int32)
-    return RawAnnotations(
-        what=what,
-        images=images,
-        classes=[],
-        image=none,
-        label=none,
-        values=np.zeros((0, 4)),
-        score=np.zeros(0),
-        place=lambda _: Place(""),
-    )
+def pairs_of(one: Texts, other: Texts) -> tuple[list[tuple[str, str]], Indices]:
+    """Return the distinct pairs of two columns in order of appearance, and their codes."""
+    keys = one.codes.astype(np.int64) * len(other.distinct) + other.codes
+    _, first, codes = np.unique(keys, return_index=True, return_inverse=True)
+    rows = np.sort(first)
+    pairs = zip(one.codes[rows].tolist(), other.codes[rows].tolist(), strict=True)
+    new = np.searchsorted(rows, first).astype(np.int32)
+    return [(one.distinct[a], other.distinct[b]) for a, b in pairs], new[codes]
 
 
-def _rows_without_boxes(table: Table, columns: ColumnMap, context: ReadContext) -> set[int]:
-    """Return the bad rows, and those that only say that an image has no objects."""
-    at, box, passed = columns.at, columns.box, set()
-    image = columns.image[-1] if columns.image else None
-    label, angle = at.get("class"), at.get("angle")
-    blank = []
-    for n, row in enumerate(table.rows):
-        if image is not None and not row[image].strip():
-            context.bad_box(table.place(n), "bad-line", "the row names no image")
-        elif row[box[0]].strip().lower() in _EMPTY and _all_empty(row, box):
-            blank.append(n)
-            continue
-        elif label is not None and not row[label].strip():
-            context.bad_box(table.place(n), "no-class", "the row has no class")
-        elif angle is not None and number(row[angle]):
-            context.bad_box(table.place(n), "rotated-box", "the box is rotated")
-        else:
-            continue
-        passed.add(n)
-    if not blank or not table.background_rows:
-        return passed
-    if label is None:
-        return passed | set(blank)
+def _background(table: ColumnTable, raw: RawAnnotations, context: ReadContext) -> Flags:
+    """Mark the rows that only say that an image has no objects."""
+    blank = np.isnan(table.boxes[:, 0])
+    blank[blank] = np.isnan(table.boxes[blank]).all(axis=1)
+    for row in (row for row in table.faults if blank[row]):
+        blank[row] = all(fault.cell.lower() in EMPTY for fault in table.faults[row].values())
+    if not blank.any():
+        return blank
     # A label such as "No finding" is no class if it never has a box.
-    boxed = {row[label].strip() for row in table.rows if not _all_empty(row, box)}
-    names = ((n, table.rows[n][label].strip()) for n in blank)
-    empty = {n: name for n, name in names if name.lower() in _EMPTY or name not in boxed}
-    if labels := sorted({name for name in empty.values() if name.lower() not in _EMPTY}):
+    boxed = np.bincount(raw.label[~blank], minlength=len(raw.classes)) > 0
+    unnamed = np.array([name.lower() in EMPTY for name in raw.classes])
+    if labels := [raw.classes[code] for code in np.flatnonzero(~boxed & ~unnamed).tolist()]:
         message = "Labels that never have a box mark images without objects, and are no classes"
         context.problems.note("background-label", message, labels, len(labels))
-    return passed | empty.keys()
+    return np.asarray(blank & (unnamed | ~boxed)[raw.label])
 
 
-def _all_empty(row: list[str], columns: list[int]) -> bool:
-    return all(row[column].strip().lower() in _EMPTY for column in columns)
+def _refuse_bad_rows(
+    table: ColumnTable, columns: ColumnMap, raw: RawAnnotations, kept: Flags, context: ReadContext
+) -> None:
+    """Clear `kept` for each."""
+    bad: dict[int, tuple[str, str]] = {}
+
+    def mark(rows: Flags, kind: str, cause: str) -> None:
+        bad.update((row, (kind, cause)) for row in np.flatnonzero(rows).tolist())
+
+    score, unscored = columns.at.get("score"), []
+    for row in (row for row in sorted(table.faults) if kept[row]):
+        faults = table.faults[row]
+        read = [*columns.box, *([score] if context.scored and score is not None else [])]
+        if fault := next(
+            (faults[n] for n in read if n in faults and (faults[n].cell or n != score)), None
+        ):
+            bad[row] = "bad-number", fault.cause
+        elif context.scored and score in faults:
+            unscored.append(row)
+    if "angle" in columns.at:
+        turned = np.nan_to_num(table.numbers[columns.at["angle"]]) != 0
+        mark(kept & turned, "rotated-box", "the box is rotated")
+    if "class" in columns.at and "" in raw.classes:
+        mark(kept & (raw.label == raw.classes.index("")), "no-class", "the row has no class")
+    if "" in raw.images:
+        mark(raw.image == raw.images.index(""), "bad-line", "the row names no image")
+    for row in sorted(bad):
+        context.bad_box(raw.place(row), *bad[row])
+        kept[row] = False
+    assert raw.score is not None
+    for row in np.flatnonzero(kept).tolist() if context.scored and score is None else unscored:
+        raw.score[row] = context.missing_score(raw.place(row)) if kept[row] else 0
 
 
-def _numbers(table: Table, columns: ColumnMap, context: ReadContext) -> tuple[Floats2D, Flags]:
-    """Return each row's box and score, and which rows could be read."""
-    count = len(table.rows)
-    values, sound = np.zeros((count, 5)), np.ones(count, bool)
-    box, box_table = columns.box, table
-    if len(box) == 1:
-        cells = [re.split(r"[\s,;]+", cell.strip("[]() ")) for cell in table.texts(box[0])]
-        rows = [row if len(row) == 4 else [" ".join(row) + " ?"] * 4 for row in cells]
-        box, box_table = [0, 1, 2, 3], replace(table, header=["the box"] * 4, rows=rows)
-    wanted = [(box_table, column) for column in box]
-    if context.scored and "score" in columns.at:
-        wanted.append((table, columns.at["score"]))
-    elif context.scored:
-        values[:, 4] = [context.missing_score(table.place(row)) for row in range(count)]
-    for target, (source, column) in enumerate(wanted):
-        values[:, target], bad = source.try_numbers(column)
-        for row in bad:
-            if target == 4 and not source.rows[row][column].strip():
-                values[row, 4] = context.missing_score(table.place(row))
-            elif sound[row]:
-                sound[row] = False
-                context.bad_box(table.place(row), "bad-number", source.describe(row, column))
-    return values, sound
+def _flags(
+    cells: Texts, role: str, raw: RawAnnotations, kept: Flags, context: ReadContext
+) -> Flags:
+    unset = EMPTY | {"-1"}  # Open Images writes -1 for unknown
+    meanings = [text.lower() not in unset and truth_value(text) for text in cells.distinct]
+    for row in np.flatnonzero(kept & np.array([m is None for m in meanings], bool)[cells.codes]):
+        context.is_set(role, cells.distinct[cells.codes[row]], raw.place(int(row)))
+    return np.array(meanings, bool)[cells.codes]
 
 
-def _flags(table: Table, columns: ColumnMap, role: str, context: ReadContext) -> Flags | None:
-    if context.scored or role not in columns.at:
-        return None
-    cells = enumerate(table.texts(columns.at[role]))
-    unset = _EMPTY | {"0", "-1"}  # Open Images writes -1 for unknown
-    flags = [c.lower() not in unset and context.is_set(role, c, table.place(n)) for n, c in cells]
-    return np.array(flags, bool)
-
-
-def _sizes(table: Table, columns: ColumnMap, image: Indices, count: int) -> Floats2D | None:
+def _sizes(table: ColumnTable, columns: ColumnMap, image: Indices, count: int) -> Floats2D | None:
     if not {"image_width", "image_height"} <= columns.at.keys():
         return None
-    axes = (columns.at[f"image_{axis}"] for axis in ("width", "height"))
-    given = np.stack([table.try_numbers(column)[0] for column in axes], 1)
+    width, height = (table.numbers[columns.at[f"image_{axis}"]] for axis in ("width", "height"))
     sizes = np.full((count, 2), np.nan)
-    sizes[image] = given
-    if columns.layout == "xyxy" and len(columns.box) == 4:
-        # Beside corners, `width` and `height` may be the box's own.
-        left, right = (table.try_numbers(columns.box[n])[0] for n in (0, 2))
-        if not (np.abs(right - left - given[:, 0]) > 1.01).any():
-            return None
-    return sizes
+    sizes[image, 0], sizes[image, 1] = width, height
+    # Beside corners, `width` and `height` may be the box's own.
+    differs = np.abs(table.boxes[:, 2] - table.boxes[:, 0] - width) > 1.01
+    return sizes if columns.layout != "xyxy" or differs.any() else None

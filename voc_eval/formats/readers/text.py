@@ -6,12 +6,14 @@ This is the generic reader. Where it has to guess, it says so: see `text_guesses
 from collections.abc import Mapping
 
 from ..checks.numbers import MOST_NORMALISED
+from ..column_map import given_columns
 from ..context import ReadContext
 from ..io.files import File
-from ..io.text import clean, whole_number
+from ..io.text import all_numbers, clean, whole_number
 from ..raw import RawAnnotations
 from ..sample import Claim, Sample
-from .class_first import Line, Lines, read_lines
+from . import yolo
+from .class_first import Line, Lines, read_listed
 from .lines import is_prose
 from .text_guesses import settle_layout, settle_score
 
@@ -21,23 +23,34 @@ def accept(sample: Sample) -> Claim:
 
 
 def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
-    lines, count = read_lines(files, context), 4 + context.scored
+    if columns := given_columns(context):
+        return settle_layout(read_listed(files, columns, context), context, named=True)
+    lines, count = Lines(files, context), 4 + context.scored
     long = {row: line for row, line in lines.odd.items() if len(line.numbers) > count}
-    for row in lines.odd.keys() - long.keys():
+    if (
+        long
+        and all(yolo.is_row(line.cells) for line in long.values())
+        and all_numbers(lines.classes)
+    ):
+        return yolo.settle(lines)
+    for row in sorted(lines.odd.keys() - long.keys()):
         lines.set_box(row, lines.odd[row].numbers, None)
-    # The last number is `difficult` on all lines that have one too many, or on none.
-    flags = [_ends_in_flag(line) for line in long.values()]
+    # A class has its flag as the one number too many on all such lines, or on none.
+    flagged = {
+        (*line.words,)
+        for line in long.values()
+        if _ends_in_flag(line) and len(line.numbers) == count + 1
+    }
     for row, line in long.items():
-        if all(flags):
+        if _ends_in_flag(line):
             lines.difficult += [row] * (line.cells[-1] == "1")
             _name_and_numbers(row, Line(line.cells[:-1], line.numbers[:-1]), lines)
-        elif not any(flags):
-            _name_and_numbers(row, line, lines)
-        elif not _ends_in_flag(line):
+        elif (*line.words,) in flagged:
             lines.refuse(row)
+        else:
+            _name_and_numbers(row, line, lines)
     guess = settle_score(lines, context.layout, yolo=False)
-    raw = lines.with_mapped(lines.finish())
-    settle_layout(raw, context, named=bool(lines.mapped))
+    raw = settle_layout(lines.with_mapped(lines.finish()), context, named=bool(lines.mapped))
     raw.what += guess
     return raw
 
@@ -50,7 +63,7 @@ def _name_and_numbers(row: int, line: Line, lines: Lines) -> None:
     """Numbers to spare are the end of the name, as in "speed limit 30", or fields of their own."""
     context, count = lines.context, 4 + lines.context.scored
     name, short = " ".join(line.cells[:-count]), " ".join(line.words)
-    lines.names[row], lines.numbers[row] = name, line.numbers[-count:]
+    lines.set_line(row, name, line.numbers[-count:])
     if name == short:
         return
     spare = line.cells[len(line.words) : -count]

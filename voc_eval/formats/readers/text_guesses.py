@@ -4,12 +4,14 @@ These are the only guesses about boxes. Each gives a warning, or is named in the
 table. Add none: a new layout gets a reader, or a refusal.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...boxes import Layout
-from ...kernels.arrays import Floats2D, Indices
+from ...kernels.arrays import Floats2D
 from ..checks.numbers import looks_normalised, overruns
 from ..context import ReadContext
 from ..io.text import whole_number
@@ -22,34 +24,39 @@ _SAMPLE = 5000
 
 def settle_score(lines: Lines, layout: Layout | None, yolo: bool) -> str:
     """Move the score to the end of every line. Returns any guess, to follow the format's name."""
-    rows = np.delete(np.arange(len(lines.names)), [*lines.score_last, *lines.refused])
-    if not lines.context.scored or not len(table := _sample(lines.numbers[rows])):
+    rows = np.delete(np.arange(len(lines)), np.array([*lines.score_last, *lines.refused], int))
+    some = rows[:: len(rows) // _SAMPLE + 1]
+    table = _sample(np.column_stack([lines.box[some], lines.last[some]]))
+    if not lines.context.scored or not len(table):
         return ""
     layouts: list[Layout] = [layout] if layout else ["cxcywh"] if yolo else ["cxcywh", "xyxy"]
-    by_last = _sorted_by_last(lines.numbers[rows], np.array(lines.image, np.int32)[rows])
+    by_last = partial(_sorted_by_last, lines, rows)
     place = lines.place(int(rows[0]))
     second, guess = _score_is_second(table, layouts, yolo, by_last, place, lines.context)
     if second:
-        lines.numbers[rows] = np.roll(lines.numbers[rows], -1, axis=1)
+        score = lines.box[rows, 0]
+        lines.box[rows] = np.column_stack([lines.box[rows, 1:], lines.last[rows]])
+        lines.last[rows] = score
     return f" (score taken to be {'second' if second else 'last'}: {guess})" if guess else ""
 
 
-def settle_layout(raw: RawAnnotations, context: ReadContext, named: bool) -> None:
+def settle_layout(raw: RawAnnotations, context: ReadContext, named: bool) -> RawAnnotations:
     """Numbers in 0..1 are YOLO's if they are a centre and a size, or their classes numbers."""
     values = _sample(raw.values)
     if not looks_normalised(values) or context.units == "pixels":
-        return
+        return raw
     guess = ""
     if layout := context.layout or (raw.layout if named else None):
         numbered = raw.classes_are != "none" and None not in map(whole_number, raw.classes)
         if layout != "cxcywh" and not (numbered and context.format is None):
-            return
+            return raw
     elif overruns(values, "cxcywh", 1.0).mean() < overruns(values, "xyxy", 1.0).mean() / 2:
         guess = " (taken for centres and sizes: so more boxes fit the image)"
     else:
-        return
+        return raw
     raw.what, raw.layout, raw.normalised = f"YOLO text{guess}", layout or "cxcywh", True
     raw.lists_empty_images = False
+    return raw
 
 
 def look_like_poses(rows: Sequence[Sequence[float]]) -> bool:
@@ -78,20 +85,21 @@ def _sample(table: Floats2D) -> Floats2D:
     return np.asarray(sample[np.isfinite(sample).all(axis=1)])
 
 
-def _sorted_by_last(table: Floats2D, image: Indices) -> bool:
+def _sorted_by_last(lines: Lines, rows: NDArray[np.intp]) -> bool:
     """Ultralytics sorts each file by score. A weak model's low scores would also do as heights."""
-    if not np.isfinite(table).all():
+    last, image = lines.last[rows], lines.image[rows]
+    if not np.isfinite(last).all():
         return False
-    steps = np.diff(table[:, -1])[image[1:] == image[:-1]]
+    steps = np.diff(last)[image[1:] == image[:-1]]
     rising, falling = int((steps > 0).sum()), int((steps < 0).sum())
-    return min(rising, falling) == 0 and rising + falling >= 20 and looks_normalised(table[:, :4])
+    return min(rising, falling) == 0 and rising + falling >= 20
 
 
 def _score_is_second(
     table: Floats2D,
     layouts: list[Layout],
     yolo: bool,
-    sorted_by_last: bool,
+    sorted_by_last: Callable[[], bool],
     place: Place,
     context: ReadContext,
 ) -> tuple[bool, str]:
@@ -108,7 +116,7 @@ def _score_is_second(
     if if_last < if_second / 3:
         return False, "so more boxes fit the image" if if_last else ""
     second_fits = if_second < if_last / 3
-    if sorted_by_last and (yolo or not second_fits):  # corners may be sorted from the top down
+    if (yolo or not second_fits) and sorted_by_last():  # corners may be sorted from the top down
         return False, "every file is sorted by it"
     if second_fits and not yolo:
         return True, "so more boxes fit the image" if if_second else ""

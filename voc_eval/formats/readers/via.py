@@ -46,7 +46,7 @@ class Picture(Struct):
 def accept(sample: Sample) -> Claim:
     project = sample.keys & {"viasettings", "viaimgmetadata"}
     export = {"filename", "size", "regions"} <= sample.inner_keys and "images" not in sample.keys
-    return Claim.when(project or export)
+    return Claim.when(export or (project and "regions" in sample.inner_keys), project)
 
 
 def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:

@@ -3,22 +3,18 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-import numpy as np
-
-from ...progress import track
-from ..column_map import ColumnMap, given_columns, map_columns
+from ..column_map import ColumnMap, given_columns
 from ..context import ReadContext
-from ..io import limits
+from ..io.columns import Texts
 from ..io.files import File
 from ..io.text import count_numbers, number
 from ..layouts.results_names import is_results_name
 from ..problems import Place
-from ..raw import RawAnnotations, concatenate
+from ..raw import RawAnnotations
 from ..sample import Claim, Sample
-from .lines import aligned, split_lines
-from .tables import boxes_in, no_boxes
+from .lines import LineReader
+from .tables import boxes_in
 
-_WHAT = "VOC results"
 _USUAL = ColumnMap({"score": 1}, [2, 3, 4, 5], "xyxy", 6, [0])
 
 
@@ -29,27 +25,24 @@ def accept(sample: Sample) -> Claim:
 
 def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
     """The classes are the keys of the files."""
-    parts = []
-    for name, file in track(files.items(), "Reading results", len(files)):
-        part = no_boxes(_WHAT, [])
-        with context.problems.attempt():
-            part = _read_file(file, context)
-        label = np.zeros(len(part), np.int32)
-        parts.append(replace(part, classes=[name], label=label, classes_are="files", voc=True))
-    return replace(concatenate(parts), sizes=None)
-
-
-def _read_file(file: File, context: ReadContext) -> RawAnnotations:
-    table = split_lines(file, context, limits.FILE_BYTES)
-    columns = given_columns(context) or map_columns(table.header, scored=True) or _USUAL
-    if not columns.image and "id" in columns.at:
-        columns = replace(columns, image=[columns.at["id"]])
-    if not columns.image or len(columns.box) != 4:
+    listed, given = list(files.values()), given_columns(context)
+    if given and not given.image and "id" in given.at:
+        given = replace(given, image=[given.at["id"]])
+    if given and (not given.image or len(given.box) != 4):
         cause = "results need an image column and four for the box"
-        raise Place(file.label).error("columns", cause, "Name them with --det-columns.")
-    if columns is _USUAL:
-        table.rows = [[row[0], "", *row[1:]] if _lacks_score(row) else row for row in table.rows]
-    return boxes_in(aligned(table, columns, context), columns, context, _WHAT)
+        raise Place(listed[0].label).error("columns", cause, "Name them with --det-columns.")
+    columns = (
+        replace(given, at={r: n for r, n in given.at.items() if r != "class"}) if given else _USUAL
+    )
+    reader = LineReader(listed, columns, context, headers=not given)
+    table = reader.read(
+        lambda row: [row[0], "", *row[1:]] if not given and _lacks_score(row) else row
+    )
+    # Each file's number is its class, and goes along with its rows.
+    table.texts[-1] = Texts(list(files), table.file)
+    columns = replace(reader.columns, at=reader.columns.at | {"class": -1})
+    raw = boxes_in(table, columns, context, "VOC results", reader.place)
+    return replace(raw.on_classes(list(files)), classes_are="files", voc=True, sizes=None)
 
 
 def _lacks_score(row: list[str]) -> bool:

@@ -6,8 +6,10 @@ A detection adds its score, and a tracker its id. What the long rows are is deci
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from ..checks.numbers import MOST_NORMALISED
+from ..column_map import given_columns
 from ..context import ReadContext
 from ..io.files import File
 from ..io.text import number, whole_number
@@ -15,7 +17,7 @@ from ..layouts.results_names import is_results_name
 from ..raw import RawAnnotations
 from ..sample import Claim, Sample
 from ..shapes import Keypoints, Polygon, RotatedCorners
-from .class_first import Lines, read_lines
+from .class_first import Lines, read_listed
 from .text_guesses import look_like_poses, settle_score
 
 Numbers = Mapping[int, list[float]]  # by row: those after the class
@@ -25,27 +27,34 @@ def accept(sample: Sample) -> Claim:
     context, rows = sample.context, sample.box_rows
     if context.column_order or context.units == "pixels" or is_results_name(sample.file):
         return Claim.NO
-    numbered = rows and all(whole_number(row[0]) is not None for row in rows)
-    return Claim.when(numbered and 2 * sum(map(_has_fractions, rows)) > len(rows))
+    return Claim.when(2 * sum(map(is_row, rows)) > len(rows))
 
 
-def _has_fractions(row: list[str]) -> bool:
+def is_row(cells: list[str]) -> bool:
     """The score may come second, and may be a percentage."""
-    small = [abs(number(cell) or 0) <= MOST_NORMALISED for cell in row[1:6]]
-    return len(small) >= 4 and (all(small[:4]) or (len(row) == 6 and all(small[1:])))
+    small = [abs(number(cell) or 0) <= MOST_NORMALISED for cell in cells[1:6]]
+    fractions = len(small) >= 4 and (all(small[:4]) or (len(cells) == 6 and all(small[1:])))
+    return fractions and whole_number(cells[0]) is not None
 
 
 def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
-    lines = read_lines(files, context)
+    if columns := given_columns(context):
+        raw = read_listed(files, columns, context)
+        return replace(raw, what="YOLO text", normalised=True, lists_empty_images=False)
+    return settle(Lines(files, context))
+
+
+def settle(lines: Lines) -> RawAnnotations:
+    context = lines.context
     rows = {row: line.numbers for row, line in lines.odd.items()}
     tracked = _without_tracks(rows, lines) if context.scored else None
     _settle_rows(tracked or rows, lines)
     if tracked:  # only Ultralytics writes tracks, and it writes the score last
-        lines.score_last = list(range(len(lines.names)))
+        lines.score_last = list(range(len(lines)))
     guess = settle_score(lines, context.layout, yolo=True)
     raw = lines.finish()
     raw.layout = lines.mapped[0].layout if lines.mapped and not len(raw) else "cxcywh"
-    score = lines.numbers[:, -1]
+    score = lines.last
     if context.scored and (score > 1).any() and (score == score.round()).all():
         message = "Every score is a whole number: are they the track ids of Ultralytics?"
         context.problems.note("score-column", message, [lines.place(0)])
@@ -58,14 +67,19 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
 def _without_tracks(rows: Numbers, lines: Lines) -> Numbers | None:
     """Return the rows without their track ids, if they have any. A frame may lack them."""
     tracks = {row: last for row, (*rest, last) in rows.items() if len(rest) >= 5 and _is_id(last)}
-    # A last number that is always 1 could as well be a coordinate, unless every row is a box.
-    all_boxes = len(tracks) == len(lines.names) and all(len(rows[row]) == 6 for row in tracks)
-    if not tracks or not (max(tracks.values()) > 1 or all_boxes):
+    if not tracks or not (max(tracks.values()) > 1 or _are_all_tracked(rows, tracks, lines)):
         return None
     rest = {row: numbers[: len(numbers) - (row in tracks)] for row, numbers in rows.items()}
     long = [numbers[:-1] for numbers in rest.values() if len(numbers) > 5]
     scored = all(len(numbers) % 2 == 0 for numbers in long) or _are_poses(long, lines.context)
     return rest if scored else None
+
+
+def _are_all_tracked(rows: Numbers, tracks: Mapping[int, float], lines: Lines) -> bool:
+    """A video of one object has only the id 1. On a single row that could be a coordinate."""
+    unscored = {row for row, numbers in rows.items() if len(numbers) % 2 == 0}
+    poses = _are_poses([n[:-1] for n in rows.values() if len(n) > 6], lines.context)
+    return (len(tracks) > 1 or len(lines) == 1) and unscored == tracks.keys() and not poses
 
 
 def _is_id(value: float) -> bool:
@@ -86,28 +100,50 @@ def _settle_rows(rows: Numbers, lines: Lines) -> None:
             lines.shapes[row] = Keypoints(numbers[4 : len(numbers) - scored])
         return
     outlines = {row: numbers[: len(numbers) // 2 * 2] for row, numbers in long.items()}
-    rotated = len(long) == len(lines.names) and _are_rotated_boxes(list(outlines.values()))
+    rotated = len(long) == len(lines) and _are_rotated_boxes(list(outlines.values()))
     for row, points in outlines.items():
         has_score = len(long[row]) > len(points)
         if max(points) > MOST_NORMALISED or (has_score and not scored):
-            lines.refuse(row)
+            _refuse_outline(row, max(points) > MOST_NORMALISED, lines)
             continue
         lines.set_box(row, [math.nan] * 4, long[row][-1] if has_score else None)
         lines.shapes[row] = (RotatedCorners if rotated and _is_turned(points) else Polygon)(points)
+
+
+def _refuse_outline(row: int, pixels: bool, lines: Lines) -> None:
+    context = lines.context
+    if context.poses is False and context.options.bad_boxes != "skip":
+        cause = "the line is no polygon, and no pose, as the data.yaml has no kpt_shape"
+        context.problems.refuse(
+            lines.place(row).error("bad-line", cause, "Add kpt_shape, or correct the line.")
+        )
+    elif pixels:
+        context.problems.refuse(lines.too_long(row))
+    else:
+        context.bad_box(lines.place(row), "bad-line", "the polygon has an odd count of numbers")
+    lines.refused.append(row)
 
 
 def _are_poses(rows: Sequence[list[float]], context: ReadContext) -> bool:
     """The rows are long, and have no score."""
     if context.poses is not None:
         return context.poses
+    flags = {value for numbers in rows for value in numbers[6::3]}
+    if rows and all(len(numbers) % 3 == 1 for numbers in rows) and flags <= {0, 1, 2}:
+        # A polygon has neither a 2 nor an odd count. Its ones and zeros lie on the picture's edge.
+        odd = any(len(numbers) % 2 for numbers in rows)
+        if odd or 2 in flags or len(rows) > 2 or all(map(_holds_its_keypoints, rows)):
+            return True
     if len({len(numbers) for numbers in rows}) != 1:
         return False
-    # Neither 2 nor an odd count of numbers can be a polygon's. Four corners may lack their score.
-    count = len(rows[0]) - 4
-    visibilities = {value for numbers in rows for value in numbers[6::3]}
-    if count % 3 == 0 and visibilities <= {0, 1, 2} and (count % 2 or 2 in visibilities):
-        return True
-    return (count % 6 == 3 and count > 3) or (count > 3 and look_like_poses(rows))
+    count = len(rows[0]) - 4  # three more may be a rotated box that lacks its score
+    return count > 3 and (count % 6 == 3 or look_like_poses(rows))
+
+
+def _holds_its_keypoints(numbers: list[float]) -> bool:
+    (x, y, width, height), points = numbers[:4], numbers[4:]
+    seen = (p for p in zip(points[::3], points[1::3], points[2::3], strict=True) if p[2])
+    return all(abs(a - x) <= 0.52 * width and abs(b - y) <= 0.52 * height for a, b, _ in seen)
 
 
 def _are_rotated_boxes(rows: Sequence[list[float]]) -> bool:

@@ -44,6 +44,7 @@ class Keys(NamedTuple):
     kinds: Longs
     columns: Longs
     reserved: Longs  # `opening_of` the keys that make a record not plain, unless they are named
+    commas: bool  # between the records; JSON Lines has none
 
 
 @kernel
@@ -56,10 +57,10 @@ def scan_records(text: Bytes, keys: Keys, rows: Rows, list_end: Longs) -> int:
     for row in range(len(rows.boxes)):
         clear_row(rows, row)
         at = skip_space(text, read_record(text, at, keys, rows, row))
-        if byte(text, at) == CLOSE_LIST:
+        if byte(text, at) == CLOSE_LIST and keys.commas:
             list_end[0] = at
             return row + 1
-        at = skip_mark(text, at, COMMA)
+        at = skip_mark(text, at, COMMA) if keys.commas else at
         if at_end(text, at):
             return row + 1
         if at == FAILED:
@@ -133,7 +134,7 @@ def read_json_number(text: Bytes, at: int) -> tuple[int, float]:
 
 @kernel
 def count_brackets(text: Bytes, counts: Longs) -> None:
-    """Count the lists and the objects as `junk.screen_json` does: in strings too."""
+    """Count the lists and the objects as `size_guards.screen_json` does: in strings too."""
     counts[0] = counts[1] = 0
     for start in range(0, len(text), 128):
         block = text[start : start + 128]

@@ -15,9 +15,7 @@ from .text import (
     SMALL_A,
     SMALL_Z,
     SPACE,
-    START,
     UNDERSCORE,
-    at_end,
     byte,
     expect,
     skip_name,
@@ -42,22 +40,28 @@ class Elements(NamedTuple):
 
 @kernel
 def scan_documents(
-    text: Bytes, elements: Elements, images: Rows, objects: Rows, ends: Indices, stack: Longs
+    text: Bytes,
+    starts: Indices,
+    elements: Elements,
+    images: Rows,
+    objects: Rows,
+    counts: Indices,
+    stack: Longs,
 ) -> int:
-    """Read as many documents as `ends` has room for, with a NUL between each two.
+    """Read documents, each from its start up to the NUL before the next, and count their objects.
 
-    Returns the number of objects. `ends` gets that number as it stood after each document.
-    `stack` is scratch space, and its length is the deepest nesting within an ignored element.
+    Each gets its own count in `counts`, or NOT_PLAIN. `stack` is scratch space, and its length is
+    the deepest nesting within an ignored element.
     """
-    at, count = START, 0
-    for image in range(len(ends)):
-        if image:
-            at += 1
-        at, count = read_document(text, at, elements, images, image, objects, count, stack)
-        if at == FAILED or byte(text, at) != 0 or at_end(text, at) != (image == len(ends) - 1):
-            return NOT_PLAIN
-        ends[image] = count
-    return count
+    total = 0
+    for image in range(len(counts)):
+        at, end = read_document(text, starts[image], elements, images, image, objects, total, stack)
+        if at == starts[image + 1] - 1:
+            counts[image], total = end - total, end
+        else:
+            counts[image] = NOT_PLAIN
+            clear_row(images, image)
+    return total
 
 
 def read_document(

@@ -19,17 +19,18 @@ class HeatMap:
 
 
 def heat_map(confusion: Confusion) -> HeatMap:
-    names, counts = list(confusion.classes), confusion.matrix
-    classes = len(names)
-    if classes > MOST_CLASSES:
-        between = counts[:-1, :-1]
-        confused = between.sum(axis=0) + between.sum(axis=1) - 2 * between.diagonal()
+    names, classes = list(confusion.classes), len(confusion.classes)
+    if classes <= MOST_CLASSES:
+        counts = confusion.matrix
+    else:
+        true, called, count = confusion.between_classes().T
+        confused = np.bincount(true, count, classes) + np.bincount(called, count, classes)
         kept = np.sort(np.argsort(-confused, kind="stable")[:_MOST_CONFUSED])
         place = np.append(np.full(classes, len(kept)), len(kept) + 1)
         place[kept] = np.arange(len(kept))
-        true, called = np.nonzero(counts)
+        true, called, count = confusion.cells.T
         counts = np.zeros((len(kept) + 2,) * 2, np.int64)
-        np.add.at(counts, (place[true], place[called]), confusion.matrix[true, called])
+        np.add.at(counts, (place[true], place[called]), count)
         names = [*(names[k] for k in kept), f"{classes - len(kept):,} others"]
         classes = len(kept)
     share = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)

@@ -42,9 +42,8 @@ def likely_causes(result: Result) -> tuple[Notice | None, ...]:
     sample = _Sample(result, rows)
     cause = _ids_or_names(sample)
     if not result.map < _NEAR_ZERO:
-        return cause or _exchanged_classes(result) or _misplaced(result, sample), _copies(
-            result, sample
-        )
+        cause = cause or _exchanged_classes(result) or _misplaced(result, sample)
+        return cause, _copies(result, sample)
     if cause:
         return (Notice("near-zero", f"mAP is near zero. {cause.message}"),)
     return (_near_zero(result, sample),)
@@ -68,7 +67,7 @@ def _near_zero(result: Result, sample: _Sample) -> Notice | None:
     cause, fit = _best_guess(result, sample)
     lowest = np.argsort(result.detections.score)[: min(_SAMPLE, len(truth))]
     if (best := np.count_nonzero(fit)) >= enough:
-        words = f". {best} of the {count} most confident detections would fit an object {cause}"
+        words = f". {best} of the {count} most confident detections would fit {cause}"
     elif np.count_nonzero(_Sample(result, lowest).as_read) >= enough:
         words = ", and the lowest scores fit best: are they distances or ranks?"
     else:
@@ -88,20 +87,23 @@ def _misplaced(result: Result, sample: _Sample) -> Notice | None:
     better, worse = (int((change > 0.05).sum()) for change in (fit - as_read, as_read - fit))
     if fit.sum() < 1.25 * as_read.sum() or better < max(8, 4 * worse, 0.3 * len(fit)):
         return None
-    message = (
-        f"{better} of the {len(fit)} most confident detections would fit an object better {cause}"
-    )
+    message = f"{better} of the {len(fit)} most confident detections would fit better {cause}"
     return Notice("misplaced-boxes", f"mAP may be too low. {message}")
 
 
 def _copies(result: Result, sample: _Sample) -> Notice | None:
-    """No detector hits its objects to the last digit, each time with its highest score."""
+    """No detector hits its objects to the pixel, each time with its highest score."""
     score = result.detections.score[sample.rows]
+    if result.detections.score.min() == score.max():  # the truth against itself
+        return None
     top = score == score.max()
-    copies = int((sample.as_read[top] > 0.999).sum())
-    if (
-        copies < max(5, 0.9 * top.sum()) or result.detections.score.min() == score.max()
-    ):  # or the truth against itself
+    image, corners, truth = sample.image[top], sample.corners[top], result.truth
+    under = Objects(truth, image).under(image, corners)[0]
+    apart = np.abs(to_corners(truth.boxes[under], truth.frame) - corners).max(axis=1)
+    # Copies may have been rounded. A model whose scores saturate adds true ones to them.
+    exact, near = sample.as_read[top] > 0.999, (sample.as_read[top] > 0) & (apart < 1)
+    copies = int((exact if truth.frame == "unit" else exact | near).sum())
+    if copies < max(5, 0.9 * top.sum()) and exact.sum() < max(20, 0.5 * top.sum()):
         return None
     message = (
         f"The detections of score {score.max():g} are copies of the ground truth, as --save-hybrid "
@@ -145,6 +147,10 @@ def _guesses(
     for scale in (2, 0.5, 4, 0.25):
         yield f"at {scale:g} times their size: were the images resized?", image, corners * scale
     known = detections.image_sizes if truth.image_sizes is None else truth.image_sizes
+    if known is None and truth.frame != "unit":  # all are taken to be as large as the objects reach
+        known = np.tile(
+            to_corners(truth.boxes, truth.frame)[:, 2:].max(axis=0), (len(truth.image_ids), 1)
+        )
     if known is not None:
         sizes = np.tile(np.nan_to_num(known[image]), 2)
         turned = corners * sizes[:, ::-1] / np.maximum(sizes, 1)
@@ -159,7 +165,7 @@ def _guesses(
             yield f"{fault} to each image's own size", image, corners * sizes / side
             yield f"{fault} with letterbox padding", image, corners * longest / side - padding
     for step, word in ((1, "next"), (-1, "previous")):
-        yield f"of the {word} image: are the image ids off by one?", image + step, corners
+        yield f"in the {word} image: are the image ids off by one?", image + step, corners
 
 
 def _exchanged_classes(result: Result) -> Notice | None:

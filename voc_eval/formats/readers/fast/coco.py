@@ -1,12 +1,14 @@
 """COCO JSON whose records all have ids and a box of four numbers, and results a score.
 
-Only the list of records is scanned. The rest of a data set goes to the general reader.
+Only the list of records is scanned. The rest of a data set goes to the general reader, and so do
+the few records around one that the scanner gives up on.
 """
 
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import msgspec
@@ -15,27 +17,32 @@ from numpy.typing import NDArray
 
 from ....kernels.arrays import Bytes, Indices, Longs
 from ....kernels.scan.json_records import Keys, count_brackets, opening_of, scan_records
-from ....kernels.scan.rows import BOX, IGNORED, NUMBER, TOKEN
-from ....kernels.scan.text import START, name_table
+from ....kernels.scan.rows import BOX, IGNORED, NOT_PLAIN, NUMBER, TOKEN
+from ....kernels.scan.text import PADDING, START, name_table
 from ....kernels.threads import run_all
+from ...codes import factorise, merged
 from ...context import ReadContext
-from ...io import limits
+from ...io import limits, pieces
 from ...io.files import File
 from ...io.json_text import id_text, lower_keys
+from ...io.pieces import NotPlain, Scanned, Tokens
 from ...io.size_guards import most_items
 from ...io.text import truth_value
-from ...raw import RawAnnotations, merged
-from ..coco import record_place
+from ...problems import Place, Problems
+from ...raw import RawAnnotations
+from ..coco import read_record, record_place
 from ..coco_tables import Records, repeats_among, with_tables
-from . import pieces
-from .pieces import NotPlain, Scanned, Tokens
 
 _SPACE = rb"[ \t\r\n]*"
 _FIRST_KEY = re.compile(rb'%s(\{%s"\w+")' % (_SPACE, _SPACE))
+_NEXT = re.compile(r"[^ \t\r\n]")
 _RESULTS = re.compile(rb"%s\[" % _SPACE)
+_LINES = re.compile(rb'%s\{[^\n]*"bbox"[^\n]*\}[ \t\r]*\n%s\{' % (_SPACE, _SPACE))
 _ANNOTATIONS = re.compile(rb'"annotations"%s:%s\[' % (_SPACE, _SPACE))
 _SHORTEST_RECORD = len('{"image_id":1,"category_id":1,"bbox":[1,1,1,1]}')
 _LONGEST_RECORD = 1 << 18
+_LONGEST_HEAD = 1 << 28
+_SMALL_PIECES = 64  # into which an odd piece is cut again
 
 _RESULT_TOKENS = ("image_id", "category_id", "file_name", "category_name", "attributes")
 _OBJECT_TOKENS = (*_RESULT_TOKENS, "iscrowd", "difficult", "id", "ignore")
@@ -47,8 +54,9 @@ _FLAG_TYPES = (int, float, bool, type(None))
 class _List(NamedTuple):
     """The list of records, or a piece of it."""
 
-    scanned: Scanned
+    scanned: Scanned | None  # None if the scanner gave up
     brackets: Longs
+    piece: tuple[int, int]
     end: int  # the position in the file of the bracket that closes the list; 0 if it goes on
 
 
@@ -57,24 +65,29 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations | No
     size = pieces.size_of(file)
     if size is None or size < pieces.LEAST_BYTES:
         return None
+    trial = replace(context, problems=Problems(keep_going=True))
     try:
         head = _up_to_records(file, size)
-        scanned, brackets, end = _scan_list(file, len(head), size, context.scored)
-        tail = pieces.read_bytes(file, end, size)
-        _screen(brackets + _brackets(np.frombuffer(head + tail, np.uint8)), size)
-        tables = _tables(head, tail)
-        records = _records(scanned, file.label, context.scored)
+        scanner = _Scanner(file, len(head), size, trial)
+        scanned, end = scanner.scan()
+        tail = pieces.read_bytes(file, end, size) if size - end < _LONGEST_HEAD else b"too long"
+        _screen(scanner.brackets + _brackets(np.frombuffer(head + tail, np.uint8)), size)
+        tables = _tables(head, tail) if head else {}
+        records = _records(scanned, scanner.place(), context.scored)
         records.first = _first_record(file, len(head), size)
     except (OSError, NotPlain, msgspec.DecodeError, ValueError, RecursionError):
         return None
+    context.problems.absorb(trial.problems)
     return with_tables(records, tables.get("images"), tables.get("categories"), file.label, context)
 
 
 def _up_to_records(file: File, size: int) -> bytes:
-    """Return the file up to the bracket that seems to open its list of records."""
+    """Return the file up to the bracket that seems to open its list of records. Lines have none."""
     head = bytearray()
-    while (start := len(head)) < size:
+    while (start := len(head)) < min(size, _LONGEST_HEAD):
         head += pieces.read_bytes(file, start, min(2 * start + pieces.WINDOW_BYTES, size))
+        if start < _LONGEST_RECORD and _LINES.match(head):
+            return b""
         if found := _RESULTS.match(head) or _ANNOTATIONS.search(head, max(start - 100, 0)):
             return bytes(head[: found.end()])
     raise NotPlain
@@ -110,46 +123,134 @@ def _tables(head: bytes, tail: bytes) -> dict[str, Any]:
     return tables
 
 
-def _scan_list(file: File, start: int, size: int, scored: bool) -> _List:
-    """Scan the list of records, in pieces.
+class _Scanner:
+    """Scans the list of records, in pieces.
 
     The cuts are guesses. Each is proven by the piece before it, which must end between records.
     """
-    first = _FIRST_KEY.match(pieces.read_bytes(file, start, min(start + 1000, size)))
-    if not first:
-        raise NotPlain
-    between = re.compile(rb"\}%s,%s(?=%s)" % (_SPACE, _SPACE, re.escape(first[1])))
-    tokens = _RESULT_TOKENS if scored else _OBJECT_TOKENS
-    keys = _keys(tokens, scored)
-    last: list[int] = []  # once a piece is the last or is not plain, later ones do not matter
 
-    def scan(piece: tuple[int, int]) -> _List | None:
-        if last and piece[0] > last[0]:
-            return None
-        text, list_end = pieces.read_text(file, *piece), np.zeros(1, np.int64)
-        rows = pieces.room_for(len(text) // _SHORTEST_RECORD + 1, 1, len(tokens))
-        try:
-            scanned = pieces.collect(text, rows, scan_records(text, keys, rows, list_end))
-        except NotPlain:
-            last.append(piece[0])
-            return None
-        if not (end := int(list_end[0])):
-            return _List(scanned, _brackets(text), 0)
-        last.append(piece[0])
-        return _List(scanned, _brackets(text[:end]), piece[0] + end - START)
+    def __init__(self, file: File, start: int, size: int, context: ReadContext) -> None:
+        self._file, self._start, self._size, self._context = file, start, size, context
+        if not (first := _FIRST_KEY.match(pieces.read_bytes(file, start, min(start + 1000, size)))):
+            raise NotPlain
+        comma = b"," if start else b""
+        self._between = re.compile(
+            rb"\}%s%s%s(?=%s)" % (_SPACE, comma, _SPACE, re.escape(first[1]))
+        )
+        self._tokens = _RESULT_TOKENS if context.scored else _OBJECT_TOKENS
+        self._keys = _keys(self._tokens, context.scored, commas=bool(start))
+        self._closed_at = size  # later pieces do not matter
+        self._parts: list[Scanned] = []
+        self._count = self._odd_bytes = 0  # of the records so far, and of the pieces parsed here
+        self._dropped: list[int] = []  # the positions of those that were refused or skipped
+        self.brackets = np.zeros(2, np.int64)
 
-    parts, brackets = [], np.zeros(2, np.int64)
-    for part in run_all(scan, pieces.cut(file, start, size, between)):
-        if part is None:
-            break
-        parts.append(part.scanned)
-        brackets += part.brackets
-        if part.end:
-            return _List(pieces.join(parts), brackets, part.end)
-    raise NotPlain
+    def scan(self) -> tuple[Scanned, int]:
+        """Return the records, and where their list ends."""
+        end = self._add(pieces.cut(self._file, self._start, self._size, self._between), again=True)
+        if (self._start and not end) or self._count == len(self._dropped):
+            raise NotPlain
+        return pieces.join(self._parts), end or self._size
+
+    def place(self) -> Callable[[int], Place]:
+        of_position = record_place(self._file.label)
+        rows = np.array(self._dropped) - np.arange(len(self._dropped))
+        return lambda row: of_position(row + int(np.searchsorted(rows, row, "right")))
+
+    def _add(self, cut: list[tuple[int, int]], again: bool) -> int:
+        scans = run_all(self._scan, cut)[::-1]
+        while scans:
+            scanned, brackets, piece, end = scans.pop()
+            if scanned:
+                self._parts.append(scanned)
+                self.brackets += brackets
+                self._count += len(scanned.boxes)
+            elif again:
+                size = pieces.PIECE_BYTES // _SMALL_PIECES or 1
+                end = self._add(pieces.cut(self._file, *piece, self._between, size), again=False)
+            else:
+                end = self._parse(piece)
+            if end:
+                return end
+        return 0
+
+    def _scan(self, piece: tuple[int, int]) -> _List:
+        if piece[0] > self._closed_at:
+            return _List(None, self.brackets, piece, 0)
+        text, list_end = pieces.read_text(self._file, *piece), np.zeros(1, np.int64)
+        rows = pieces.room_for(len(text) // _SHORTEST_RECORD + 1, 1, len(self._tokens))
+        count = scan_records(text, self._keys, rows, list_end)
+        needed = [rows.boxes[:count, 0], *rows.numbers[: self._context.scored, :count]]
+        if count == NOT_PLAIN or not pieces.is_utf8(text) or any(np.isnan(c).any() for c in needed):
+            return _List(None, self.brackets, piece, 0)
+        end = int(list_end[0])
+        self._closed_at = min(self._closed_at, piece[0]) if end else self._closed_at
+        brackets = _brackets(text[:end] if end else text)
+        scanned = pieces.collect(text, rows, count)
+        return _List(scanned, brackets, piece, end and piece[0] + end - START)
+
+    def _parse(self, piece: tuple[int, int]) -> int:
+        """Read a piece in the general way. Returns where the list ends, if it does so here."""
+        self._odd_bytes += piece[1] - piece[0]
+        if self._odd_bytes > max(self._size // 4, pieces.WINDOW_BYTES):
+            raise NotPlain  # the general reader is then as fast, and knows how to refuse junk
+        data = pieces.read_text(self._file, *piece)
+        if not pieces.is_utf8(data):
+            raise NotPlain
+        items, length = _items(data[START:-PADDING].tobytes().decode(), commas=bool(self._start))
+        self.brackets += _brackets(data[: START + length] if length else data)
+        rows = []
+        for position, item in enumerate(items, self._count):
+            place = record_place(self._file.label)(position)
+            if row := read_record(item, place, self._context):
+                rows.append((row, lower_keys(item)))
+            else:
+                self._dropped.append(position)
+        self._count += len(items)
+        self._parts.append(_as_scanned(rows, self._context.scored))
+        return length and piece[0] + length
 
 
-def _keys(tokens: tuple[str, ...], scored: bool) -> Keys:
+def _items(text: str, commas: bool) -> tuple[list[Any], int]:
+    """Parse a piece's records. If the list ends in it, also returns the bytes before that."""
+    decoder, items, at = json.JSONDecoder(), [], 0
+    while found := _NEXT.search(text, at):
+        item, at = decoder.raw_decode(text, found.start())
+        if not isinstance(item, dict) or "bbox" not in item or len(lower_keys(item)) < len(item):
+            raise NotPlain
+        items.append(item)
+        if commas:
+            if not (mark := _NEXT.search(text, at)) or mark[0] not in ",]":
+                raise NotPlain
+            if mark[0] == "]":
+                return items, len(text[: mark.start()].encode())
+            at = mark.end()
+    return items, 0
+
+
+def _as_scanned(rows: list[tuple[tuple[Any, ...], dict[str, Any]]], scored: bool) -> Scanned:
+    """Put records that the general reader has read into the form that the scanner gives."""
+    boxes, numbers, tokens = [], [], []
+    for (image, category, box, score, area, crowd, difficult, file_name, name), record in rows:
+        if not isinstance(box, list):
+            raise NotPlain
+        boxes.append(box)
+        numbers.append(score if scored else area)
+        values = [image, category, file_name or None, name or None, None]
+        values += [] if scored else [crowd, difficult, record.get("id"), record.get("ignore")]
+        tokens.append(["" if v is None else json.dumps(v, allow_nan=False) for v in values])
+    width = len(_RESULT_TOKENS if scored else _OBJECT_TOKENS)
+    columns = [factorise([row[n] for row in tokens]) for n in range(width)]
+    tables = ("".join(f"{token}\0" for token in distinct) for distinct, _ in columns)
+    packed = (np.frombuffer(table.encode(), np.uint8) for table in tables)
+    return Scanned(
+        np.array(boxes, np.float64).reshape(-1, 4),
+        np.array([numbers], np.float64),
+        [Tokens(table, codes) for table, (_, codes) in zip(packed, columns, strict=True)],
+    )
+
+
+def _keys(tokens: tuple[str, ...], scored: bool, commas: bool) -> Keys:
     number, unread = (
         ("score", ["area", "iscrowd", "id", "ignore"]) if scored else ("area", ["score"])
     )
@@ -162,19 +263,18 @@ def _keys(tokens: tuple[str, ...], scored: bool) -> Keys:
         np.array(kinds, np.int64),
         np.array(raw, np.int64),
         np.array([opening_of(key) for key in _RESERVED], np.int64),
+        commas,
     )
 
 
-def _records(scanned: Scanned, file: str, scored: bool) -> Records:
+def _records(scanned: Scanned, place: Callable[[int], Place], scored: bool) -> Records:
     images, categories, file_names, category_names, attributes, *flags = scanned.tokens
     number = scanned.numbers[0]
-    if np.isnan(scanned.boxes[:, 0]).any() or (scored and np.isnan(number).any()):
-        raise NotPlain
     for extra in map(lower_keys, filter(None, _values(attributes, dict, type(None)))):
         if extra.get("rotation") or not extra.keys().isdisjoint(("iscrowd", "difficult")):
             raise NotPlain
     (image_ids, image), (category_ids, label) = _ids(images), _ids(categories)
-    records = Records(image_ids, category_ids, image, label, scanned.boxes, record_place(file))
+    records = Records(image_ids, category_ids, image, label, scanned.boxes, place)
     records.file_names = _name_per_id(file_names, image, len(image_ids))
     records.category_names = _name_per_id(category_names, label, len(category_ids))
     if scored:

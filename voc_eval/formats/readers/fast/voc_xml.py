@@ -1,33 +1,35 @@
-"""VOC annotations in UTF-8, with the usual elements, and one name and one box to an object."""
+"""VOC annotations in UTF-8, with the usual elements, and one name and one box to an object.
 
-import os
+Any other file goes to the general reader, by itself.
+"""
+
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
-from ....kernels.arrays import Indices
-from ....kernels.scan.rows import BOX_SIDE, GROUP, IGNORED, NUMBER, RECORD, TOKEN
-from ....kernels.scan.text import name_table
+from ....kernels.arrays import Flags, Indices
+from ....kernels.scan.rows import BOX_SIDE, GROUP, IGNORED, NOT_PLAIN, NUMBER, RECORD, TOKEN
+from ....kernels.scan.text import START, name_table
 from ....kernels.scan.xml import OUTSIDE, Elements, scan_documents
 from ....kernels.threads import run_all
 from ....progress import track
+from ...codes import merged
 from ...context import ReadContext
 from ...image_names import picture_name
-from ...io import limits
+from ...io import limits, pieces
 from ...io.files import File
+from ...io.pieces import Scanned
 from ...io.text import clean, truth_value
 from ...problems import Place
-from ...raw import RawAnnotations, merged
-from . import pieces
-from .pieces import NotPlain, Scanned
+from ...raw import RawAnnotations, concatenate
 
 LEAST_FILES = 200
 # No limit of the general reader or of its parser applies yet. The first is on the number of tags.
 _MOST_BYTES = limits.FREE_ITEMS * len("<a>")
-_FIRST_READ = 1 << 16
-_READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 _DEEPEST = 8
 _SHORTEST_OBJECT = len("<object><name>a</name><bndbox></bndbox></object>") + 4 * len(
     "<xmin>1</xmin>"
@@ -61,21 +63,16 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations | No
     if context.scored or len(listed) < LEAST_FILES or len(set(ids)) < len(ids):
         return None
     elements = _elements()
-    try:
-        parts = run_all(lambda batch: _scan(batch, elements), list(_batches(listed)))
-    except (OSError, NotPlain):
-        return None
-    per_image, per_object, counts = zip(*parts, strict=True)
-    images, objects = pieces.join(per_image), pieces.join(per_object)
+    parts = run_all(lambda batch: _scan(batch, elements), list(_batches(listed)))
+    per_image, per_object, per_batch = zip(*parts, strict=True)
+    images, objects = pieces.join(list(per_image)), pieces.join(list(per_object))
+    counts = np.concatenate(per_batch)
+    image = np.repeat(np.arange(len(ids), dtype=np.int32), np.maximum(counts, 0))
     names = list(map(clean, objects.tokens[0].distinct()))
     meanings = list(map(truth_value, objects.tokens[1].distinct()))
-    if not all(names) or None in meanings or np.isnan(objects.boxes).any():
-        return None
-
-    image = np.repeat(np.arange(len(ids), dtype=np.int32), np.concatenate(counts))
     classes, label = merged(names, objects.tokens[0].codes)
     written = map(images.tokens[0].distinct().__getitem__, images.tokens[0].codes.tolist())
-    return RawAnnotations(
+    raw = RawAnnotations(
         what="VOC XML",
         images=ids,
         classes=classes,
@@ -88,6 +85,28 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations | No
         sizes=np.where(images.numbers == 0, np.nan, images.numbers).T.copy(),
         voc=True,
     )
+    odd = counts == NOT_PLAIN
+    odd[image[np.isnan(objects.boxes.sum(axis=1))]] = True
+    odd[image[np.array([not name for name in classes], bool)[label]]] = True
+    odd[image[np.array([m is None for m in meanings], bool)[objects.tokens[1].codes]]] = True
+    return _with_odd_files(raw, odd, files, context) if odd.any() else raw
+
+
+def _with_odd_files(
+    scanned: RawAnnotations, odd: Flags, files: Mapping[str, File], context: ReadContext
+) -> RawAnnotations:
+    """Read these files in the general way, and put their images in their places."""
+    from .. import voc_xml as general
+
+    chosen = dict(compress(files.items(), odd.tolist()))
+    parts = [scanned.on_images(np.flatnonzero(~odd).tolist()), general.read(chosen, context)]
+    raw = concatenate(parts)
+    raw.file_names = [name for part in parts for name in part.file_names or ()]
+    raw.sizes = np.concatenate([part.sizes for part in parts if part.sizes is not None])
+    position = {image: n for n, image in enumerate(raw.images)}
+    raw = raw.on_images([position[image] for image in scanned.images if image in position])
+    raw = raw.take(np.argsort(raw.image, kind="stable"))
+    return raw.on_classes([raw.classes[code] for code in dict.fromkeys(raw.label.tolist())])
 
 
 def _elements() -> Elements:
@@ -109,9 +128,11 @@ def _elements() -> Elements:
 def _batches(files: Sequence[File]) -> Iterator[list[bytes]]:
     batch, size = [], 0
     for file in track(files, "Reading annotations", len(files)):
-        data = _from_disk(file.label) if file.data is None else file.data
-        if len(data) > _MOST_BYTES:
-            raise NotPlain
+        if (data := pieces.read_small(file)) is None:
+            data = b""  # which is not plain
+            with suppress(OSError):
+                if 0 < (length := pieces.size_of(file) or 0) <= _MOST_BYTES:
+                    data = pieces.read_bytes(file, 0, length)
         if not data.startswith(_ROOT) and (prolog := _PROLOG.match(data)):
             data = _ROOT + data[prolog.end() :]
         batch.append(data)
@@ -123,25 +144,17 @@ def _batches(files: Sequence[File]) -> Iterator[list[bytes]]:
         yield batch
 
 
-def _from_disk(path: str) -> bytes:
-    """Read with the fewest system calls: they are most of the time that annotations take."""
-    descriptor = os.open(path, _READ_ONLY)
-    try:
-        data = os.read(descriptor, _FIRST_READ)
-        return data + os.read(descriptor, _MOST_BYTES) if len(data) == _FIRST_READ else data
-    finally:
-        os.close(descriptor)
-
-
 def _scan(documents: list[bytes], elements: Elements) -> tuple[Scanned, Scanned, Indices]:
-    """Return the images, the objects, and how many objects each image has."""
-    text = pieces.as_text(b"\0".join(documents))
+    """Return the images, the objects, and how many objects each image has, or NOT_PLAIN."""
+    if not pieces.is_utf8(text := pieces.as_text(b"\0".join(documents))):
+        documents = [data if pieces.is_utf8(pieces.as_text(data)) else b"" for data in documents]
+        text = pieces.as_text(b"\0".join(documents))
+    starts = np.cumsum([START, *(len(data) + 1 for data in documents)], dtype=np.int32)
     images = pieces.room_for(len(documents), numbers=2, tokens=1)
     objects = pieces.room_for(len(text) // _SHORTEST_OBJECT, numbers=0, tokens=2)
-    ends = np.empty(len(documents), np.int32)
-    count = scan_documents(text, elements, images, objects, ends, np.empty(_DEEPEST, np.int64))
-    found = pieces.collect(text, objects, count)
-    return pieces.collect(text, images, len(ends)), found, np.diff(ends, prepend=0)
+    counts, stack = np.empty(len(documents), np.int32), np.empty(_DEEPEST, np.int64)
+    count = scan_documents(text, starts, elements, images, objects, counts, stack)
+    return pieces.collect(text, images, len(counts)), pieces.collect(text, objects, count), counts
 
 
 def _place(file: File, position: int) -> Place:

@@ -9,17 +9,18 @@ from itertools import pairwise
 
 import numpy as np
 
-from ....kernels.arrays import Bytes, Floats2D, Indices, Indices2D
-from ....kernels.scan.rows import NOT_PLAIN, Rows
-from ....kernels.scan.text import PADDING, START
-from ....kernels.scan.tokens import number_tokens
-from ....kernels.threads import run_all
-from ...io import limits
-from ...io.files import File
+from ...kernels.arrays import Bytes, Floats2D, Indices, Indices2D
+from ...kernels.scan.rows import NOT_PLAIN, Rows
+from ...kernels.scan.text import PADDING, START
+from ...kernels.scan.tokens import number_tokens
+from ...kernels.threads import run_all
+from .files import File
 
 PIECE_BYTES = 1 << 20  # it stays in the processor's cache from reading to scanning
 WINDOW_BYTES = 1 << 12  # in which a place to cut is sought
-LEAST_BYTES = 1 << 18  # less than this is read sooner than a scanner is compiled, or even loaded
+LEAST_BYTES = 1 << 16  # a smaller file is not worth cutting
+_MOST_PIECE_BYTES = 1 << 26
+_READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
 class NotPlain(Exception):
@@ -56,11 +57,27 @@ def size_of(file: File) -> int | None:
         if not stat.S_ISREG(status.st_mode):
             return None
         size = status.st_size
-    return size if size < min(limits.FILE_BYTES, 2**31 - START - PADDING) else None
+    return size
+
+
+def read_small(file: File) -> bytes | None:
+    """Return a small file with the fewest system calls: they are most of the time that it takes."""
+    if (data := file.data) is None:
+        try:
+            descriptor = os.open(file.label, _READ_ONLY)
+            try:
+                data = os.read(descriptor, LEAST_BYTES)
+            finally:
+                os.close(descriptor)
+        except OSError:
+            return None
+    return data if len(data) < LEAST_BYTES else None
 
 
 def read_text(file: File, start: int, end: int) -> Bytes:
     """Return part of a file as scanners take it, or raise OSError."""
+    if end - start > _MOST_PIECE_BYTES:
+        raise NotPlain
     text = _blank_text(end - start)
     if file.data is not None:
         text[START:-PADDING] = np.frombuffer(file.data, np.uint8)[start:end]
@@ -73,7 +90,13 @@ def read_text(file: File, start: int, end: int) -> Bytes:
 
 
 def read_bytes(file: File, start: int, end: int) -> bytes:
-    return read_text(file, start, end)[START:-PADDING].tobytes()
+    if file.data is not None:
+        return file.data[start:end]
+    with open(file.label, "rb") as stream:  # noqa: PTH123
+        stream.seek(start)
+        if len(data := stream.read(end - start)) != end - start:
+            raise OSError("the file changed while it was read")
+    return data
 
 
 def as_text(data: bytes) -> Bytes:
@@ -88,7 +111,7 @@ def _blank_text(size: int) -> Bytes:
     return text
 
 
-def _is_utf8(text: Bytes) -> bool:
+def is_utf8(text: Bytes) -> bool:
     """Say whether the text is UTF-8 without byte order marks, or what XML forbids."""
     try:
         return text.max() < 0x80 or not re.search("[\ufeff\ufffe\uffff]", str(text.data, "utf-8"))
@@ -96,10 +119,12 @@ def _is_utf8(text: Bytes) -> bool:
         return False
 
 
-def cut(file: File, start: int, end: int, boundary: re.Pattern[bytes]) -> list[tuple[int, int]]:
-    """Return the pieces of a range. Each but the last ends where a match of `boundary` does."""
-    cuts = {start, end}
-    for near in range(start + PIECE_BYTES, end, PIECE_BYTES):
+def cut(
+    file: File, start: int, end: int, boundary: re.Pattern[bytes], size: int = 0, first: int = 0
+) -> list[tuple[int, int]]:
+    """Return pieces of about `size`. Each but the last ends where a match of `boundary` does."""
+    cuts, size = {start, end}, size or PIECE_BYTES
+    for near in range(start + min(first or size, size), end, size):
         if found := boundary.search(read_bytes(file, near, min(near + WINDOW_BYTES, end))):
             cuts.add(near + found.end())
     return list(pairwise(sorted(cuts))) or [(start, end)]
@@ -112,7 +137,7 @@ def room_for(rows: int, numbers: int, tokens: int) -> Rows:
 
 def collect(text: Bytes, rows: Rows, count: int) -> Scanned:
     """Keep the first rows, in a form that no longer needs the text."""
-    if count == NOT_PLAIN or not _is_utf8(text):
+    if count == NOT_PLAIN:
         raise NotPlain
     tokens = [_numbered(text, spans[:count]) for spans in rows.spans]
     return Scanned(rows.boxes[:count], rows.numbers[:, :count], tokens)
@@ -120,14 +145,15 @@ def collect(text: Bytes, rows: Rows, count: int) -> Scanned:
 
 def _numbered(text: Bytes, spans: Indices2D) -> Tokens:
     codes, packed = np.zeros(len(spans), np.int32), np.empty(len(text) + 1, np.uint8)
-    if len(spans) and not spans.any():  # a field that no record has
+    if len(spans) and not spans[0, 1] and not spans.any():  # a field that no record has
         return Tokens(np.zeros(1, np.uint8), codes)
     slots = np.full(2 << len(spans).bit_length(), -1, np.int32)
     seed = hash("varies between processes, so that no file can be made to collide")
     return Tokens(packed[: number_tokens(text, spans, seed, slots, codes, packed)].copy(), codes)
 
 
-def join(parts: Sequence[Scanned]) -> Scanned:
+def join(parts: list[Scanned]) -> Scanned:
+    """Put the parts together. Each is let go of as soon as it is copied, to save memory."""
     starts = np.cumsum([0, *(len(part.boxes) for part in parts)]).tolist()
     whole = Scanned(np.empty((starts[-1], 4)), np.empty((len(parts[0].numbers), starts[-1])), [])
     renumberings = []
@@ -141,6 +167,7 @@ def join(parts: Sequence[Scanned]) -> Scanned:
         whole.boxes[rows], whole.numbers[:, rows] = parts[n].boxes, parts[n].numbers
         for into, tokens, codes in zip(whole.tokens, parts[n].tokens, renumberings, strict=True):
             codes[n].take(tokens.codes, out=into.codes[rows], mode="clip")
+        parts[n] = whole
 
     run_all(copy, range(len(parts)))
     return whole

@@ -1,0 +1,114 @@
+"""Every reader of delimited text, with the scanner and without it."""
+
+import random
+from unittest import mock
+
+import pytest
+
+from tests.formats.fast.twins import ROUNDS, damaged, outcome, some_number, without_scanner
+from voc_eval.formats.io import scanning
+from voc_eval.formats.io.files import File
+from voc_eval.formats.readers import csv, kitti, text, visdrone, voc_results, yolo
+
+IDS = ["000001", "000002", "1", "2007_000027", "a/b.jpg", "caf\u00e9", "cafe\u0301", "x#1", "1e5"]
+STRAYS = [b"\n\n", b"\n```", b"\n#", b"\n//", b"\r\n", b"nan", b" 1", b"\nid score x y w h\n"]
+LINE = b"000001 0.9 1 2 30 40\n"
+HEADER = "image,class,score,xmin,ymin,xmax,ymax"
+
+
+@pytest.fixture(autouse=True)
+def short_heads(monkeypatch):
+    monkeypatch.setattr(scanning, "_PROBE_BYTES", 100)
+    monkeypatch.setattr(csv, "_HEAD_LINES", 42)
+
+
+def left_over(reader, *contents, side="det"):
+    """Return the number of rows that were not scanned. Nothing else may show which those are."""
+    files = {f"f{n}": File("a.txt", f"{n}.txt", data) for n, data in enumerate(contents)}
+    with mock.patch.object(scanning, "from_rows", wraps=scanning.from_rows) as spy:
+        seen = outcome(reader.read, files, side)
+    with without_scanner():
+        assert seen == outcome(reader.read, files, side), contents
+    return sum(len(call.args[0].rows) for call in spy.call_args_list)
+
+
+def numbers(rng, count):
+    return [some_number(rng) for _ in range(count)]
+
+
+def fractions(rng, count):
+    return [f"{rng.random():.6f}" for _ in range(count)]
+
+
+ROWS = {
+    voc_results: lambda rng: [rng.choice(IDS), *numbers(rng, 5)],
+    text: lambda rng: [rng.choice(["cat", "7", "caf\u00e9"]), *numbers(rng, 5)],
+    yolo: lambda rng: [rng.choice("012"), *fractions(rng, 5)],
+    kitti: lambda rng: [rng.choice(["Car", "DontCare"]), *numbers(rng, 15)],
+    visdrone: lambda rng: [*numbers(rng, 5), rng.choice("014"), "-1", "-1"],
+}
+
+
+def some_file(rng, row):
+    gap, end = rng.choice([" ", " ", "\t", "   ", ","]), rng.choice(["\n", "\n", "\r\n", " \n"])
+    lines = [gap.join(row(rng)) for _ in range(rng.randint(0, 9))]
+    return (end.join(lines) + rng.choice(["", end, end, 3 * end])).encode()
+
+
+@pytest.mark.parametrize("reader", ROWS, ids=lambda reader: reader.__name__.rpartition(".")[2])
+def test_fuzz(both_builds, reader):
+    rng, rounds = random.Random(1), ROUNDS // 4
+    files = ([some_file(rng, ROWS[reader]) for _ in range(2)] for _ in range(rounds))
+    whole = sum(not left_over(reader, first, damaged(rng, last, STRAYS)) for first, last in files)
+    assert 0.2 * rounds < whole < 0.95 * rounds
+
+
+def some_table(rng):
+    gap, end = rng.choice([",", ",", ";", "\t", ", ", "|"]), rng.choice(["\n", "\r\n"])
+
+    def row():
+        name = rng.choice(["cat", '"cat"', "hot dog", " dog "])
+        return [rng.choice(IDS), *([""] * 6 if rng.random() < 0.05 else [name, *numbers(rng, 5)])]
+
+    lines = [gap.join(cells) + end for cells in (HEADER.split(","), *(row() for _ in range(70)))]
+    return "".join(lines[:45]).encode(), "".join(lines[45:]).encode()
+
+
+@pytest.mark.parametrize("side", ["gt", "det"])
+def test_fuzz_tables(both_builds, side):
+    rng, rounds, scanned = random.Random(side), ROUNDS // 5, 0
+    for head, rest in (some_table(rng) for _ in range(rounds)):
+        with mock.patch.object(csv, "whole_set", wraps=csv.whole_set) as general:
+            left_over(csv, head + damaged(rng, rest, [*STRAYS, b'"', b'"0,5"']), side=side)
+        scanned += general.call_count == 1  # that of the comparison
+    assert 0.5 * rounds < scanned < rounds
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        b"",
+        LINE.strip(),
+        LINE.replace(b"\n", b"\r\n") * 20 + b"\r\n",
+        b"  000001\t-1.5e-03   1.0 2.0 30.0 40.0  \n" * 20,
+        b"a 1 1 1 1 1\n" * 50,
+    ],
+)
+def test_the_usual_forms_are_scanned(both_builds, data):
+    assert left_over(voc_results, LINE, data) == 0
+
+
+def test_a_blank_line_never_shifts_a_line_number(small_pieces):
+    assert not any(left_over(voc_results, LINE * n + b"\n" + LINE * 9) for n in range(20))
+
+
+def test_an_odd_line_costs_only_its_piece_and_an_odd_file_only_itself(small_pieces):
+    assert 0 < left_over(voc_results, LINE * 100 + LINE.replace(b"0.9", b"nan") + LINE * 100) < 10
+    plain = b"0 0.5 0.5 0.2 0.2 0.9\n" * 3
+    assert left_over(yolo, plain, plain.replace(b"0.9", b".9"), plain) == 3
+
+
+@pytest.mark.parametrize("data", [LINE.replace(b" ", b" " * 2**20, 1), LINE + b" " * 2**21])
+def test_a_line_beyond_the_limit_is_refused(small_pieces, data):
+    files = {"cat": File("a.txt", "a.txt", data)}
+    assert list(outcome(voc_results.read, files, "det")["errors"]) == ["limit"]
