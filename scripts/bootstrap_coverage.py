@@ -11,7 +11,7 @@ import sys
 import warnings
 
 import numpy as np
-from simulation import detect, draw_world
+from speed.simulation import detect, draw_world
 
 from voc_eval import PRESETS, InputWarning, Result, compare, confidence_intervals
 

@@ -31,7 +31,9 @@ def has_corners(frame: Frame) -> bool:
 def from_layout(values: Boxes, layout: Layout, normalised: bool = False) -> tuple[Boxes, Frame]:
     """Return boxes as they are stored, and their frame. Given numbers are kept where possible."""
     if layout == "cxcywh":
-        values = np.hstack([values[:, :2] - values[:, 2:] / 2, values[:, 2:]])
+        values = values.copy()
+        for axis in (0, 1):  # by column: NumPy is slow on rows of two
+            values[:, axis] -= values[:, axis + 2] / 2
     if normalised:
         return (to_xywh(values, "xyxy") if layout == "xyxy" else values), "unit"
     return values, "xyxy" if layout == "xyxy" else "xywh"
@@ -39,7 +41,10 @@ def from_layout(values: Boxes, layout: Layout, normalised: bool = False) -> tupl
 
 def to_pixels(boxes: Boxes, sizes: NDArray[np.float64]) -> Boxes:
     """Turn ``unit`` boxes into ``xywh``, given the (width, height) of each box's image."""
-    return boxes * np.tile(sizes, 2)
+    scaled = np.empty_like(boxes)
+    for side in range(4):
+        np.multiply(boxes[:, side], sizes[:, side % 2], out=scaled[:, side])
+    return scaled
 
 
 def to_corners(boxes: Boxes, frame: Frame, pad: int = 0) -> Boxes:
@@ -50,7 +55,7 @@ def to_corners(boxes: Boxes, frame: Frame, pad: int = 0) -> Boxes:
     if has_corners(frame):
         return boxes
     corners = boxes.copy()
-    for axis in (0, 1):  # by column: NumPy is slow on rows of two
+    for axis in (0, 1):
         corners[:, axis + 2] += boxes[:, axis]
         if pad and frame == "xywh":
             corners[:, axis] += pad

@@ -205,9 +205,9 @@ def _in_pixels(truth: GroundTruth, detections: Detections) -> tuple[GroundTruth,
             kind="unknown-size",
         )
     if truth.frame == "unit":
-        boxes = frozen(to_pixels(truth.boxes, sizes[truth.image]))
+        boxes = frozen(to_pixels(truth.boxes, sizes.take(truth.image, axis=0)))
         truth = replace(truth, boxes=boxes, frame="xywh", image_sizes=sizes)
     if detections.frame == "unit":
-        boxes = frozen(to_pixels(detections.boxes, sizes[detections.image]))
+        boxes = frozen(to_pixels(detections.boxes, sizes.take(detections.image, axis=0)))
         detections = replace(detections, boxes=boxes, frame="xywh", image_sizes=sizes)
     return truth, detections

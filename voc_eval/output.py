@@ -48,6 +48,14 @@ def write_text(path: str | os.PathLike[str], text: str) -> None:
 
 def jsonable(value: Any) -> Any:
     """Return `value` as plain lists, dicts and numbers, with None for NaN and infinity."""
+    if type(value) is float:
+        return value if math.isfinite(value) else None
+    if type(value) in (int, str):
+        return value
+    if getattr(value, "ndim", 0) and value.dtype.kind in "biuf":
+        numbers = value.astype(object)
+        numbers[~(abs(value.astype(float)) < math.inf)] = None
+        return numbers.tolist()
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, Mapping):

@@ -51,7 +51,7 @@ def from_json(folder, protocol):
     return loaded(truth, voc_eval.load_detections(f"{folder}/det.json", truth), protocol)
 
 
-def from_arrays(folder, protocol):
+def from_arrays(folder, protocol, difficult="gt_difficult"):
     import numpy as np
 
     import voc_eval
@@ -67,7 +67,7 @@ def from_arrays(folder, protocol):
             "boxes": data[f"{prefix}_box"],
         }
 
-    truth = voc_eval.GroundTruth(**side("gt"), difficult=data["gt_difficult"])
+    truth = voc_eval.GroundTruth(**side("gt"), difficult=data.get(difficult, 0 * data["gt_label"]))
     return loaded(truth, voc_eval.Detections(**side("det"), score=data["det_score"]), protocol)
 
 
@@ -78,7 +78,83 @@ def argsort(folder):
     return {"seconds": second_run(lambda: np.argsort(scores, kind="stable"))[1]}
 
 
-JOBS = {"peer": peer, "json": from_json, "arrays": from_arrays, "argsort": argsort}
+def training(folder, protocol):
+    from training import epoch
+
+    figures, seconds = second_run(epoch(folder, protocol))
+    return {"summary": {k: v if v == v else None for k, v in figures.items()}, "seconds": seconds}
+
+
+def curves(package):
+    """Ours gives both APs, PR-AUC and ROC-AUC; scikit-learn one AP and ROC-AUC."""
+    import numpy as np
+
+    random = np.random.default_rng(0)
+    labels = (random.random(10_000_000) < 0.5).astype(np.int64)
+    scores = 1 / (1 + np.exp(-random.normal(labels)))
+    if package == "sklearn":
+        from sklearn.metrics import average_precision_score, roc_auc_score
+
+        def work():
+            average_precision_score(labels, scores)
+            return roc_auc_score(labels, scores)
+    else:
+        from voc_eval.curves import RankedList
+
+        def work():
+            return RankedList(scores, labels).to_dict()["roc_auc"]
+
+    auc, seconds = second_run(work)
+    return {"map": auc, "seconds": seconds}
+
+
+def compare(protocol, classes, resamples):
+    """Score two simulated models of 500,000 detections, and compare them if there are resamples."""
+    import numpy as np
+    from simulation import detect, draw_world
+
+    import voc_eval
+
+    random = np.random.default_rng(0)
+    world = draw_world(random, 5000, int(classes))
+    models = [detect(random, world, 100) for _ in "AB"]
+
+    def work():
+        a, b = (voc_eval.Result(world.truth, one, voc_eval.PRESETS[protocol]) for one in models)
+        return voc_eval.compare(a, b, resamples=int(resamples)) if int(resamples) else None
+
+    return {"seconds": second_run(work)[1]}
+
+
+def pictures(folder, images):
+    """Write pictures that compress as badly as detailed photos."""
+    from pathlib import Path
+
+    import numpy as np
+    from PIL import Image
+
+    random, distinct = np.random.default_rng(0), 20
+
+    def noise(coarseness):
+        small = random.integers(256, size=(480 // coarseness, 640 // coarseness, 3), dtype=np.uint8)
+        return np.asarray(Image.fromarray(small).resize((640, 480)))
+
+    Path(folder).mkdir()
+    paths = [Path(folder, f"{image + 1:06}.jpg") for image in range(int(images))]
+    for image, path in enumerate(paths):
+        if image < distinct:
+            layers = np.sum([noise(coarseness) - 128.0 for coarseness in (1, 3, 9, 27, 80)], axis=0)
+            Image.fromarray((128 + 0.4 * layers).clip(0, 255).astype(np.uint8)).save(
+                path, quality=90
+            )
+        else:
+            path.hardlink_to(paths[image % distinct])
+    return {}
+
+
+JOBS = {"json": from_json, "arrays": from_arrays}
+JOBS |= {job.__name__: job for job in (peer, argsort, training, curves, compare, pictures)}
+
 
 if __name__ == "__main__":
     report = JOBS[sys.argv[1]](*sys.argv[2:])

@@ -26,25 +26,27 @@ class Run:
     seconds: float  # of the whole process, unless it timed a part of itself
     megabytes: float
     figures: list[float]
-    messages: str  # standard error
+
+    @classmethod
+    def median(cls, runs: Sequence["Run"]) -> "Run":
+        agree({f"run {count}": one for count, one in enumerate(runs, 1)})
+        seconds, peak = median(r.seconds for r in runs), median(r.megabytes for r in runs)
+        return cls(seconds, peak, runs[0].figures)
 
 
 @dataclass(frozen=True)
 class Bench:
-    source: Path  # a folder of workloads, or the script that writes them
-    keep: Path | None
+    workloads: Path  # where they are written when they are first needed
     scratch: Path
     repeats: int
 
-    def workload(self, name: str) -> Path:
-        if self.source.is_dir():
-            if not (self.source / name).is_dir():
-                sys.exit(f"{self.source} has no workload called {name}")
-            return self.source / name
-        folder = (self.keep or self.scratch) / name
+    def workload(self, name: str, forms: bool = False) -> Path:
+        folder = self.workloads / name
         if not (folder / "arrays.npz").exists():  # it is written last
             print(f"Writing {folder}", file=sys.stderr)
-            run([self.source, name, folder])
+            run([HERE / "workloads.py", name, folder])
+        if forms and not (folder / "det-nan.json").exists():
+            run([HERE / "forms.py", folder])
         return folder
 
     def race(self, commands: Mapping[str, Command], most: int = 99) -> dict[str, Run]:
@@ -53,22 +55,16 @@ class Bench:
             {name: run(command) for name, command in commands.items()}
             for _ in range(1 + min(self.repeats, most))
         ]
-        medians = {}
-        for name, first in rounds[0].items():
-            runs = [one[name] for one in rounds[1:]]
-            agree({f"{name}, run {count}": one for count, one in enumerate([first, *runs])})
-            seconds, peak = median(r.seconds for r in runs), median(r.megabytes for r in runs)
-            medians[name] = Run(seconds, peak, first.figures, runs[-1].messages)
-        return medians
+        return {name: Run.median([one[name] for one in rounds[1:]]) for name in commands}
 
 
-def run(command: Command, **environment: str) -> Run:
+def run(command: Command, cwd: str | None = None, **environment: str) -> Run:
     arguments = [sys.executable, *map(str, command)]
     # pip compiles what it installs to bytecode, so a checkout may keep its own too.
     environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", **environment}
     with TemporaryFile("w+") as output, TemporaryFile("w+") as errors:
         started = time.perf_counter()
-        child = subprocess.Popen(arguments, stdout=output, stderr=errors, env=environment)
+        child = subprocess.Popen(arguments, stdout=output, stderr=errors, env=environment, cwd=cwd)
         _, status, usage = os.wait4(child.pid, 0)
         seconds = time.perf_counter() - started
         child.returncode = os.waitstatus_to_exitcode(status)
@@ -82,15 +78,15 @@ def run(command: Command, **environment: str) -> Run:
     figures = list(report.get("summary", {}).values()) or [report.get("map")]
     peak = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     defined = [-1.0 if figure is None else figure for figure in figures]  # as the peers have it
-    return Run(report.get("seconds", seconds), peak, defined, messages)
+    return Run(report.get("seconds", seconds), peak, defined)
 
 
-def agree(runs: Mapping[str, Run]) -> None:
+def agree(runs: Mapping[str, Run], tolerance: float = TOLERANCE) -> None:
     """Stop unless all gave the same figures: the time of a wrong answer means nothing."""
     (name, first), *others = runs.items()
     for other_name, other in others:
         if len(first.figures) != len(other.figures) or not all(
-            abs(a - b) <= TOLERANCE for a, b in zip(first.figures, other.figures, strict=True)
+            abs(a - b) <= tolerance for a, b in zip(first.figures, other.figures, strict=True)
         ):
             sys.exit(f"The figures differ.\n{name}: {first.figures}\n{other_name}: {other.figures}")
 

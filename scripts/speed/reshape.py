@@ -24,13 +24,6 @@ def one_image(truth, detections):
     truth["images"] = [{**image, "width": 32 * image["width"], "height": 32 * image["height"]}]
 
 
-def many_classes(truth, detections):
-    parts = 1_200 // len(truth["categories"])
-    for box in truth["annotations"] + detections:
-        box["category_id"] = (box["category_id"] - 1) * parts + box["image_id"] % parts + 1
-    truth["categories"] = [{"id": n, "name": f"class{n}"} for n in range(1, 1_201)]
-
-
 def equal_scores(truth, detections):
     for box in detections:
         box["score"] = 0.5
@@ -39,7 +32,6 @@ def equal_scores(truth, detections):
 SHAPES = {
     "one-class": one_class,
     "one-image": one_image,
-    "many-classes": many_classes,
     "equal-scores": equal_scores,
 }
 

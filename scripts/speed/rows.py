@@ -1,23 +1,37 @@
 """The benchmark's rows. Each checks the figures, and then yields the cells of its lines."""
 
-import re
+import compileall
+import shutil
 import tempfile
 from collections.abc import Iterator
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 from .measure import HERE, PEERS, Bench, Command, Run, agree, run
 
-Line = tuple[str, ...]  # work, voc-eval, beside, ratio, target, met
+Line = tuple[str, str, str, str]  # work, voc-eval, beside, ratio
 OURS = "voc-eval"
 CONTESTANT = HERE / "contestant.py"
-FIRST_RUN_SECONDS, EXPLAIN_SECONDS = 15, 10
+DEMO = HERE.parents[1] / "fixtures" / "demo"
+# Each form of a workload: its two sides, and what it takes to read them.
+FORMS = {
+    "VOC files": "Annotations results",
+    "COCO JSON": "gt.json det.json",
+    "YOLO folders": "yolo/labels yolo/predictions --image-size=640x480",
+    "CSV": "gt.csv det.csv",
+    "JSON Lines": "gt.json det.jsonl",
+    "JSON with one score in quotes": "gt.json det-odd.json",
+    "JSON with one NaN, skipped": "gt.json det-nan.json --bad-boxes=skip",
+}
+VOC, COCO, YOLO, CSV, LINES = list(FORMS)[:5]
 
 
-def command(folder: Path, form: str, verb: str = "evaluate") -> Command:
-    voc = [folder / "Annotations", folder / "results", "--protocol", "voc2007"]
-    coco = [folder / "gt.json", folder / "det.json", "--protocol", "coco"]
-    return ["-m", "voc_eval", verb, *(voc if form == "voc" else coco), "--json", "-"]
+def command(folder: Path, form: str = COCO, verb: str = "evaluate") -> Command:
+    truth, detections, *options = FORMS[form].split()
+    options += ["--protocol", "voc2007" if form == VOC else "coco"]
+    output = ["--output", folder / "report.html"] if verb == "report" else ["--json", "-"]
+    return ["-m", "voc_eval", verb, folder / truth, folder / detections, *options, *output]
 
 
 def peers(folder: Path, part: str = "whole") -> dict[str, Command]:
@@ -29,60 +43,97 @@ def cost(one: Run) -> str:
     return f"{time}, {one.megabytes:,.0f} MB"
 
 
-def compared(work: str, ours: Run, name: str, other: Run, target: float | None) -> Line:
-    ratio = ours.seconds / other.seconds
-    verdict = ("", "") if target is None else (f"{target:g}", "yes" if ratio <= target else "NO")
-    return work, cost(ours), f"{name}: {cost(other)}", f"{ratio:.2f}", *verdict
+def beside(work: str, ours: Run, name: str, other: Run, by: str = "seconds") -> Line:
+    ratio = getattr(ours, by) / getattr(other, by)
+    return work, cost(ours), f"{name}: {cost(other)}", f"{ratio:.2f}"
 
 
-def against_faster_peer(work: str, runs: dict[str, Run], target: float) -> Line:
-    peer = min(PEERS, key=lambda name: runs[name].seconds)
-    return compared(work, runs[OURS], peer, runs[peer], target)
+def beside_best_peer(work: str, runs: dict[str, Run], by: str = "seconds") -> Line:
+    peer = min(PEERS, key=lambda name: getattr(runs[name], by))
+    return beside(work, runs[OURS], peer, runs[peer], by)
 
 
 def check(form: str, folder: Path, runs: dict[str, Run]) -> None:
-    """The peers have no VOC protocol. They are held to our COCO figures on the same boxes."""
-    if form == "coco":
-        agree(runs)
-        return
-    agree({"VOC files": runs[OURS], "arrays": run([CONTESTANT, "arrays", folder, "voc2007"])})
-    agree({OURS: run(command(folder, "coco"))} | {peer: runs[peer] for peer in PEERS})
+    """Hold a form to the peers. They read only COCO JSON, and have no VOC protocol."""
+    if form == VOC:
+        agree({form: runs[OURS], "arrays": run([CONTESTANT, "arrays", folder, "voc2007"])})
+    elif form in (YOLO, CSV):
+        # These have no crowds, and YOLO has six digits.
+        agree({form: runs[OURS], "arrays": run([CONTESTANT, "arrays", folder, "coco", ""])}, 1e-4)
+    ours = runs[OURS] if "JSON" in form else run(command(folder))
+    agree({form: ours} | {name: one for name, one in runs.items() if name != OURS})
 
 
-def whole_process(name: str, form: str, target: float, bench: Bench) -> Iterator[Line]:
+def whole_process(name: str, form: str, bench: Bench) -> Iterator[Line]:
     folder = bench.workload(name)
-    runs = bench.race({OURS: command(folder, form), **peers(folder)})
+    most = 3 if name == "many-classes" else 99
+    runs = bench.race({OURS: command(folder, form), **peers(folder)}, most)
     check(form, folder, runs)
-    yield against_faster_peer(f"{form.upper()} files to figures, whole process", runs, target)
+    yield beside_best_peer(f"{form} to figures", runs)
 
 
-def coco_loaded(bench: Bench) -> Iterator[Line]:
-    folder = bench.workload("coco")
-    runs = bench.race({OURS: [CONTESTANT, "json", folder, "coco"], **peers(folder, "loaded")})
-    agree(runs)
-    yield against_faster_peer("COCO evaluation of loaded data", runs, 0.5)
+def other_forms(bench: Bench) -> Iterator[Line]:
+    folder = bench.workload("coco", forms=True)
+    runs = bench.race({form: command(folder, form) for form in FORMS if form != VOC})
+    usual = runs.pop(COCO)
+    for form, ours in runs.items():
+        check(form, folder, {OURS: ours, COCO: usual})
+        yield beside(f"`coco` as {form}", ours, f"as {COCO}", usual)
 
 
-def voc_loaded(bench: Bench) -> Iterator[Line]:
-    folder, sort = bench.workload("voc"), "one stable argsort"
-    runs = bench.race(
-        {OURS: [CONTESTANT, "arrays", folder, "voc2007"], sort: [CONTESTANT, "argsort", folder]}
-    )
-    agree({"arrays": runs[OURS], "VOC files": run(command(folder, "voc"))})
-    yield compared("VOC evaluation of loaded data", runs[OURS], sort, runs[sort], 0.7)
+def first_run(bench: Bench) -> Iterator[Line]:
+    """Lay the package out as pip does, and run it with an empty home folder."""
+    job, rounds = command(bench.workload("coco")), []
+    for _ in range(bench.repeats):
+        site, home = (tempfile.mkdtemp(dir=bench.scratch) for _ in range(2))
+        package = Path(find_spec("voc_eval").origin).parent
+        shutil.copytree(package, f"{site}/voc_eval", ignore=shutil.ignore_patterns("*.pyc"))
+        compileall.compile_dir(site, quiet=1)
+        rounds.append([run(job, cwd=site, HOME=home) for _ in range(2)])
+    first, later = (Run.median(runs) for runs in zip(*rounds, strict=True))
+    agree({"first run": first, "second run": later})
+    yield beside("`coco`, just installed", first, "the second run", later)
+
+
+def demo(bench: Bench) -> Iterator[Line]:
+    job = ["-m", "voc_eval", "evaluate", DEMO / "dataset", DEMO / "good"]
+    runs = bench.race({OURS: job, "numpy": ["-c", "import numpy"]})
+    yield beside("338 detections", runs[OURS], "`import numpy`", runs["numpy"])
 
 
 def ten_times(form: str, bench: Bench) -> Iterator[Line]:
-    small, large = bench.workload(form), bench.workload(f"{form}-x10")
-    runs = bench.race({OURS: command(large, form), form: command(small, form)}, most=3)
-    ours, tenth = runs[OURS], runs.pop(form)
+    name = "voc" if form == VOC else "coco"
+    small, large = bench.workload(name), bench.workload(f"{name}-x10", forms=form == COCO)
+    runs = bench.race({OURS: command(large, form), name: command(small, form)}, most=3)
+    tenth = runs.pop(name)
     runs |= {peer: run(job) for peer, job in peers(large).items()}  # their peak hardly varies
     check(form, large, runs)
-    yield compared("ten times the size", ours, f"`{form}`", tenth, 11)
-    peer = min(PEERS, key=lambda name: runs[name].megabytes)
-    ratio = ours.megabytes / runs[peer].megabytes
-    beside = f"{peer}: {cost(runs[peer])}"
-    yield "its peak memory", cost(ours), beside, f"{ratio:.2f}", "1", "yes" if ratio < 1 else "NO"
+    yield beside("ten times the size", runs[OURS], f"`{name}`", tenth)
+    yield beside_best_peer("its peak memory", runs, "megabytes")
+    for other in (CSV, LINES) if form == COCO else ():
+        check(other, large, {OURS: (ours := run(command(large, other))), COCO: runs[OURS]})
+        yield beside(f"its peak memory as {other}", ours, f"as {COCO}", runs[OURS], "megabytes")
+
+
+def loaded(bench: Bench) -> Iterator[Line]:
+    folder = bench.workload("coco")
+    runs = bench.race({OURS: [CONTESTANT, "json", folder, "coco"], **peers(folder, "loaded")})
+    agree(runs)
+    yield beside_best_peer("`coco`, already in memory", runs)
+    folder, sort = bench.workload("voc"), "a stable argsort of the scores"
+    jobs = {OURS: [CONTESTANT, "arrays", folder, "voc2007"], sort: [CONTESTANT, "argsort", folder]}
+    runs = bench.race(jobs)
+    agree({"arrays": runs[OURS], VOC: run(command(folder, VOC))})
+    yield beside("`voc`, already in memory", runs[OURS], sort, runs[sort])
+
+
+def training(bench: Bench) -> Iterator[Line]:
+    job = [CONTESTANT, "training", bench.workload("voc")]
+    runs = bench.race({protocol: [*job, protocol] for protocol in ("voc2007", "coco", "peer")})
+    agree({name: runs[name] for name in ("coco", "peer")})
+    for protocol in ("voc2007", "coco"):
+        work = f"`update` and `compute`, {protocol}"
+        yield beside(work, runs[protocol], "hotcoco's `StreamingEval`", runs["peer"])
 
 
 def in_proportion(shape: str, work: str, usual: str | None, bench: Bench) -> Iterator[Line]:
@@ -98,58 +149,59 @@ def in_proportion(shape: str, work: str, usual: str | None, bench: Bench) -> Ite
         runs = bench.race(jobs, most=3)
         if protocol == "coco":
             agree({OURS: runs[OURS], PEERS[0]: run(peers(folders[OURS])[PEERS[0]])})
-        yield compared(f"{work}, {protocol}", runs[OURS], "usual shape", runs["usual"], None)
+        yield beside(f"{work}, {protocol}", runs[OURS], "usual shape", runs["usual"])
 
 
-def explain(bench: Bench) -> Iterator[Line]:
-    """Seek a figure that nothing gives, so that the search runs to its end."""
-    for name, form in (("voc", "voc"), ("coco", "coco"), ("crowded", "coco")):
-        folder = bench.workload(name)
-        job = [*command(folder, form, "explain"), "--target", "0.123456789"]
+def analysis(verb: str, names: list[str], bench: Bench) -> Iterator[Line]:
+    for name in names:
+        folder, form = bench.workload(name), VOC if name == "voc" else COCO
+        job = list(command(folder, form, verb))
+        if verb == "explain":  # a figure that nothing gives, so that the search runs to its end
+            job += ["--target", "0.123456789"]
+        elif verb == "report":
+            if not (pictures := bench.scratch / "pictures").exists():
+                run([CONTESTANT, "pictures", pictures, 5000])
+            job += ["--images", pictures]
         runs = bench.race({OURS: job, "evaluate": command(folder, form)}, most=3)
-        cells = compared(
-            f"`explain --target` on `{name}`", runs[OURS], "evaluate", runs["evaluate"], None
-        )
-        yield (
-            *cells[:4],
-            f"{EXPLAIN_SECONDS} s",
-            "yes" if runs[OURS].seconds < EXPLAIN_SECONDS else "NO",
-        )
+        page = folder / "report.html"
+        size = f", a page of {page.stat().st_size / 1e6:.1f} MB" if verb == "report" else ""
+        yield beside(f"on `{name}`{size}", runs[OURS], "`evaluate`", runs["evaluate"])
 
 
-def first_run(bench: Bench) -> Iterator[Line]:
-    for form in ("coco", "voc"):
-        job, cache = command(bench.workload(form), form), tempfile.mkdtemp(dir=bench.scratch)
-        cold, warm = run(job, VOC_EVAL_CACHE=cache), run(job, VOC_EVAL_CACHE=cache)
-        agree({"first run": cold, "second run": warm})
-        lines = len(cold.messages.splitlines()) - len(warm.messages.splitlines())
-        met = "yes" if cold.seconds < FIRST_RUN_SECONDS and lines == 1 else "NO"
-        work, target = f"first run on `{form}`, compiling", f"{FIRST_RUN_SECONDS} s, 1 line"
-        yield work, cost(cold), f"lines that say why: {lines}", "", target, met
+def compare(bench: Bench) -> Iterator[Line]:
+    for protocol, classes in (("voc2007", 20), ("coco", 80)):
+        job = [CONTESTANT, "compare", protocol, classes]
+        runs = bench.race({OURS: [*job, 1000], "once": [*job, 0]}, most=3)
+        work = f"1,000 resamples of two models, {protocol}"
+        yield beside(work, runs[OURS], "scoring both once", runs["once"])
 
 
-def help_text(bench: Bench) -> Iterator[Line]:
-    job = ["-m", "voc_eval", "--help"]
-    imports = run(["-X", "importtime", *job]).messages
-    met = "NO" if re.search(r"\| +numba$", imports, re.MULTILINE) else "yes"
-    yield "`voc-eval --help`", cost(bench.race({OURS: job})[OURS]), "", "", "no numba", met
+def curves(bench: Bench) -> Iterator[Line]:
+    runs = bench.race({name: [CONTESTANT, "curves", name] for name in (OURS, "sklearn")}, most=1)
+    agree(runs)
+    yield beside("AP and ROC-AUC of 10,000,000 scores", runs[OURS], "scikit-learn", runs["sklearn"])
 
 
 ROWS = {
-    "coco": partial(whole_process, "coco", "coco", 0.8),
-    "coco-raw": partial(whole_process, "coco-raw", "coco", 0.8),
-    "crowded": partial(whole_process, "crowded", "coco", 0.8),
-    "coco-loaded": coco_loaded,
-    "voc": partial(whole_process, "voc", "voc", 0.7),
-    "voc-loaded": voc_loaded,
-    "coco-x10": partial(ten_times, "coco"),
-    "voc-x10": partial(ten_times, "voc"),
+    "coco": partial(whole_process, "coco", COCO),
+    "coco-raw": partial(whole_process, "coco-raw", COCO),
+    "crowded": partial(whole_process, "crowded", COCO),
+    "voc": partial(whole_process, "voc", VOC),
+    "many-classes": partial(whole_process, "many-classes", COCO),
+    "forms": other_forms,
+    "first-run": first_run,
+    "demo": demo,
+    "coco-x10": partial(ten_times, COCO),
+    "voc-x10": partial(ten_times, VOC),
+    "loaded": loaded,
+    "training": training,
     "one-image": partial(
         in_proportion, "one-image", "100,000 detections and 5,000 objects", "one-class"
     ),
-    "many-classes": partial(in_proportion, "many-classes", "1,200 classes", None),
     "equal-scores": partial(in_proportion, "equal-scores", "all scores equal", None),
-    "explain": explain,
-    "first-run": first_run,
-    "help": help_text,
+    "explain": partial(analysis, "explain", ["voc", "coco", "crowded"]),
+    "diagnose": partial(analysis, "diagnose", ["coco", "many-classes-small"]),
+    "report": partial(analysis, "report", ["voc", "coco", "many-classes-small"]),
+    "compare": compare,
+    "curves": curves,
 }

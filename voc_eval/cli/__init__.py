@@ -69,6 +69,8 @@ def main() -> None:
     # and the collector would search for cycles again and again, the last time on the way out.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.disable()
+    # After a block of this size is freed, glibc reuses smaller ones, with no page faults.
+    bytes(30 << 20)
     try:
         commands(prog_name="voc-eval")
     finally:

@@ -1,6 +1,5 @@
 """Standard error: warnings, errors and progress."""
 
-import shutil
 import sys
 import threading
 import time
@@ -16,13 +15,19 @@ _PATIENCE = 0.5  # seconds of work before a progress bar appears
 
 def width() -> int:
     """The columns to fill. Piped output does not depend on the terminal that started it."""
-    return max(shutil.get_terminal_size().columns, 40) if sys.stdout.isatty() else WIDTH
+    return max(_columns(), 40) if sys.stdout.isatty() else WIDTH
+
+
+def _columns() -> int:
+    import shutil  # it brings in three compressors
+
+    return shutil.get_terminal_size().columns
 
 
 def complain(level: str, text: str) -> None:
     """Print an error or a warning: wrapped for a person, on one line for a log."""
     if sys.stderr.isatty():
-        text = paragraph(text, shutil.get_terminal_size().columns, " " * (len(level) + 2))
+        text = paragraph(text, _columns(), " " * (len(level) + 2))
     else:
         text = printable(text)
     label = click.style(f"{level}:", fg="red" if level == "error" else "yellow", bold=True)

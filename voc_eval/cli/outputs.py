@@ -12,6 +12,7 @@ from .console import complain
 from .rules import Command
 
 Output = tuple[str | None, Callable[[], str]]  # where it was asked for, and how to make it
+_LONG_JSON = 200_000
 _OPTIONS_THAT_READ = ("image_set", "classes", "target", "groups")
 
 
@@ -32,7 +33,15 @@ def json_option(command: Command) -> Command:
 def as_json(report: Any) -> str:
     import json
 
-    return json.dumps(jsonable(report), indent=2, allow_nan=False) + "\n"
+    try:
+        text = json.dumps(report, allow_nan=False)
+    except (TypeError, ValueError):  # it holds arrays or NaN
+        text = json.dumps(report := jsonable(report))
+    if len(text) < _LONG_JSON or "\\ud" in text:  # msgspec refuses a lone surrogate
+        return json.dumps(report, indent=2) + "\n"
+    import msgspec  # Python indents ten times as slowly
+
+    return msgspec.json.format(text, indent=2) + "\n"
 
 
 def deliver(text: Callable[[], str], warnings: Iterable[Notice], *outputs: Output) -> None:

@@ -87,7 +87,7 @@ def own_names(header: Sequence[str], scored: bool) -> list[str]:
     ]
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class ColumnMap:
     """Which column holds what."""
 

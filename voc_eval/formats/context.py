@@ -9,7 +9,7 @@ from .problems import Place, Problems, shown
 from .registry import Side
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class ReadContext:
     side: Side
     options: ReadOptions

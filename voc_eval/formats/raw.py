@@ -18,7 +18,7 @@ _PER_BOX = ("image", "label", "values", "score", "difficult", "crowd", "area", "
 _PER_IMAGE = ("images", "file_names", "former_names", "splits")
 
 
-@dataclass(kw_only=True)
+@dataclass(eq=False, repr=False, kw_only=True)
 class RawAnnotations:
     """The later stages own the arrays, and may freeze them without a copy."""
 

@@ -55,12 +55,13 @@ def recognise(source: Source, context: ReadContext) -> tuple[Format, list[File]]
 def claim(sample: Sample) -> tuple[Format, Claim] | None:
     """Ask every reader whose suffix fits. The surest wins, and a tie is refused."""
     context = sample.context
-    claims = {
-        form: import_module(f".readers.{form.module}", __package__).accept(sample)
-        for form in FORMATS.values()
-        if sample.suffix in form.suffixes and context.side in form.sides
-        if context.format in (None, form.name)
-    }
+    claims: dict[Format, Claim] = {}
+    for form in FORMATS.values():
+        fits = sample.suffix in form.suffixes and context.side in form.sides
+        if fits and context.format in (None, form.name):
+            claims[form] = import_module(f".readers.{form.module}", __package__).accept(sample)
+            if claims[form] == Claim.DECLARED:  # so the other readers need not even be imported
+                break
     surest = max(claims.values(), default=Claim.NO)
     if surest == Claim.NO or (surest == Claim.POSSIBLY and known_unread(sample)):
         return None

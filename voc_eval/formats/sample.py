@@ -28,7 +28,7 @@ class Claim(IntEnum):
         return cls.CERTAINLY if certain else cls.POSSIBLY if possible else cls.NO
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Sample:
     file: File
     context: ReadContext

@@ -14,7 +14,7 @@ from .context import ReadContext
 from .image_names import as_path, by_image, own_folders, shared_folder
 from .io.files import PICTURE_SUFFIXES, File, Source
 from .io.opening import list_pictures, opened
-from .io.text import check_first_line
+from .io.text import check_first_line, is_prose
 from .join.class_numbers import OwnList
 from .join.index import AMBIGUOUS, Index
 from .join.text_files import TruthNames, other_format
@@ -25,7 +25,6 @@ from .layouts.results_names import is_classification, is_results_name
 from .layouts.voc import voc_folder
 from .problems import Place
 from .raw import RawAnnotations
-from .readers.lines import is_prose
 from .recognise import recognise
 from .registry import FORMATS, Format
 from .sample import Sample
@@ -36,7 +35,7 @@ _COPY = re.compile(
 )
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class LoadedSource:
     """One side's annotations, and what lies around them."""
 

@@ -7,7 +7,7 @@ their roles and the thresholds. So the two rules are one line apart, and share o
 
 from typing import NamedTuple
 
-from .arrays import Codes, Codes3D, Floats, Indices, Indices3D
+from .arrays import Codes, Codes3D, Floats, Indices
 from .overlaps import Candidates, Geometry, Objects, Ranked, Sweep, find_candidates
 from .runtime import kernel
 
@@ -30,7 +30,7 @@ class MatchOutput(NamedTuple):
     """What the matcher fills in. Each array comes in holding the value for "no match"."""
 
     outcome: Codes3D  # [area range, threshold, detection]
-    claimant: Indices3D  # [area range, threshold, object]: the detection that claimed it
+    taken: Codes3D  # [area range, threshold, object]: 1 once a detection has claimed it
     object: Indices  # per detection, at the first range and threshold: its match, or the nearest
     overlap: Floats  # with that object
 
@@ -69,18 +69,18 @@ def match(
             if nearest < thresholds[t]:
                 break
             for a in range(len(objects.role)):
-                role, claimant = objects.role[a], output.claimant[a, t]
-                best = choose(candidates, found, thresholds[t], role, claimant, free_only)
+                role, taken = objects.role[a], output.taken[a, t]
+                best = choose(candidates, found, thresholds[t], role, taken, free_only)
                 if best == NOBODY:
                     continue
                 chosen = candidates.object[best]
                 if a == 0 and t == 0:
                     output.object[detection] = chosen
                     output.overlap[detection] = candidates.overlap[best]
-                if claimant[chosen] != NOBODY:
+                if taken[chosen]:
                     continue  # a duplicate
                 if role[chosen] == COUNTED or role[chosen] == OUT_OF_RANGE:
-                    claimant[chosen] = detection
+                    taken[chosen] = 1
                 outcome = TRUE_POSITIVE if role[chosen] == COUNTED else IGNORED
                 output.outcome[a, t, detection] = outcome
 
@@ -90,16 +90,16 @@ def choose(
     found: int,
     threshold: float,
     role: Codes,
-    claimant: Indices,
+    taken: Codes,
     free_only: bool,
 ) -> int:
     """Return the candidate that the detection goes to, or NOBODY."""
     best, best_merit = NOBODY, (False, 0.0, 0)
     for candidate in range(found):
         index, overlap = candidates.object[candidate], candidates.overlap[candidate]
-        if overlap < threshold or (free_only and claimant[index] != NOBODY):
+        if overlap < threshold or (free_only and taken[index]):
             continue
         merit = (role[index] < FALLBACK, overlap, -index)
-        if merit > best_merit:
+        if best == NOBODY or merit > best_merit:
             best, best_merit = candidate, merit
     return best

@@ -7,15 +7,14 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from itertools import chain
+from typing import NamedTuple
 
 WIDTH = 80
 _NARROWEST_TEXT = 12
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(NamedTuple):
     """Cells as they are shown. The first `text_columns` are words, and the others numbers."""
 
     header: Sequence[str]

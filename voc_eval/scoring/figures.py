@@ -1,11 +1,12 @@
 """Every class's figures at every area range and IoU threshold, and the means over them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels.matching import COUNTED, NOBODY
+from ..kernels.matching import NOBODY, TRUE_POSITIVE
 from ..kernels.threads import run_all
 from ..protocol import Protocol
 from .ap import mean_ap, mean_of_defined, rule_of, score_classes
@@ -14,8 +15,7 @@ from .matching import BlockMatches, Matcher, sum_runs
 _AREA_SUFFIXES = {"small": "s", "medium": "m", "large": "l"}
 
 
-@dataclass(frozen=True)
-class Figures:
+class Figures(NamedTuple):
     protocol: Protocol
     objects: NDArray[np.float64]  # [area range, class]
     ap: NDArray[np.float64]  # [area range, threshold, class]
@@ -117,10 +117,12 @@ def _count_within_caps(matches: BlockMatches, figures: Figures, block: slice) ->
         return
     caps = figures.protocol.max_dets
     figures.true_within[-1, :, block] = figures.true[0, :, block]
-    finder = np.where(matches.role[0] == COUNTED, matches.output.claimant[0], NOBODY)
-    depth = np.append(matches.depth, np.iinfo(np.int32).max).take(finder)
+    within = matches.depth < max(caps[:-1], default=0)
+    rows = np.flatnonzero(within & (matches.output.object != NOBODY))
+    true = matches.output.outcome[0].take(rows, axis=1) == TRUE_POSITIVE
+    start = rows.searchsorted(matches.start).astype(np.int32)
     for cap, limit in enumerate(caps[:-1]):
-        figures.true_within[cap, :, block] = sum_runs(depth < limit, matches.object_start)
+        figures.true_within[cap, :, block] = sum_runs(true & (matches.depth[rows] < limit), start)
 
 
 def _score_on_other_grid(matches: BlockMatches, figures: Figures, block: slice) -> None:

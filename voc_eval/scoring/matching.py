@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..dataset import Detections, GroundTruth, frozen
 from ..kernels import matching as kernel
-from ..kernels.arrays import Codes, Codes2D, Codes3D, Flags, Floats, Indices
+from ..kernels.arrays import Codes, Codes3D, Flags, Floats, Indices
 from ..kernels.matching import NOBODY
 from ..kernels.overlaps import Candidates, Objects, Ranked, Sweep
 from ..kernels.sorting import find_within_runs, number_within_groups, running_maximum
@@ -55,16 +56,13 @@ class Matches:
         return found
 
 
-@dataclass(frozen=True)
-class BlockMatches:
+class BlockMatches(NamedTuple):
     """Some classes at every area range and threshold, without the detections beyond the cap."""
 
     detections: Indices  # their rows, in the order that they were matched
     start: Indices  # where each class starts among them
     depth: Indices | None  # under a cap: how many better ones share each one's image and class
     objects: Indices  # their rows
-    object_start: Indices
-    role: Codes2D
     output: kernel.MatchOutput
     ranked: Codes3D  # the outcomes, in the order that the curve counts them
 
@@ -102,9 +100,8 @@ class Matcher:
         self._role = self._outside(size) * np.int8(kernel.OUT_OF_RANGE)  # or else COUNTED, 0
         if protocol.difficult in _ROLE_OF_DIFFICULT:
             self._role[:, ignored] = _ROLE_OF_DIFFICULT[protocol.difficult]
-        self.counted = sum_runs(self._role == kernel.COUNTED, self._start).astype(
-            float
-        )  # [area range, class]
+        # [area range, class]
+        self.counted = sum_runs(self._role == kernel.COUNTED, self._start).astype(float)
 
     def _arrange(self, ignored: Flags) -> tuple[Indices, Indices]:
         """Order the objects by class, then image, then their claim on an equal overlap."""
@@ -147,12 +144,13 @@ class Matcher:
             depth = np.empty_like(image)
             number_within_groups(image, start, np.zeros(images, np.int32), depth)
             if not (kept := depth < self.protocol.max_dets[-1]).all():
-                rows, image, depth = rows[kept], image[kept], depth[kept]
-                start = np.append(0, sum_runs(kept, start).cumsum()).astype(np.int32)
+                at = np.flatnonzero(kept)
+                rows, image, depth = rows[at], image[at], depth[at]
+                start = at.searchsorted(start).astype(np.int32)
         boxes = self.detections.boxes.take(rows, axis=0)
         corners, area = self.measure.detections(boxes, self.detections.frame)
 
-        own, object_start = part(self._start, classes)
+        own, _ = part(self._start, classes)
         objects, role = self._objects[own], np.ascontiguousarray(self._role[:, own])
         groups, group_start = part(self._group_start, classes)
         table, group_of = self._group_image[groups], np.empty_like(image)
@@ -164,7 +162,7 @@ class Matcher:
         lanes = len(self._ranges), len(self._thresholds)
         output = kernel.MatchOutput(
             outcome=np.empty((*lanes, len(rows)), np.int8),
-            claimant=np.full((*lanes, len(objects)), NOBODY, np.int32),
+            taken=np.zeros((*lanes, len(objects)), np.int8),
             object=np.full(len(rows), NOBODY, np.int32),
             overlap=np.zeros(len(rows)),
         )
@@ -183,7 +181,7 @@ class Matcher:
 
         run_all(match, _shares(group_of, len(table), len(objects)))
         ranked = self._in_rank_order(span, rows, output.outcome)
-        return BlockMatches(rows, start, depth, objects, object_start, role, output, ranked)
+        return BlockMatches(rows, start, depth, objects, output, ranked)
 
     def _in_rank_order(self, span: slice, rows: Indices, outcome: Codes3D) -> Codes3D:
         if self.ranking.order is self.ranking.visit:

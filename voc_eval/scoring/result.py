@@ -81,13 +81,15 @@ class Result:
 
     @cached_property
     def classes(self) -> dict[str, ClassResult]:
-        figures, detections = self._figures, np.diff(self._ranking.start)
-        objects, tp, fp = (
-            n.astype(int) for n in (figures.objects[0], figures.true[0, 0], figures.false[0, 0])
-        )
-        columns = objects, detections, tp, fp, detections - tp - fp, figures.recall()[0]
-        rows = map(ClassResult, self.ap.values(), *(column.tolist() for column in columns))
-        return dict(zip(self.ap, rows, strict=True))
+        rows = map(ClassResult, *(column.tolist() for column in self._class_columns()))
+        return dict(zip(self.truth.class_names, rows, strict=True))
+
+    def _class_columns(self) -> list[NDArray[Any]]:
+        """Return the fields of `ClassResult`, each for all classes."""
+        figures, found = self._figures, np.diff(self._ranking.start)
+        counts = figures.objects[0], figures.true[0, 0], figures.false[0, 0]
+        objects, tp, fp = (n.astype(int) for n in counts)
+        return [figures.class_ap(), objects, found, tp, fp, found - tp - fp, figures.recall()[0]]
 
     @cached_property
     def summary(self) -> dict[str, float]:
@@ -118,11 +120,9 @@ class Result:
     def to_dict(self) -> dict[str, Any]:
         """Return the JSON report."""
         several = len(self.protocol.iou) > 1
-        classes: dict[str, dict[str, Any]] = {
-            name: dict(vars(row)) for name, row in self.classes.items()
-        }
-        for name, row in classes.items() if several else ():
-            row["ap_by_iou"] = [ap[name] for ap in self.ap_by_iou.values()]
+        columns = dict(zip(ClassResult.__annotations__, self._class_columns(), strict=True))
+        columns |= {"ap_by_iou": self._figures.ap[0].T} if several else {}
+        rows = zip(*map(jsonable, columns.values()), strict=True)
         report = {
             "schema": SCHEMA,
             "protocol": self.protocol.to_dict(),
@@ -135,10 +135,13 @@ class Result:
             "map": self.map,
             **({"map_by_iou": list(self.map_by_iou.values())} if several else {}),
             **({"summary": self.summary} if self.summary else {}),
-            "classes": classes,
-            "warnings": [notice.to_dict() for notice in self.warnings],
         }
-        return dict(jsonable(report))
+        classes = (dict(zip(columns, row, strict=True)) for row in rows)
+        return {
+            **jsonable(report),
+            "classes": dict(zip(self.truth.class_names, classes, strict=True)),
+            "warnings": [jsonable(notice.to_dict()) for notice in self.warnings],
+        }
 
     def _matcher(self, **rules: Any) -> Matcher:
         return Matcher(self.truth, self.detections, replace(self.protocol, **rules), self._ranking)

@@ -40,7 +40,7 @@ def data_sets(state: State, settings: Settings) -> tuple[GroundTruth, Detections
     detections = Detections(
         **tables,
         image=frozen(owners(found)),
-        label=codes[: len(boxes)],
+        label=frozen(codes[: len(boxes)].copy()),
         boxes=frozen(boxes),
         frame=frame,
         score=joined([one.scores for one in images], FLOAT),

@@ -10,7 +10,6 @@ def small_pieces(monkeypatch):
     """Scan even the smallest input, and cut it several times."""
     monkeypatch.setattr(pieces, "LEAST_BYTES", 0)
     monkeypatch.setattr(pieces, "PIECE_BYTES", 150)
-    monkeypatch.setattr(voc_xml, "LEAST_FILES", 1)
 
 
 @pytest.fixture(params=["machine code", "bounds checked"])

@@ -15,6 +15,7 @@ from ..raw import RawAnnotations
 from .numbers import SAMPLE, overruns, without
 
 Sizes = Floats2D | None
+_STRETCH = 1 << 14  # rows that stay in the CPU's cache
 
 
 def validate_boxes(
@@ -34,8 +35,8 @@ def validate_boxes(
         _note_outside(raw, frame, sizes, context)
         raw = _settle_repeats(raw, once, context)
     if len(raw) and not context.scored:
-        ends = raw.values[:, :2] if has_corners(frame) else 0
-        flat = np.asarray((raw.values[:, 2:] == ends).any(axis=1))
+        left, top = raw.values.T[:2] if has_corners(frame) else (0, 0)
+        flat = (raw.values[:, 2] == left) | (raw.values[:, 3] == top)
         if frame != "voc" and flat.any():
             _note(raw, flat, "empty-box", "Objects have no width or no height", context)
         if raw.area is not None and (zero := (raw.area == 0) & ~flat).any():
@@ -108,7 +109,7 @@ def _note_outside(raw: RawAnnotations, frame: Frame, sizes: Sizes, context: Read
         return
     step = -(-len(raw) // SAMPLE) if context.scored else 1
     corners = to_corners(raw.values[::step], frame)
-    size = sizes[raw.image[::step]]
+    size = sizes.take(raw.image[::step], axis=0)
     if context.scored:
         beyond = (corners[:, 0] > size[:, 0]) | (corners[:, 1] > size[:, 1])
         if beyond.sum() >= max(3, 0.05 * len(beyond)):
@@ -127,10 +128,11 @@ def _note_outside(raw: RawAnnotations, frame: Frame, sizes: Sizes, context: Read
 def _settle_repeats(raw: RawAnnotations, once: bool, context: ReadContext) -> RawAnnotations:
     """Equal rows have equal keys, so one sort of the keys rules repeats out."""
     values, score = raw.values, raw.score if context.scored else None
-    key = (raw.image * 61 + raw.label) * 17.7182818
-    key += values[:, 0]
-    key += values[:, 3] * 0.0314159265
-    key += values[:, 1] * 0.00141421356 if score is None else score
+    key = np.empty(len(raw))
+    for rows in (slice(n, n + _STRETCH) for n in range(0, len(raw), _STRETCH)):
+        key[rows] = (raw.image[rows] * 61 + raw.label[rows]) * 17.7182818 + values[rows, 0]
+        key[rows] += values[rows, 3] * 0.0314159265
+        key[rows] += values[rows, 1] * 0.00141421356 if score is None else score[rows]
     ranked = np.sort(key)
     if not len(twice := ranked[1:][ranked[1:] == ranked[:-1]]):
         return raw

@@ -7,7 +7,6 @@ from ...kernels.arrays import Flags
 from ..context import ReadContext, bad_box_remedy
 from ..io import limits
 from ..raw import RawAnnotations
-from .shapes import as_boxes
 
 GUESSED_UNITS = "normalised-boxes"
 MOST_NORMALISED = 1.5  # detections overrun their image a little
@@ -20,7 +19,11 @@ def validate_numbers(raw: RawAnnotations, context: ReadContext) -> RawAnnotation
     """Apply the flags for layout and units, and refuse or skip NaN and infinity."""
     raw.layout = context.layout or raw.layout
     raw.normalised = context.units == "normalised" if context.units else raw.normalised
-    if not len(raw := as_boxes(raw, context)):
+    if raw.shapes is not None:
+        from .shapes import as_boxes
+
+        raw = as_boxes(raw, context)
+    if not len(raw):
         return raw
     score = raw.score if context.scored and raw.score is not None else np.zeros(1)
     low, high = raw.values.min(), raw.values.max()
@@ -63,8 +66,10 @@ def looks_normalised(values: Boxes) -> bool:
 def overruns(values: Boxes, layout: Layout, sizes: Boxes | float, slack: float = _SLACK) -> Flags:
     """Mark the boxes that, in this layout, are inside out or reach outside their image."""
     corners = to_corners(*from_layout(values, layout))
-    outside = (corners[:, :2] < -slack * sizes) | (corners[:, 2:] > (1 + slack) * sizes)
-    return np.asarray(outside.any(axis=1) | inside_out(corners, "xyxy"))
+    outside = inside_out(corners, "xyxy")
+    for axis, size in enumerate(np.broadcast_to(sizes, (len(values), 2)).T):
+        outside |= (corners[:, axis] < -slack * size) | (corners[:, axis + 2] > (1 + slack) * size)
+    return outside
 
 
 def without(

@@ -11,8 +11,7 @@ from ..shapes import Keypoints, is_rotated
 
 def as_boxes(raw: RawAnnotations, context: ReadContext) -> RawAnnotations:
     """Give each shape that has no box the upright one around it, in the layout of the others."""
-    if raw.shapes is None:
-        return raw
+    assert raw.shapes is not None
     kept, problems = np.ones(len(raw), bool), context.problems
     for row, shape in enumerate(raw.shapes):
         if isinstance(shape, Keypoints):

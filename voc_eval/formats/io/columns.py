@@ -35,7 +35,7 @@ class Texts(NamedTuple):
     codes: Indices
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class ColumnTable:
     boxes: Floats2D  # NaN where a cell has a fault, as in `numbers`
     numbers: dict[int, Floats]

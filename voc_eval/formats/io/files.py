@@ -5,6 +5,7 @@ import os
 import stat
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from operator import attrgetter
 from pathlib import Path
 from typing import IO
 
@@ -21,14 +22,15 @@ PICTURE_SUFFIXES = frozenset(
 class File:
     """One input file, on disk or in memory."""
 
-    __slots__ = ("data", "label", "path", "picture_size", "stem", "suffix")
+    __slots__ = ("data", "folder", "label", "path", "picture_size", "stem", "suffix")
 
     def __init__(self, path: str, label: str, data: bytes | None = None) -> None:
         self.path = path  # within its source, with forward slashes
         self.label = label  # as messages name it; without `data`, also where it is on disk
         self.data = data
         self.picture_size: tuple[int, int] | None = None  # measured as it passed in an archive
-        stem, dot, suffix = path.rpartition("/")[2].rpartition(".")
+        self.folder, _, name = path.rpartition("/")
+        stem, dot, suffix = name.rpartition(".")
         self.stem, self.suffix = (stem, f".{suffix.lower()}") if dot else (suffix, "")
 
     @classmethod
@@ -38,10 +40,6 @@ class File:
     @property
     def name(self) -> str:
         return self.path.rpartition("/")[2]
-
-    @property
-    def folder(self) -> str:
-        return self.path.rpartition("/")[0]
 
     def open(self) -> IO[bytes]:
         return Path(self.label).open("rb") if self.data is None else io.BytesIO(self.data)
@@ -81,7 +79,7 @@ class File:
         return InputError(cause, remedy="Is it the right file?", file=self.label, kind="limit")
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Source:
     """What a user named as ground truth or as detections."""
 
@@ -96,7 +94,7 @@ class Source:
 
 def list_folder(name: str) -> list[File]:
     """Return the files in a folder and below it, sorted by path."""
-    return sorted(_walk(name, "", ()), key=lambda file: file.path)
+    return sorted(_walk(name, "", ()), key=attrgetter("path"))
 
 
 def exists(path: PathLike) -> bool:

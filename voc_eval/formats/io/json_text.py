@@ -1,12 +1,11 @@
 """JSON as Python writes it: with NaN, in any encoding, or with one record on each line."""
 
+import json
 import math
 import re
 from collections.abc import Mapping
 from types import GenericAlias
 from typing import Any, TypeVar
-
-import msgspec
 
 from ..problems import Place
 from . import limits
@@ -19,6 +18,8 @@ _VALUE = re.compile(r"[^ \t\r\n]")
 
 
 def parse_json(data: bytes, file: str, encoding: str | None = None) -> Any:
+    import msgspec  # the scanner does without it
+
     screen_json(data, file)
     try:
         try:
@@ -38,6 +39,8 @@ def read_as(
 
 
 def records_of(document: Any, kind: type[Record], file: str) -> list[Record]:
+    import msgspec
+
     listed = isinstance(document, list)
     try:
         # Not strict, so that "640" is a number too.
@@ -51,8 +54,6 @@ def records_of(document: Any, kind: type[Record], file: str) -> list[Record]:
 
 
 def _parse_leniently(text: str, file: str) -> Any:
-    import json
-
     decoder, records, end = json.JSONDecoder(), list[Any](), 0
     try:
         if not text.lstrip().startswith("{"):

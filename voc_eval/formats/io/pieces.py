@@ -1,11 +1,12 @@
 """Cutting files into pieces that threads scan, and joining what they found."""
 
+import mmap
 import os
 import re
 import stat
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,8 +28,7 @@ class NotPlain(Exception):
     """Leaves the input to the general reader."""
 
 
-@dataclass
-class Tokens:
+class Tokens(NamedTuple):
     """A column of ids or names. The empty one stands for a missing field."""
 
     packed: Bytes  # the distinct ones in order of appearance, each followed by a NUL
@@ -38,8 +38,7 @@ class Tokens:
         return self.packed.tobytes().decode().split("\0")[:-1]
 
 
-@dataclass
-class Scanned:
+class Scanned(NamedTuple):
     boxes: Floats2D
     numbers: Floats2D  # column, row
     tokens: list[Tokens]
@@ -131,8 +130,10 @@ def cut(
 
 
 def room_for(rows: int, numbers: int, tokens: int) -> Rows:
-    spans = np.empty((tokens, rows, 2), np.int32)
-    return Rows(np.empty((rows, 4)), np.empty((numbers, rows)), spans)
+    # Mapped memory goes back to the system once the piece is joined, where the heap would keep it.
+    block = np.frombuffer(mmap.mmap(-1, 8 * (4 + numbers) * rows + 8, access=mmap.ACCESS_COPY))
+    boxes, rest = block[: 4 * rows].reshape(rows, 4), block[4 * rows : -1].reshape(numbers, rows)
+    return Rows(boxes, rest, np.empty((tokens, rows, 2), np.int32))
 
 
 def collect(text: Bytes, rows: Rows, count: int) -> Scanned:
@@ -144,10 +145,10 @@ def collect(text: Bytes, rows: Rows, count: int) -> Scanned:
 
 
 def _numbered(text: Bytes, spans: Indices2D) -> Tokens:
-    codes, packed = np.zeros(len(spans), np.int32), np.empty(len(text) + 1, np.uint8)
     if len(spans) and not spans[0, 1] and not spans.any():  # a field that no record has
-        return Tokens(np.zeros(1, np.uint8), codes)
-    slots = np.full(2 << len(spans).bit_length(), -1, np.int32)
+        return Tokens(np.zeros(1, np.uint8), np.broadcast_to(np.int32(0), len(spans)))
+    slots = np.full(1 << (3 * len(spans) // 2).bit_length(), -1, np.int32)
+    codes, packed = np.empty(len(spans), np.int32), np.empty(len(text) + 1, np.uint8)
     seed = hash("varies between processes, so that no file can be made to collide")
     return Tokens(packed[: number_tokens(text, spans, seed, slots, codes, packed)].copy(), codes)
 
@@ -159,13 +160,15 @@ def join(parts: list[Scanned]) -> Scanned:
     renumberings = []
     for column in zip(*(part.tokens for part in parts), strict=True):
         packed, codes = _merged([tokens.packed for tokens in column])
-        whole.tokens.append(Tokens(packed, np.empty(starts[-1], np.int32)))
+        whole.tokens.append(Tokens(packed, np.zeros(starts[-1], np.int32)))
         renumberings.append(codes)
 
     def copy(n: int) -> None:
         rows = slice(starts[n], starts[n + 1])
         whole.boxes[rows], whole.numbers[:, rows] = parts[n].boxes, parts[n].numbers
         for into, tokens, codes in zip(whole.tokens, parts[n].tokens, renumberings, strict=True):
+            if len(into.packed) == 1:
+                continue  # a field that no record has
             codes[n].take(tokens.codes, out=into.codes[rows], mode="clip")
         parts[n] = whole
 
@@ -175,7 +178,7 @@ def join(parts: list[Scanned]) -> Scanned:
 
 def _merged(tables: Sequence[Bytes]) -> tuple[Bytes, list[Indices]]:
     """Return one table of tokens for several, and the new codes of each one's entries."""
-    text = np.concatenate(tables)
+    text = np.concatenate([*tables, np.ones(PADDING, np.uint8)])
     ends = np.flatnonzero(text == 0)
     spans = np.zeros((len(ends), 2), np.int32)
     spans[1:, 0], spans[:, 1] = ends[:-1] + 1, ends

@@ -19,7 +19,7 @@ def simple(header: str) -> str:
     return re.sub(r"\(.*?\)|\[.*?\]|[\W_]", "", header.casefold())
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Table:
     file: str
     header: list[str]  # empty if there is none

@@ -90,6 +90,14 @@ def count_numbers(cells: Sequence[str]) -> int:
     return sum(number(cell) is not None for cell in cells)
 
 
+def is_prose(rows: Sequence[Sequence[str]]) -> bool:
+    """Say whether the rows are notes or a list of names, rather than damaged boxes."""
+    return bool(rows) and all(
+        count_numbers(cells) < 2 or (len(cells) == 2 and cells[1] in ("-1", "0", "1"))
+        for cells in rows
+    )
+
+
 def plain_numbers(cells: Sequence[str]) -> NDArray[np.float64] | None:
     """Convert many cells at once. None means that some cell needs a closer look."""
     try:
@@ -101,6 +109,8 @@ def plain_numbers(cells: Sequence[str]) -> NDArray[np.float64] | None:
 
 def whole_number(text: str) -> int | None:
     """Return the integer that 7, 007 and 7.0 all spell, or None."""
+    if text.isascii() and text.isdigit() and len(text) <= 40:
+        return int(text)
     match = re.fullmatch(r"([-+]?[0-9]{1,40})([.,]0*)?", text)
     if match:
         return int(match[1])

@@ -26,6 +26,8 @@ from .class_numbers import (
 )
 from .text_files import classes_in
 
+_BETWEEN_WORDS = re.compile(r"(?<=[^\W\d])[\s_-]+(?=[^\W\d])")
+
 
 def truth_classes(raw: RawAnnotations, own_list: OwnList, context: ReadContext) -> RawAnnotations:
     """Name and order the classes: by number where they have one, and otherwise by name."""
@@ -126,7 +128,7 @@ def _folded(name: str) -> str:
 
 
 def _spelling(name: str) -> str:
-    return re.sub(r"(?<=[^\W\d])[\s_-]+(?=[^\W\d])", "", _folded(name))
+    return _BETWEEN_WORDS.sub("", _folded(name))
 
 
 def _settle_similar(
@@ -134,7 +136,7 @@ def _settle_similar(
 ) -> list[str]:
     """Refuse or merge names that differ only in case, or in what stands between their words."""
     policy, exact = context.options.similar_classes, set(known)
-    if policy == "keep":
+    if policy == "keep" or exact.issuperset(names):
         return names
     first = {_spelling(name): name for name in reversed(known)}
     settled = list(names)

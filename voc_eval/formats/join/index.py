@@ -18,7 +18,7 @@ _LABEL_STUDIO = re.compile(r"[0-9a-f]{8}-(.+)")
 Spelling = Callable[[str], str]
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Found:
     table: Sequence[str]
     positions: list[int]  # per name: an index into the table, UNKNOWN or AMBIGUOUS
@@ -152,12 +152,10 @@ def _attempts(
     former_names: Sequence[str] | None,
 ) -> Iterator[Found]:
     files = file_names or ()
-    if own_ids := any(
-        name and not _is_named_by(image, name) for image, name in zip(ids, files, strict=False)
-    ):
+    if own_ids := not all(map(_is_named_by, ids, files)):
         if are_ids:
             yield Index(ids).find_all(names)
-    elif any("/" in name or "\\" in name for name in files):
+    elif re.search(r"[/\\]", "".join(files)):
         files = [name or image for image, name in zip(ids, files, strict=True)]
     else:
         files = ids
@@ -172,7 +170,7 @@ def _attempts(
 
 
 def _is_named_by(image: str, file_name: str) -> bool:
-    if image in (file_name.rpartition(".")[0], file_name):
+    if image in (file_name.rpartition(".")[0], file_name) or not file_name:
         return True
     return any(f"/{path}".endswith(f"/{image}") for path in (bare(file_name), as_path(file_name)))
 

@@ -18,7 +18,10 @@ _MOST_PAIRS = 500_000
 def confident_rows(detections: Detections, count: int) -> NDArray[np.intp]:
     if len(detections) <= count:
         return np.arange(len(detections))
-    return np.argpartition(-detections.score, count)[:count]
+    score, step = detections.score, len(detections) // (50 * count + 1) + 1
+    # At least that many reach the same place in a sample, which spares a look at the others.
+    rows = np.flatnonzero(score >= np.sort(score[::step])[-count - 1])
+    return rows[np.argpartition(-score[rows], count)[:count]]
 
 
 class Objects:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..column_map import IMAGE_NAMES
 from ..io.files import PICTURE_SUFFIXES, File
@@ -15,8 +15,7 @@ from ..problems import Place, Problems
 _FLAG = re.compile(r"[\s,;]+[-+]?[01]$")  # the devkit's per-class lists
 
 
-@dataclass
-class ImageSet:
+class ImageSet(NamedTuple):
     name: str  # as messages show it
     ids: list[str]  # distinct, as written: they may be paths, with extensions
     lines: Sequence[int | None]

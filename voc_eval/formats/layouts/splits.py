@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ...errors import InputError
 from ..context import ReadContext
@@ -15,8 +15,7 @@ SPLITS = ("train", "val", "valid", "validation", "test", "trainval")
 _SAME_SPLIT = ("val", "valid", "validation")
 
 
-@dataclass
-class Selection:
+class Selection(NamedTuple):
     files: list[File]  # to read
     words: str
     listed: ImageSet | None = None

@@ -1,8 +1,9 @@
 """A VOC folder: Annotations, ImageSets and JPEGImages, under the name of a year."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from ..io.files import Source
 from ..problems import Place
@@ -10,8 +11,7 @@ from ..problems import Place
 _YEAR = re.compile(r"VOC[_-]?(20\d\d)(?!\d)", re.IGNORECASE)
 
 
-@dataclass
-class VocFolder:
+class VocFolder(NamedTuple):
     source: Source
     root: str  # the path from the source to the folder that holds Annotations, ending in "/"
     year: int | None

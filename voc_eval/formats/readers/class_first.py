@@ -1,8 +1,9 @@
 """Per-image text whose lines are a class and then numbers, before it is settled what those are."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,8 +25,7 @@ from .tables import boxes_in, wanted_by
 WHAT = "per-image text"
 
 
-@dataclass
-class Line:
+class Line(NamedTuple):
     """A line that is not just a class and as many numbers as a box and any score have."""
 
     cells: list[str]

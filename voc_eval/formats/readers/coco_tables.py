@@ -18,7 +18,7 @@ from ..problems import Place, shown
 from ..raw import RawAnnotations
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Records:
     """The annotations or results of a file, as columns."""
 
@@ -141,8 +141,10 @@ def _table(items: Any, name: str, file: str, context: ReadContext) -> dict[str, 
 
 
 def _file_name(image: Mapping[str, Any]) -> str:
-    url = str(image.get("coco_url") or image.get("cocourl") or "")  # all that LVIS gives
-    return clean(str(image.get("file_name") or image.get("filename") or url.rpartition("/")[2]))
+    if name := image.get("file_name") or image.get("filename"):
+        return clean(str(name))
+    url = image.get("coco_url") or image.get("cocourl") or ""  # all that LVIS gives
+    return clean(str(url).rpartition("/")[2])
 
 
 def _former_name(image: Mapping[str, Any]) -> str:

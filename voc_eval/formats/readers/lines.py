@@ -17,7 +17,7 @@ from ..io.files import File
 from ..io.scanning import scan_files
 from ..io.size_guards import screen_boxes
 from ..io.table import Table
-from ..io.text import count_numbers, number, peek, read_text
+from ..io.text import count_numbers, is_prose, number, peek, read_text
 from ..problems import Place, shown
 from ..raw import RawAnnotations
 from .tables import boxes_in, wanted_by
@@ -126,14 +126,6 @@ def _tidied(table: Table) -> Table:
     elif table.separator != BLANKS:
         table.rows = [trimmed([cell.strip() for cell in row]) for row in table.rows]
     return table
-
-
-def is_prose(rows: Sequence[Sequence[str]]) -> bool:
-    """Say whether the rows are notes or a list of names, rather than damaged boxes."""
-    return bool(rows) and all(
-        count_numbers(cells) < 2 or (len(cells) == 2 and cells[1] in ("-1", "0", "1"))
-        for cells in rows
-    )
 
 
 def _is_title(cells: Sequence[str]) -> bool:

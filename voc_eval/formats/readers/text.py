@@ -9,12 +9,11 @@ from ..checks.numbers import MOST_NORMALISED
 from ..column_map import given_columns
 from ..context import ReadContext
 from ..io.files import File
-from ..io.text import all_numbers, clean, whole_number
+from ..io.text import all_numbers, clean, is_prose, whole_number
 from ..raw import RawAnnotations
 from ..sample import Claim, Sample
 from . import yolo
 from .class_first import Line, Lines, read_listed
-from .lines import is_prose
 from .text_guesses import settle_layout, settle_score
 
 

@@ -20,7 +20,7 @@ _USUAL = ColumnMap({"score": 1}, [2, 3, 4, 5], "xyxy", 6, [0])
 
 def accept(sample: Sample) -> Claim:
     """Under other names these files read like per-image text: see `join.text_files`."""
-    return Claim.when(is_results_name(sample.file))
+    return Claim.DECLARED if is_results_name(sample.file) else Claim.NO
 
 
 def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:

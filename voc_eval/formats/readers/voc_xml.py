@@ -23,6 +23,8 @@ def accept(sample: Sample) -> Claim:
     def has(tags: str) -> bool:
         return bool(re.search(rf"(?i)<(\w+:)?({tags})[\s>/]", sample.text))
 
+    if re.match(r"(<\?.*?\?>\s*)?<annotation[\s>]", sample.text):
+        return Claim.DECLARED
     return Claim.when(has("annotation|bndbox"), has("object|size|filename"))
 
 

@@ -171,12 +171,8 @@ def _guesses(
 def _exchanged_classes(result: Result) -> Notice | None:
     """A list of classes in a partly wrong order leaves a figure that looks plausible."""
     truth, detections, names = result.truth, result.detections, result.truth.class_names
-    failed = {
-        name
-        for name, row in result.classes.items()
-        if (row.ap < _NEAR_ZERO if row.objects else row.detections)
-    }
-    if len(failed) < 2:
+    ap, objects, found, *_ = result._class_columns()
+    if (failed := np.where(objects > 0, ap < _NEAR_ZERO, found > 0)).sum() < 2:
         return None
     pairs = class_pairs(truth, detections, min(4 * _SAMPLE, len(truth)))
     detected, covered = (Counter(pair[side] for pair in pairs) for side in (0, 1))
@@ -185,7 +181,8 @@ def _exchanged_classes(result: Result) -> Notice | None:
         f"{names[a]} on {names[b]}"
         for (a, b), count in Counter(pairs).most_common()
         if a != b
-        and {names[a], names[b]} <= failed
+        and failed[a]
+        and failed[b]
         and count >= max(4, 0.85 * detected[a], 0.85 * covered[b])
     ]
     message = (

@@ -22,8 +22,7 @@ def _cut_off(result: Result) -> Notice | None:
         return Notice("constant-score", message)
     if highest > 100 or (highest > 1 and lowest < 100 * _HIGH_THRESHOLD):  # not even percentages
         return None
-    rows = result.classes.values()
-    if sum(row.tp for row in rows) >= sum(row.objects for row in rows):
+    if result._figures.true[0, 0].sum() >= result._figures.objects[0].sum():
         return None  # nothing is left to find
     return Notice(
         "score-threshold",
@@ -69,7 +68,7 @@ def _stopped_early(result: Result) -> Notice | None:
 
 def _without_detections(result: Result) -> tuple[int, np.ndarray]:
     """Return the number of images that have objects, and those of them that have no detection."""
-    seen = np.zeros(len(result.truth.image_ids), bool)
-    seen[result.detections.image] = True
+    seen, image = np.zeros(len(result.truth.image_ids), bool), result.detections.image
+    seen[image[0]] = seen[image[1:][image[1:] != image[:-1]]] = True
     annotated = np.flatnonzero(np.bincount(result.truth.image))  # np.unique imports numpy.ma
     return len(annotated), annotated[~seen[annotated]]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from itertools import compress
 
 import numpy as np
 
@@ -36,12 +37,9 @@ def unasked_protocol(truth: GroundTruth, detections: Detections) -> Iterator[Not
 
 def _classes_without_objects(result: Result) -> Iterator[Notice]:
     skips = result.protocol.no_gt == "skip"
-    empty = [
-        name
-        for name, row in result.classes.items()
-        if not row.objects and (row.detections or not skips)
-    ]
-    if not any(row.objects for row in result.classes.values()):
+    has_objects, detected = result._figures.objects[0] > 0, np.diff(result._ranking.start) > 0
+    empty = list(compress(result.truth.class_names, ~has_objects & (detected | (not skips))))
+    if not has_objects.any():
         yield Notice(
             "no-objects", "The ground truth has no object that counts, so AP means nothing."
         )

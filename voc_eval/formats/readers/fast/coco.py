@@ -11,7 +11,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -37,7 +36,7 @@ _SPACE = rb"[ \t\r\n]*"
 _FIRST_KEY = re.compile(rb'%s(\{%s"\w+")' % (_SPACE, _SPACE))
 _NEXT = re.compile(r"[^ \t\r\n]")
 _RESULTS = re.compile(rb"%s\[" % _SPACE)
-_LINES = re.compile(rb'%s\{[^\n]*"bbox"[^\n]*\}[ \t\r]*\n%s\{' % (_SPACE, _SPACE))
+_SECOND_LINE = re.compile(rb"%s\{.*\}[ \t\r]*\n%s\{" % (_SPACE, _SPACE))
 _ANNOTATIONS = re.compile(rb'"annotations"%s:%s\[' % (_SPACE, _SPACE))
 _SHORTEST_RECORD = len('{"image_id":1,"category_id":1,"bbox":[1,1,1,1]}')
 _LONGEST_RECORD = 1 << 18
@@ -75,7 +74,7 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations | No
         tables = _tables(head, tail) if head else {}
         records = _records(scanned, scanner.place(), context.scored)
         records.first = _first_record(file, len(head), size)
-    except (OSError, NotPlain, msgspec.DecodeError, ValueError, RecursionError):
+    except (OSError, NotPlain, ValueError, RecursionError):
         return None
     context.problems.absorb(trial.problems)
     return with_tables(records, tables.get("images"), tables.get("categories"), file.label, context)
@@ -86,7 +85,7 @@ def _up_to_records(file: File, size: int) -> bytes:
     head = bytearray()
     while (start := len(head)) < min(size, _LONGEST_HEAD):
         head += pieces.read_bytes(file, start, min(2 * start + pieces.WINDOW_BYTES, size))
-        if start < _LONGEST_RECORD and _LINES.match(head):
+        if start < _LONGEST_RECORD and b"\n" in head and _SECOND_LINE.match(head):
             return b""
         if found := _RESULTS.match(head) or _ANNOTATIONS.search(head, max(start - 100, 0)):
             return bytes(head[: found.end()])
@@ -114,7 +113,7 @@ def _screen(brackets: Longs, size: int) -> None:
 def _tables(head: bytes, tail: bytes) -> dict[str, Any]:
     """Parse what is around the records. A marker in their place shows that it was the right one."""
     marker = os.urandom(16).hex()
-    document = msgspec.json.decode(b'%s"%s"%s' % (head, marker.encode(), tail))
+    document = json.loads(f'{head.decode()}"{marker}"{tail.decode()}')
     if document == [marker]:
         return {}
     tables = lower_keys(document) if isinstance(document, dict) else {}
@@ -282,17 +281,24 @@ def _records(scanned: Scanned, place: Callable[[int], Place], scored: bool) -> R
     else:
         crowd, difficult, ids, ignore = flags
         records.area, records.crowd, records.difficult = number, _flags(crowd), _flags(difficult)
-        distinct = _values(ids, int, float, str, type(None))
-        given = np.bincount(ids.codes)[[value is not None for value in distinct]]
-        records.repeated_ids = int((given - 1).sum()) + repeats_among(distinct)
+        records.repeated_ids = _repeats(ids)
         ignored = np.array([value == 1 for value in _values(ignore, *_FLAG_TYPES)])[ignore.codes]
         records.ignored = int((ignored & ~records.crowd).sum())
     return records
 
 
+def _repeats(ids: Tokens) -> int:
+    distinct = np.count_nonzero(ids.packed == 0)
+    if distinct == len(ids.codes) and not ids.packed.tobytes().translate(None, b"\x000123456789"):
+        return 0  # a whole number has one spelling
+    values = _values(ids, int, float, str, type(None))
+    given = np.bincount(ids.codes)[[value is not None for value in values]]
+    return int((given - 1).sum()) + repeats_among(values)
+
+
 def _values(tokens: Tokens, *types: type) -> list[Any]:
     """Parse the distinct tokens. A missing field is None."""
-    values: list[Any] = msgspec.json.decode(f"[{','.join(t or 'null' for t in tokens.distinct())}]")
+    values: list[Any] = json.loads(f"[{','.join(t or 'null' for t in tokens.distinct())}]")
     if not set(map(type, values)) <= set(types):
         raise NotPlain
     return values

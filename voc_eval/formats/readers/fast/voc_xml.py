@@ -27,7 +27,6 @@ from ...io.text import clean, truth_value
 from ...problems import Place
 from ...raw import RawAnnotations, concatenate
 
-LEAST_FILES = 200
 # No limit of the general reader or of its parser applies yet. The first is on the number of tags.
 _MOST_BYTES = limits.FREE_ITEMS * len("<a>")
 _DEEPEST = 8
@@ -60,7 +59,7 @@ _ANNOTATION = {
 def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations | None:
     """Read the files, which are keyed by image id."""
     ids, listed = list(map(clean, files)), list(files.values())
-    if context.scored or len(listed) < LEAST_FILES or len(set(ids)) < len(ids):
+    if context.scored or not listed or len(set(ids)) < len(ids):
         return None
     elements = _elements()
     parts = run_all(lambda batch: _scan(batch, elements), list(_batches(listed)))
