@@ -40,10 +40,10 @@ def from_layout(values: Boxes, layout: Layout, normalised: bool = False) -> tupl
 
 
 def to_pixels(boxes: Boxes, sizes: NDArray[np.float64]) -> Boxes:
-    """Turn ``unit`` boxes into ``xywh``, given the (width, height) of each box's image."""
+    """Turn ``unit`` boxes into ``xywh``, given one (width, height), or that of each box."""
     scaled = np.empty_like(boxes)
     for side in range(4):
-        np.multiply(boxes[:, side], sizes[:, side % 2], out=scaled[:, side])
+        np.multiply(boxes[:, side], sizes[..., side % 2], out=scaled[:, side])
     return scaled
 
 

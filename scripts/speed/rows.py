@@ -183,6 +183,7 @@ def curves(bench: Bench) -> Iterator[Line]:
 
 
 ROWS = {
+    "demo": demo,  # first, as a child's peak memory starts from ours, which large reports raise
     "coco": partial(whole_process, "coco", COCO),
     "coco-raw": partial(whole_process, "coco-raw", COCO),
     "crowded": partial(whole_process, "crowded", COCO),
@@ -190,7 +191,6 @@ ROWS = {
     "many-classes": partial(whole_process, "many-classes", COCO),
     "forms": other_forms,
     "first-run": first_run,
-    "demo": demo,
     "coco-x10": partial(ten_times, COCO),
     "voc-x10": partial(ten_times, VOC),
     "loaded": loaded,

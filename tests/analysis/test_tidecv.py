@@ -6,7 +6,7 @@ import os
 import numpy as np
 import pytest
 
-from scripts.simulation import detect, draw_world
+from scripts.speed.simulation import detect, draw_world
 from voc_eval import Detections, GroundTruth, Protocol, Result, diagnose
 
 TIDE_NAMES = {

@@ -129,16 +129,16 @@ def _settle_repeats(raw: RawAnnotations, once: bool, context: ReadContext) -> Ra
     """Equal rows have equal keys, so one sort of the keys rules repeats out."""
     values, score = raw.values, raw.score if context.scored else None
     key = np.empty(len(raw))
-    for rows in (slice(n, n + _STRETCH) for n in range(0, len(raw), _STRETCH)):
-        key[rows] = (raw.image[rows] * 61 + raw.label[rows]) * 17.7182818 + values[rows, 0]
-        key[rows] += values[rows, 3] * 0.0314159265
-        key[rows] += values[rows, 1] * 0.00141421356 if score is None else score[rows]
+    for part in (slice(n, n + _STRETCH) for n in range(0, len(raw), _STRETCH)):
+        key[part] = (raw.image[part] * 61 + raw.label[part]) * 17.7182818 + values[part, 0]
+        key[part] += values[part, 3] * 0.0314159265
+        key[part] += values[part, 1] * 0.00141421356 if score is None else score[part]
     ranked = np.sort(key)
     if not len(twice := ranked[1:][ranked[1:] == ranked[:-1]]):
         return raw
     rows = np.flatnonzero(np.isin(key, twice))
-    parts = [raw.image, raw.label, *values.T, *([] if score is None else [score])]
-    table = np.array([part[rows] for part in parts])
+    columns = [raw.image, raw.label, *values.T, *([] if score is None else [score])]
+    table = np.array([column[rows] for column in columns])
     order = np.lexsort(table)
     repeated = np.sort(rows[order[1:]][(table[:, order[1:]] == table[:, order[:-1]]).all(axis=0)])
     if len(repeated):

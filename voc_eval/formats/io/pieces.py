@@ -149,7 +149,7 @@ def _numbered(text: Bytes, spans: Indices2D) -> Tokens:
         return Tokens(np.zeros(1, np.uint8), np.broadcast_to(np.int32(0), len(spans)))
     slots = np.full(1 << (3 * len(spans) // 2).bit_length(), -1, np.int32)
     codes, packed = np.empty(len(spans), np.int32), np.empty(len(text) + 1, np.uint8)
-    seed = hash("varies between processes, so that no file can be made to collide")
+    seed = abs(hash("varies between processes, so that no file can be made to collide"))
     return Tokens(packed[: number_tokens(text, spans, seed, slots, codes, packed)].copy(), codes)
 
 
