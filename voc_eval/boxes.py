@@ -39,6 +39,21 @@ def from_layout(values: Boxes, layout: Layout, normalised: bool = False) -> tupl
     return values, "xyxy" if layout == "xyxy" else "xywh"
 
 
+def to_layout(corners: Boxes, layout: Layout) -> Boxes:
+    low, high = corners[:, :2], corners[:, 2:]
+    if layout == "xyxy":
+        return corners
+    return np.hstack([low if layout == "xywh" else (low + high) / 2, high - low])
+
+
+def rounding_of(corners: Boxes, boxes: Boxes) -> NDArray[np.float64]:
+    """Return what x + w and y + h lack of the corners that ``unit`` boxes were made from.
+
+    It is one bit at most, and decides an overlap that lies exactly on a threshold.
+    """
+    return corners[:, 2:] - (boxes[:, :2] + boxes[:, 2:])
+
+
 def to_pixels(boxes: Boxes, sizes: NDArray[np.float64]) -> Boxes:
     """Turn ``unit`` boxes into ``xywh``, given one (width, height), or that of each box."""
     scaled = np.empty_like(boxes)

@@ -1,16 +1,25 @@
 """Ground truth and detections: read-only columns, with tables of images and classes."""
 
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple, get_args
+from typing import Any, ClassVar, NamedTuple, TypeVar, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .boxes import Boxes, Frame, to_pixels
 from .errors import InputError, Notice
+from .protocol import Protocol
+
+Table = TypeVar("Table", bound="_BoxTable")
+Rows = NDArray[np.integer[Any]]
+
+# The marks of an object.
+IGNORE = 1  # LVIS's `ignore`, or no labelled keypoint
+ID_ZERO = 2
 
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:
@@ -19,8 +28,50 @@ def frozen(array: NDArray[Any]) -> NDArray[Any]:
     return array
 
 
+class Shapes(ABC):
+    """A shape beside each box, in pixels. `voc_eval.shapes` has a file for each kind."""
+
+    iou_types: ClassVar[tuple[str, ...]]
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def take(self, rows: Rows) -> "Shapes": ...
+
+    @property
+    @abstractmethod
+    def area(self) -> NDArray[np.float64] | None:
+        """None if the shapes enclose nothing."""
+
+    def require_alike(  # noqa: B027 (rotated boxes always are)
+        self, image: NDArray[np.int32], truth: "GroundTruth", protocol: Protocol
+    ) -> None:
+        """Refuse detections, which lie in these images, if they cannot be held to the objects."""
+
+    @abstractmethod
+    def bounds(self, rows: Rows, protocol: Protocol) -> Boxes:
+        """Return corners such that shapes whose bounds do not meet have no overlap."""
+
+    @abstractmethod
+    def overlaps(
+        self, rows: Rows, truth: "GroundTruth", objects: Rows, protocol: Protocol
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Return the overlap of each pair of a row and an object, and that with it as a crowd."""
+
+    @abstractmethod
+    def lines(self, row: int) -> list[NDArray[np.float64]]:
+        """Return what draws one shape: lists of points to join."""
+
+    @abstractmethod
+    def records(self) -> list[bytes]:
+        """Return each shape as it is stored. Saved metrics hold these, so the form must stay."""
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class _BoxTable:
+    _COLUMNS: ClassVar[tuple[str, ...]] = ("image", "label", "boxes", "area", "_rounding")
+
     image_ids: Sequence[str]  # every image that is scored, those without a box too
     class_names: Sequence[str]
     image: NDArray[np.int32]  # per box: an index into image_ids
@@ -31,6 +82,9 @@ class _BoxTable:
     source: str = ""  # what was read, in words
     warnings: tuple[Notice, ...] = ()
     skipped: Mapping[str, int] = field(default_factory=dict)  # boxes left out, by reason
+    area: NDArray[np.float64] | None = None  # what sorts a box by size; NaN stands for its own
+    shapes: Shapes | None = None  # as the loading functions give them for an `iou_type`
+    _rounding: NDArray[np.float64] | None = None  # see `boxes.rounding_of`
 
     def __post_init__(self) -> None:
         # Kernels do not check bounds, so no data set exists without these checks.
@@ -42,6 +96,23 @@ class _BoxTable:
             self._keep_codes(codes, table)
         if self.image_sizes is not None:
             self._keep_column("image_sizes", np.float64, (len(self.image_ids), 2))
+        if self.area is not None:
+            self._keep_column("area", np.float64, (len(self),))
+        if self.shapes is not None and not (
+            isinstance(self.shapes, Shapes) and len(self.shapes) == len(self)
+        ):
+            remedy = "Keep those that the loading functions gave, or use shapes.take(rows)."
+            raise InputError("shapes does not hold a shape for each box", remedy=remedy)
+        if self._rounding is not None and len(self._rounding) != len(self):
+            object.__setattr__(self, "_rounding", None)
+
+    def _take(self: Table, rows: Rows, **changes: Any) -> Table:
+        columns = {name: getattr(self, name) for name in self._COLUMNS}
+        taken: dict[str, Any] = {
+            name: frozen(c[rows]) for name, c in columns.items() if c is not None
+        }
+        shapes = None if self.shapes is None else self.shapes.take(rows)
+        return replace(self, **taken | changes, shapes=shapes)
 
     def __len__(self) -> int:
         return len(self.boxes)
@@ -100,6 +171,19 @@ class Origin(NamedTuple):
     root_category: str = ""
 
 
+class ImageLabels(NamedTuple):
+    """What a federated data set knows of a class in an image. Of any other pair it knows nothing.
+
+    A class is also known to be present wherever it has an object.
+    """
+
+    benchmark: str  # the preset that is meant for the files
+    images: Sequence[str] = ()  # per entry: a class was looked for in this image
+    classes: Sequence[str] = ()
+    incomplete: Sequence[bool] = ()  # it is there, and not all of it has boxes
+    frequency: Mapping[str, str] = {}  # by class: r, c or f for rare, common or frequent
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class GroundTruth(_BoxTable):
     """Annotated objects, one row each, in the order of their files.
@@ -111,12 +195,15 @@ class GroundTruth(_BoxTable):
 
     difficult: NDArray[np.bool_] = field(default_factory=lambda: np.zeros(0, bool))
     crowd: NDArray[np.bool_] = field(default_factory=lambda: np.zeros(0, bool))
-    area: NDArray[np.float64] | None = None  # COCO's area field; NaN stands for the box's area
     file_names: Sequence[str] | None = None  # per image: its picture's file, "" if unknown
     category_ids: Sequence[int | str] | None = None  # per class: the id that a COCO file gave it
     image_folder: Path | None = None  # where the pictures are
     year: int | None = None  # of the VOC folder; it picks the default protocol
     _origin: Origin = Origin()  # noqa: RUF009 (it is immutable)
+    _marks: NDArray[np.int8] | None = None
+    _labels: ImageLabels | None = None
+
+    _COLUMNS = (*_BoxTable._COLUMNS, "difficult", "crowd", "_marks")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -126,8 +213,14 @@ class GroundTruth(_BoxTable):
             if np.asarray(getattr(self, flag)).dtype.kind not in "biuf":
                 raise InputError(f"{flag} holds text or None", remedy="Give True and False.")
             self._keep_column(flag, np.bool_, (len(self),))
-        if self.area is not None:
-            self._keep_column("area", np.float64, (len(self),))
+
+        if self._marks is not None and len(self._marks) != len(self):  # a caller took some rows
+            message = "The ground truth was cut after loading, and lost its `ignore` and id 0 marks"
+            object.__setattr__(self, "warnings", (*self.warnings, Notice("lost-marks", message)))
+            object.__setattr__(self, "_marks", None)
+
+    def _marked(self, mark: int) -> NDArray[np.bool_]:
+        return np.zeros(len(self), bool) if self._marks is None else self._marks & mark != 0
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -140,6 +233,8 @@ class Detections(_BoxTable):
     """
 
     score: NDArray[np.float64]
+
+    _COLUMNS = (*_BoxTable._COLUMNS, "score")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -158,20 +253,21 @@ def pair(truth: GroundTruth, detections: Detections) -> tuple[GroundTruth, Detec
         if names != truth.class_names:
             truth = replace(truth, class_names=names, category_ids=None)
         if names != detections.class_names:
-            label = _positions(detections.class_names, names)[detections.label]
+            label = positions_in(names, detections.class_names)[detections.label]
             detections = replace(detections, class_names=names, label=frozen(label))
     if "unit" in (truth.frame, detections.frame):
         return _in_pixels(truth, detections)
     return truth, detections
 
 
-def _positions(names: Sequence[str], table: Sequence[str]) -> NDArray[np.int32]:
+def positions_in(table: Sequence[str], names: Sequence[str]) -> NDArray[np.int32]:
+    """Return the position of each name, or -1."""
     index = {name: position for position, name in enumerate(table)}
     return np.array([index.get(name, -1) for name in names], np.int32)
 
 
 def _on_images(detections: Detections, image_ids: Sequence[str]) -> Detections:
-    positions = _positions(detections.image_ids, image_ids)
+    positions = positions_in(image_ids, detections.image_ids)
     image = positions[detections.image]
     if (image < 0).any():
         name = detections.image_ids[detections.image[image.argmin()]]

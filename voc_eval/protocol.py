@@ -1,127 +1,298 @@
-"""The rules that turn boxes into AP. An evaluator is data: each preset is a `Protocol` value."""
+"""The rules that turn boxes into AP. The options, their help and `explain` are made from them."""
 
 import dataclasses
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any, Literal
+from typing import Any
 
-from .errors import InputError
+from . import rules as kinds
+from .presets import ALIASES, ROWS, SHAPE_ROWS
+from .rules import ARITHMETICS, AreaRange, Rule, bad_rule, switch
 
-AreaRange = tuple[str, float, float]  # name, then the least and greatest area, both inclusive
+FIXED_AP_CAP = 10_000  # detections of a class
 
-# Every switch with a fixed set of values: the devkit's value first, and each in plain words.
-SWITCHES: dict[str, dict[Any, str]] = {
-    "ap": {
-        "11-point": "11-point AP",
-        "all-point": "all-point AP",
-        "101-point": "101-point AP",
-        "trapezoid": "trapezoid AP",
-        "trapezoid-sloped": "trapezoid AP that slopes on to full recall",
-    },
-    "recall_grid": {
-        "step": "recall levels are multiples of the step, as in NumPy",
-        "two-ended": "recall levels count from both ends, as in MATLAB",
-        "exact": "recall levels are exact fractions",
-    },
-    "difficult": {
-        "ignore": "difficult objects are ignored",
-        "count": "difficult objects count like the others",
-        "drop": "difficult objects are deleted",
-        "fallback": "difficult objects are tried last, then ignored",
-        "crowd": "difficult objects are crowds",
-    },
-    "pad": {
-        1: "widths and heights include the extra pixel",
-        0: "no pixel is added to widths and heights",
-        2: "two pixels are added to widths and heights",
-    },
-    "gt_offset": {
-        0: "the ground truth stays in place",
-        -1: "the ground truth moves a pixel up and left",
-    },
-    "compare": {
-        ">=": "an overlap equal to the threshold passes",
-        ">": "an overlap must exceed the threshold",
-    },
-    "match": {
-        "any": "a detection takes its best object, claimed or not",
-        "free": "a detection takes the best unclaimed object",
-    },
-    "iou_tie": {
-        "first": "on equal overlap the first object wins",
-        "last": "on equal overlap the last object wins",
-        "normal-first": "on equal overlap a non-difficult object wins",
-    },
-    "ties": {
-        "file": "equal scores keep file order",
-        "image": "equal scores go by the image's file name",
-        "image-id": "equal scores go by image id",
-        "quick": "equal scores go by NumPy's scalar sort",
-        "quick-2": "equal scores go by NumPy's sort, per image and again",
-        "quick-2-rev": "equal scores go by NumPy's sort, twice and reversed",
-        "quick-all": "equal scores go by NumPy's sort of all classes at once",
-    },
-    "no_gt": {
-        "skip": "a class without objects stays out of the mean",
-        "natural": "a class without objects counts as 0, or as 0/0",
-        "zero": "a class without objects counts as 0",
-    },
-    "arithmetic": {
-        "plain": "arithmetic is float64",
-        "padilla": "boxes less than a pixel apart do not overlap",
-        "chainer": "arithmetic is float32, in ChainerCV's order",
-        "mmdet": "arithmetic is float32, in MMDetection's order",
-        "ultralytics": "arithmetic is float32, in Ultralytics' order",
-        "coco": "arithmetic is pycocotools', on widths and heights",
-    },
-    "width_height": {
-        "continuous": "corners are taken as written, and given widths keep their size",
-        "corner-difference": "a given width is xmax - xmin, and is then padded",
-        "inclusive": "VOC corners become the widths and heights of their inclusive pixels",
-    },
-}
+
+def _field(default: Any, rule: Rule) -> Any:
+    return dataclasses.field(default=default, metadata={"rule": rule})
+
+
+def _switch(default: Any, help: str, words: Mapping[Any, str], rare: bool = False) -> Any:
+    return _field(default, switch(help, words, rare))
 
 
 @dataclass(frozen=True)
 class Protocol:
-    """A complete set of scoring rules. `SWITCHES` says what each value means.
+    """A complete set of scoring rules. The defaults are those of the VOC devkit from 2010 on.
 
-    The defaults are those of the VOC devkit from 2010 on.
+    Each field but `name` is a keyword of `evaluate`, and is listed there.
 
     >>> Protocol.named("voc2007", pad=0).departures
     {'pad': 0}
     """
 
+    # Programs pass these by position, so a new one goes last.
     name: str = "voc2012"  # the preset that the rules start from
-    iou: tuple[float, ...] = (0.5,)
-    ap: Literal["11-point", "all-point", "101-point", "trapezoid", "trapezoid-sloped"] = "all-point"
-    recall_grid: Literal["step", "two-ended", "exact"] = "step"
-    difficult: Literal["ignore", "count", "drop", "fallback", "crowd"] = "ignore"
-    pad: int = 1
-    gt_offset: int = 0
-    compare: Literal[">=", ">"] = ">="
-    match: Literal["any", "free"] = "any"
-    iou_tie: Literal["first", "last", "normal-first"] = "first"
-    ties: Literal["file", "image", "image-id", "quick", "quick-2", "quick-2-rev", "quick-all"] = (
-        "file"
+    iou: tuple[float, ...] = _field(
+        (0.5,),
+        Rule(
+            "IoU thresholds: 0.5, or 0.5,0.75, or 0.5:0.95.",
+            kinds.thresholds_in_words,
+            kinds.read_thresholds,
+            metavar="T",
+        ),
     )
-    no_gt: Literal["skip", "natural", "zero"] = "skip"
-    arithmetic: Literal["plain", "padilla", "chainer", "mmdet", "ultralytics", "coco"] = "plain"
-    width_height: Literal["continuous", "corner-difference", "inclusive"] = "continuous"
-    max_dets: tuple[int, ...] = ()  # per image and class; AP takes the largest, recall each
-    areas: tuple[AreaRange, ...] = ()  # with any, the result has COCO's summary; "all" comes first
+    ap: str = _switch(
+        "all-point",
+        "How a curve becomes AP.",
+        {
+            "11-point": "11-point AP",
+            "all-point": "all-point AP",
+            "101-point": "101-point AP",
+            "trapezoid": "trapezoid AP",
+            "trapezoid-sloped": "trapezoid AP that slopes on to full recall",
+            "uninterpolated": "uninterpolated AP",
+        },
+    )
+    recall_grid: str = _switch(
+        "step",
+        "The last bit of the recall levels: as NumPy and Octave, as MATLAB, or k/10.",
+        {
+            "step": "recall levels are multiples of the step, as in NumPy",
+            "two-ended": "recall levels count from both ends, as in MATLAB",
+            "exact": "recall levels are exact fractions",
+        },
+        rare=True,
+    )
+    difficult: str = _switch(
+        "ignore",
+        "What becomes of difficult objects and crowds.",
+        {
+            "ignore": "difficult objects are ignored",
+            "count": "difficult objects count like the others",
+            "drop": "difficult objects are deleted",
+            "fallback": "difficult objects are tried last, then ignored",
+            "crowd": "difficult objects are crowds",
+            "group": "a crowd counts as one object",
+            "marked": "only objects marked `ignore` are ignored",
+        },
+    )
+    pad: int = _switch(
+        1,
+        "Pixels added to each width and height.",
+        {
+            1: "widths and heights include the extra pixel",
+            0: "no pixel is added to widths and heights",
+            2: "two pixels are added to widths and heights",
+        },
+    )
+    gt_offset: int = _switch(
+        0,
+        "Added to the ground truth's coordinates.",
+        {0: "the ground truth stays in place", -1: "the ground truth moves a pixel up and left"},
+        rare=True,
+    )
+    compare: str = _switch(
+        ">=",
+        "How an overlap is held against its threshold.",
+        {
+            ">=": "an overlap equal to the threshold passes",
+            ">": "an overlap must exceed the threshold",
+        },
+        rare=True,
+    )
+    match: str = _switch(
+        "any",
+        "Take the best of all objects, or of the unclaimed ones.",
+        {
+            "any": "a detection takes its best object, claimed or not",
+            "free": "a detection takes the best unclaimed object",
+        },
+    )
+    iou_tie: str = _switch(
+        "first",
+        "Which object wins on equal overlap.",
+        {
+            "first": "on equal overlap the first object wins",
+            "last": "on equal overlap the last object wins",
+            "normal-first": "on equal overlap a non-difficult object wins",
+        },
+        rare=True,
+    )
+    ties: str = _switch(
+        "file",
+        "The order of equal scores.",
+        {
+            "file": "equal scores keep file order",
+            "image": "equal scores go by the image's file name",
+            "image-id": "equal scores go by image id",
+            "quick": "equal scores go by NumPy's scalar sort",
+            "quick-2": "equal scores go by NumPy's sort, per image and again",
+            "quick-2-rev": "equal scores go by NumPy's sort, twice and reversed",
+            "quick-all": "equal scores go by NumPy's sort of all classes at once",
+        },
+        rare=True,
+    )
+    no_gt: str = _switch(
+        "skip",
+        "How a class without objects enters the mean.",
+        {
+            "skip": "a class without objects stays out of the mean",
+            "natural": "a class without objects counts as 0, or as 0/0",
+            "zero": "a class without objects counts as 0",
+        },
+    )
+    arithmetic: str = _switch(
+        "plain",
+        "Whose float width and order of operations to follow.",
+        {name: row.words for name, row in ARITHMETICS.items()},
+        rare=True,
+    )
+    width_height: str = _switch(
+        "continuous",
+        "How corners and widths are turned into each other.",
+        {
+            "continuous": "corners are taken as written, and given widths keep their size",
+            "corner-difference": "a given width is xmax - xmin, and is then padded",
+            "inclusive": "VOC corners become the widths and heights of their inclusive pixels",
+        },
+        rare=True,
+    )
+    max_dets: tuple[int, ...] = _field(  # AP takes the largest, and recall each
+        (),
+        Rule(
+            "Detections kept per image and class: 1,10,100, or none.",
+            kinds.caps_in_words,
+            kinds.read_caps,
+            [(), (100,)],
+            "N",
+        ),
+    )
+    areas: tuple[AreaRange, ...] = _field(  # with any, the result has a summary; "all" is first
+        (),
+        Rule(
+            "Object areas: tiny=0:256,rest=256:1e10, or none.",
+            kinds.areas_in_words,
+            kinds.read_areas,
+            metavar="RANGES",
+        ),
+    )
+    iou_type: str = _switch(
+        "bbox",
+        "What is overlapped: boxes, masks, keypoints, or rotated boxes by area or as Gaussians.",
+        {
+            "bbox": "upright boxes",
+            "segm": "masks",
+            "keypoints": "keypoints by OKS",
+            "obb": "rotated boxes",
+            "probiou": "rotated boxes by probiou",
+        },
+    )
+    sigmas: tuple[float, ...] = _field(
+        (),
+        Rule(
+            "One for each keypoint, as in 0.026,0.025. Default: COCO's 17.",
+            kinds.sigmas_in_words,
+            kinds.read_sigmas,
+            metavar="S,S,...",
+        ),
+    )
+    det_area: str = _switch(
+        "box",
+        "What sizes a mask that comes with a box. detectron2 and MMDetection take the mask.",
+        {"box": "a detection's size is its box's", "mask": "a detection's size is its mask's"},
+    )
+    id_zero: str = _switch(
+        "ordinary",
+        "The object whose annotation id is 0. pycocotools counts a match with it as none.",
+        {
+            "ordinary": "the object with id 0 is like the others",
+            "unmatched": "a match with the object of id 0 counts as none",
+        },
+        rare=True,
+    )
+    min_score: float = _field(
+        -math.inf,
+        Rule(
+            "Keep only the scores above this, or all with none.",
+            kinds.floor_in_words,
+            kinds.read_floor,
+            [-math.inf, 0.005, 0.05],
+            "S",
+        ),
+    )
+    max_dets_per_image: float = _field(
+        math.inf,
+        Rule(
+            "Detections kept per image, over all classes together, or none.",
+            kinds.cap_in_words,
+            kinds.read_cap,
+            [math.inf, 100, 300],
+            "N",
+        ),
+    )
+    fixed_ap: bool = _switch(
+        False,
+        f"LVIS's fixed AP: keep {FIXED_AP_CAP:,} detections per class, with no limit per image.",
+        {
+            False: "a class has no limit on detections",
+            True: f"at most {FIXED_AP_CAP:,} detections per class, in place of a limit per image",
+        },
+    )
+    flat_dets: str = _switch(
+        "keep",
+        "What becomes of detections without width or height.",
+        {"keep": "flat detections count", "drop": "flat detections are deleted"},
+        rare=True,
+    )
+    no_area: str = _switch(
+        "keep",
+        "What becomes of objects and detections whose area is not above 0.",
+        {"keep": "what has no area counts", "drop": "what has no area is deleted"},
+        rare=True,
+    )
+    clip_gt: str = _switch(
+        "none",
+        "Whether objects are clipped to their image.",
+        {
+            "none": "objects are not clipped",
+            "last-pixel": "objects are clipped to 0 and the image's size less 1",
+        },
+        rare=True,
+    )
+    unverified: str = _switch(
+        "count",
+        "What becomes of a detection whose class nobody looked for in its image.",
+        {
+            "count": "every class counts as checked in every image",
+            "drop": "a detection counts only if its class was checked in its image",
+        },
+        rare=True,
+    )
+    only_classes: tuple[str, ...] = _field(
+        (),
+        Rule(
+            "Score these classes alone: names or category ids, or a file with one on each line.",
+            kinds.names_in_words,
+            kinds.read_names,
+            metavar="A,B|FILE",
+        ),
+    )
+    class_agnostic: bool = _switch(
+        False,
+        "Pool all classes, as pycocotools' useCats = 0 does.",
+        {False: "each class is scored apart", True: "all classes are one"},
+    )
 
     def __post_init__(self) -> None:
-        for switch, choices in SWITCHES.items():
-            given, values = getattr(self, switch), list(choices)
-            if given not in values:
-                raise _bad_rule(switch, given, f"Use one of: {', '.join(map(str, values))}.")
-            object.__setattr__(self, switch, values[values.index(given)])
-        object.__setattr__(self, "iou", _thresholds(self.iou, self.arithmetic == "coco"))
-        object.__setattr__(self, "max_dets", _caps(self.max_dets))
-        object.__setattr__(self, "areas", _area_ranges(self.areas))
+        own = vars(self)
+        for name, rule in RULES.items():
+            if name != "iou":
+                own[name] = rule.read(name, own[name])
+        own["iou"] = kinds.read_thresholds("iou", self.iou, ARITHMETICS[self.arithmetic].linspace)
+        if self.class_agnostic and self.unverified == "drop":
+            remedy = "Classes are checked one by one, so pooling them needs unverified to be count."
+            raise bad_rule("class_agnostic", True, remedy)
 
     @staticmethod
     def named(protocol: "str | Protocol", **rules: Any) -> "Protocol":
@@ -129,17 +300,21 @@ class Protocol:
         if not isinstance(protocol, Protocol):
             name = str(protocol).lower()
             if ALIASES.get(name, name) not in PRESETS:
-                raise _bad_rule("protocol", protocol, f"Use one of: {', '.join(PRESETS)}.")
+                raise bad_rule("protocol", protocol, f"Use one of: {', '.join(PRESETS)}.")
             protocol = PRESETS[ALIASES.get(name, name)]
-        if unknown := sorted(rules.keys() - set(RULES)):
+        if unknown := sorted(rules.keys() - RULES):
             raise TypeError(f"no rule is called {unknown[0]!r}; the rules are {', '.join(RULES)}")
         changes = {rule: value for rule, value in rules.items() if value is not None}
+        if row := SHAPE_ROWS.get((protocol.name, str(changes.get("iou_type")))):
+            changes = {rule: row[rule] for rule in row.keys() - protocol.departures} | changes
         return dataclasses.replace(protocol, **changes)
 
     @property
     def departures(self) -> dict[str, Any]:
         """The rules that differ from those of the preset it is named after."""
         preset = PRESETS.get(self.name, PRESETS["voc2012"])
+        if row := SHAPE_ROWS.get((self.name, self.iou_type)):
+            preset = dataclasses.replace(preset, **row)
         return {
             rule: getattr(self, rule)
             for rule in RULES
@@ -148,19 +323,31 @@ class Protocol:
 
     def describe(self) -> str:
         """Name the protocol in words, with every departure from its preset."""
-        main = ("ap", "iou", "difficult")
-        words = ", ".join(rule_in_words(rule, getattr(self, rule)) for rule in main)
-        if not self.departures:
-            return f"{self.name}: {words}"
-        others = [rule_in_words(*item) for item in self.departures.items() if item[0] not in main]
-        changed = ", ".join(rule.replace("_", "-") for rule in self.departures)
-        return f"{self.name}, changed ({changed}): {', '.join([words, *others])}"
+        departures = self.departures
+        shown = self.iou_type != "bbox" or "iou_type" in departures
+        main = [*["iou_type"] * shown, "ap", "iou", "difficult"]
+        if (self.name, self.iou_type) in SHAPE_ROWS:
+            departures.pop("iou_type", None)
+        rules = dict.fromkeys([*main, *departures])
+        words = ", ".join(rule_in_words(rule, getattr(self, rule)) for rule in rules)
+        changed = ", ".join(rule.replace("_", "-") for rule in departures)
+        return f"{self.name}, changed ({changed}): {words}" if changed else f"{self.name}: {words}"
 
     def to_dict(self) -> dict[str, Any]:
-        return {**dataclasses.asdict(self), "departures": self.departures}
+        """Return the rules and the `departures`. A limit that is not set is None."""
+
+        def plain(rules: Mapping[str, Any]) -> dict[str, Any]:
+            return {r: None if v in (math.inf, -math.inf) else v for r, v in rules.items()}
+
+        return {**plain(dataclasses.asdict(self)), "departures": plain(self.departures)}
 
 
-RULES = tuple(field.name for field in dataclasses.fields(Protocol) if field.name != "name")
+RULES: Mapping[str, Rule] = {f.name: f.metadata["rule"] for f in dataclasses.fields(Protocol)[1:]}
+# These say what is scored, and the others how.
+SUBJECT = ("iou_type", "sigmas", "only_classes", "class_agnostic")
+# The rules with a fixed set of values, apart from those.
+SWITCHES = {n: rule.values for n, rule in RULES.items() if not rule.metavar and n not in SUBJECT}
+PRESETS: Mapping[str, Protocol] = {name: Protocol(name, **row) for name, row in ROWS.items()}
 
 
 def default_protocol(year: int | None) -> str:
@@ -168,136 +355,4 @@ def default_protocol(year: int | None) -> str:
 
 
 def rule_in_words(rule: str, value: Any) -> str:
-    if rule == "iou":
-        steps = {round(high - low, 9) for low, high in pairwise(value)}
-        if len(value) > 3 and len(steps) == 1:
-            return f"IoU {value[0]:g} to {value[-1]:g} in steps of {steps.pop():g}"
-        return "IoU " + ", ".join(f"{threshold:.10g}" for threshold in value)
-    if rule == "max_dets":
-        if not value:
-            return "any number of detections per image"
-        return f"at most {value[-1]} detections per image and class"
-    if rule == "areas":
-        listed = ", ".join(f"{name} {low:g} to {high:g}" for name, low, high in value)
-        return f"area ranges {listed}" if value else "no area ranges"
-    return SWITCHES[rule][value]
-
-
-def _bad_rule(rule: str, value: object, remedy: str) -> InputError:
-    return InputError(f"{rule} cannot be {value!r}", remedy=remedy, kind="bad-rule")
-
-
-def _listed(given: Any) -> list[Any]:
-    if isinstance(given, str):
-        return given.split(",")
-    given = given.tolist() if hasattr(given, "tolist") else given
-    return list(given) if isinstance(given, Iterable) else [given]
-
-
-def _thresholds(given: Any, as_numpy: bool) -> tuple[float, ...]:
-    """Read 0.5, [0.5, 0.75], "0.5,0.75", "0.5:0.95" or "0.5:0.05:0.95"."""
-    try:
-        if isinstance(given, str) and ":" in given:
-            values = _threshold_range(given, as_numpy)
-        else:
-            values = [float(value) for value in _listed(given)]
-    except (TypeError, ValueError, ArithmeticError):
-        values = []
-    if not values or not all(0 < value <= 1 for value in values):
-        remedy = "Give thresholds above 0 and up to 1, as in 0.5 or 0.5,0.75 or 0.5:0.95."
-        raise _bad_rule("iou", given, remedy)
-    return tuple(sorted(set(values)))
-
-
-def _threshold_range(text: str, as_numpy: bool) -> list[float]:
-    first, *middle, last = map(float, text.split(":"))
-    (step,) = middle or [0.05]
-    steps = round((last - first) / step)
-    if not 0 <= steps <= 1000 or not math.isclose(first + steps * step, last):
-        raise ValueError(text)
-    if as_numpy:  # pycocotools uses linspace, whose ninth threshold is 0.8999999999999999
-        return [first + k * ((last - first) / steps) for k in range(steps)] + [last]
-    return [round(first + k * step, 12) for k in range(steps + 1)]
-
-
-def _caps(given: Any) -> tuple[int, ...]:
-    try:
-        caps = [] if str(given) == "none" else [int(str(cap)) for cap in _listed(given)]
-    except ValueError:
-        caps = [0]
-    if not all(0 < cap < 2**31 for cap in caps):
-        raise _bad_rule("max_dets", given, "Give whole numbers from 1, as in 1,10,100, or none.")
-    return tuple(sorted(set(caps)))
-
-
-def _area_ranges(given: Any) -> tuple[AreaRange, ...]:
-    """Read {"tiny": (0, 256)}, [("tiny", 0, 256)] or "tiny=0:256,rest=256:1e10"."""
-    remedy = "Give named ranges from low to high, as in tiny=0:256,rest=256:1e10, or none."
-    try:
-        if isinstance(given, str):
-            parts = [] if given == "none" else given.split(",")
-            rows = [part.replace("=", ":").split(":") for part in parts]
-        elif isinstance(given, Mapping):
-            rows = [[name, *ends] for name, ends in given.items()]
-        else:
-            rows = list(given)
-        ranges = {str(name).strip(): (float(low), float(high)) for name, low, high in rows}
-    except (TypeError, ValueError):
-        raise _bad_rule("areas", given, remedy) from None
-    if len(ranges) < len(rows) or not all(low <= high for low, high in ranges.values()):
-        raise _bad_rule("areas", given, remedy)
-    if ranges:
-        ranges = {"all": (0.0, 1e10), **ranges}
-    return tuple((name, low, min(high, 1e300)) for name, (low, high) in ranges.items())
-
-
-_FASTER_RCNN = {"ap": "11-point", "compare": ">", "ties": "quick", "no_gt": "natural"}
-_CHAINER = {"ap": "11-point", "ties": "quick-2-rev", "arithmetic": "chainer"}
-_ULTRALYTICS = {
-    "iou": "0.5:0.95",
-    "pad": 0,
-    "difficult": "drop",
-    "ties": "quick-all",
-    "arithmetic": "ultralytics",
-}
-# Each row lists what differs from the devkit of 2010 to 2012.
-_ROWS: dict[str, dict[str, Any]] = {
-    "voc2007": {"ap": "11-point"},
-    "voc2012": {},
-    "coco": {
-        "iou": "0.5:0.95",
-        "ap": "101-point",
-        "pad": 0,
-        "match": "free",
-        "iou_tie": "last",
-        "difficult": "crowd",
-        "ties": "image-id",
-        "arithmetic": "coco",
-        "width_height": "inclusive",
-        "max_dets": (1, 10, 100),
-        "areas": {"small": (0, 32**2), "medium": (32**2, 96**2), "large": (96**2, 1e10)},
-    },
-    "py-faster-rcnn": _FASTER_RCNN,
-    "detectron2": _FASTER_RCNN,
-    "ssd.pytorch": {**_FASTER_RCNN, "pad": 0, "gt_offset": -1},
-    "mmdet": {
-        "ap": "11-point",
-        "iou_tie": "normal-first",
-        "ties": "quick-2",
-        "arithmetic": "mmdet",
-    },
-    "chainercv": _CHAINER,
-    "gluoncv": _CHAINER,
-    "maskrcnn-benchmark": {**_CHAINER, "pad": 2},
-    "cartucho": {"ties": "image"},
-    "padilla": {
-        "difficult": "count",
-        "ties": "image",
-        "arithmetic": "padilla",
-        "width_height": "corner-difference",
-    },
-    "ultralytics": {**_ULTRALYTICS, "ap": "trapezoid", "match": "free"},
-    "ultralytics-8.3": {**_ULTRALYTICS, "ap": "trapezoid-sloped", "iou_tie": "last"},
-}
-PRESETS: Mapping[str, Protocol] = {name: Protocol(name, **row) for name, row in _ROWS.items()}
-ALIASES = {"voc2010": "voc2012"}
+    return RULES[rule].words(value)

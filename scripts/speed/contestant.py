@@ -15,13 +15,14 @@ def second_run(work):
     return done, time.perf_counter() - started
 
 
-def peer(package, folder, part):
+def peer(package, folder, part, kind="bbox"):
     api = __import__(package)
     truth = api.COCO(f"{folder}/gt.json")
     detections = truth.loadRes(f"{folder}/det.json")
+    iou_type, style = ("bbox", {"lvis_style": True}) if kind == "lvis" else (kind, {})
 
     def evaluate():
-        evaluation = api.COCOeval(truth, detections, "bbox")
+        evaluation = api.COCOeval(truth, detections, iou_type, **style)
         evaluation.evaluate()
         evaluation.accumulate()
         evaluation.summarize()

@@ -16,6 +16,7 @@ from tempfile import TemporaryFile
 
 HERE = Path(__file__).parent
 PEERS = ("hotcoco", "ultrafast_pycocotools")
+SHAPES = ("masks", "lvis", "rotated")
 TOLERANCE = 1e-12
 
 Command = Sequence[object]  # the arguments of the Python interpreter
@@ -42,9 +43,10 @@ class Bench:
 
     def workload(self, name: str, forms: bool = False) -> Path:
         folder = self.workloads / name
-        if not (folder / "arrays.npz").exists():  # it is written last
+        script, last = ("shapes.py", "done") if name in SHAPES else ("workloads.py", "arrays.npz")
+        if not (folder / last).exists():
             print(f"Writing {folder}", file=sys.stderr)
-            run([HERE / "workloads.py", name, folder])
+            run([HERE / script, name, folder])
         if forms and not (folder / "det-nan.json").exists():
             run([HERE / "forms.py", folder])
         return folder

@@ -34,8 +34,8 @@ def command(folder: Path, form: str = COCO, verb: str = "evaluate") -> Command:
     return ["-m", "voc_eval", verb, folder / truth, folder / detections, *options, *output]
 
 
-def peers(folder: Path, part: str = "whole") -> dict[str, Command]:
-    return {peer: [CONTESTANT, "peer", peer, folder, part] for peer in PEERS}
+def peers(folder: Path, part: str = "whole", kind: str = "bbox") -> dict[str, Command]:
+    return {peer: [CONTESTANT, "peer", peer, folder, part, kind] for peer in PEERS}
 
 
 def cost(one: Run) -> str:
@@ -70,6 +70,23 @@ def whole_process(name: str, form: str, bench: Bench) -> Iterator[Line]:
     runs = bench.race({OURS: command(folder, form), **peers(folder)}, most)
     check(form, folder, runs)
     yield beside_best_peer(f"{form} to figures", runs)
+
+
+def other_shape(name: str, kind: str, options: list[str], bench: Bench) -> Iterator[Line]:
+    folder = bench.workload(name)
+    runs = bench.race({OURS: [*command(folder), *options], **peers(folder, kind=kind)})
+    agree(runs)
+    yield beside_best_peer(f"{COCO} to figures", runs)
+    yield beside_best_peer("its peak memory", runs, "megabytes")
+
+
+def rotated(bench: Bench) -> Iterator[Line]:
+    """hotcoco has no DOTA protocol, so the figures are held together under COCO's."""
+    folder, start = bench.workload("rotated"), ["-m", "voc_eval", "evaluate", "--json", "-"]
+    job = [*start, folder / "labelTxt", folder / "results", "--protocol", "dota"]
+    runs = bench.race({OURS: job, "hotcoco": peers(folder, kind="obb")["hotcoco"]})
+    agree({OURS: run([*command(folder), "--iou-type", "obb"]), "hotcoco": runs["hotcoco"]})
+    yield beside("DOTA's files to figures", runs[OURS], "hotcoco", runs["hotcoco"])
 
 
 def other_forms(bench: Bench) -> Iterator[Line]:
@@ -189,6 +206,9 @@ ROWS = {
     "crowded": partial(whole_process, "crowded", COCO),
     "voc": partial(whole_process, "voc", VOC),
     "many-classes": partial(whole_process, "many-classes", COCO),
+    "masks": partial(other_shape, "masks", "segm", ["--iou-type", "segm"]),
+    "lvis": partial(other_shape, "lvis", "lvis", ["--protocol", "lvis"]),
+    "rotated": rotated,
     "forms": other_forms,
     "first-run": first_run,
     "coco-x10": partial(ten_times, COCO),

@@ -6,7 +6,9 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ..dataset import Shapes
 from ..errors import InputError, Notice, warn
+from ..formats.load import OF_THE_TRUTH
 from ..kernels.arrays import Flags, Floats, Floats2D
 from ..output import SCHEMA, jsonable
 from ..protocol import RULES, Protocol
@@ -103,7 +105,7 @@ def evaluate_both(truth: Any, a: Any, b: Any, **options: Any) -> tuple[Result, R
     """Evaluate two models, reading the ground truth once. The options are those of `evaluate`."""
     truth, a, protocol = prepare(truth, a, **options)
     # Either model may add images without objects, and the other is then scored on those too.
-    truth, b, _ = prepare(truth, b, **{**options, "image_set": None})
+    truth, b, _ = prepare(truth, b, **options | dict.fromkeys(OF_THE_TRUTH))
     return score(truth, a, protocol), score(truth, b, protocol)
 
 
@@ -121,6 +123,7 @@ def _check_comparable(a: Result, b: Result) -> None:
     if not (
         one.image_ids == other.image_ids
         and np.array_equal(names, others)
+        and (a.protocol.iou_type == "bbox" or _same_shapes(one.shapes, other.shapes))
         and all(np.array_equal(getattr(one, name), getattr(other, name)) for name in columns)
     ):
         raise InputError(
@@ -128,6 +131,10 @@ def _check_comparable(a: Result, b: Result) -> None:
             remedy="Evaluate both models against one ground truth and one image set.",
             kind="not-comparable",
         )
+
+
+def _same_shapes(one: Shapes | None, other: Shapes | None) -> bool:
+    return one is other or (one.records() if one else []) == (other.records() if other else [])
 
 
 def _by_name(result: Result, table: Floats2D, names: list[str]) -> Floats2D:

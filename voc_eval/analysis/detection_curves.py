@@ -121,12 +121,9 @@ def counts_at(
     lowest = np.array([checked_threshold(given[name]) for name in names])
     kept = detections.score >= lowest[detections.label]
     # Scored anew, since an unstable sort orders the ties of a shorter list in another way.
-    columns: dict[str, Any] = {
-        key: frozen(getattr(detections, key)[kept]) for key in ("image", "label", "boxes", "score")
-    }
     protocol = replace(
         protocol, iou=protocol.iou[:1] if iou is None else (iou,), areas=protocol.areas[:1]
     )
-    rows = Result(result.truth, replace(detections, **columns), protocol).classes
+    rows = Result(result.truth, detections._take(np.flatnonzero(kept)), protocol).classes
     classes = {name: Counts(row.tp, row.fp, row.objects - row.tp) for name, row in rows.items()}
     return CutOff(threshold, protocol.iou[0], classes)

@@ -8,9 +8,10 @@ from typing import Any
 
 from ..errors import Notice, warn
 from ..output import SCHEMA, jsonable
-from ..protocol import PRESETS, Protocol, rule_in_words
+from ..protocol import Protocol, rule_in_words
 from ..scoring.result import Result, require_results
-from .search import Search, preset_rules, protocol_of, search, single_changes
+from .changes import Changes, protocol_of
+from .search import Search, search
 from .targets import read_target
 from .tie_range import TieRange, tie_range
 from .variants import Variants
@@ -70,18 +71,19 @@ class Explanation:
 def explain(
     result: Result, target: float | str | os.PathLike[str] | Mapping[str, float] | None = None
 ) -> Explanation:
-    """Score a result's inputs under every preset, and with each single rule changed.
+    """Score a result's inputs under every preset that applies, and with each rule changed.
 
     `target` is a figure to account for: a number as a paper prints it ("72.1", "0.7214"), or
     per-class APs in a dict or in a JSON or CSV file. Each is matched at the digits given.
     """
     require_results(result)
-    base, variants = result.protocol, Variants(result.truth, result.detections)
+    base, variants = result.protocol, Variants(result)
     scored = [name for name, row in result.classes.items() if row.detections and row.objects]
     wanted = None if target is None else read_target(target, scored)
 
-    presets = {name: protocol_of(preset_rules(name, base), base) for name in PRESETS}
-    changed = {change: Protocol.named(base, **dict([change])) for change in single_changes(base)}
+    changes = Changes(result.truth, base)
+    presets = {name: protocol_of(rules, base) for name, rules in changes.presets().items()}
+    changed = {change: Protocol.named(base, **dict([change])) for change in changes.of(base)}
     variants.score_all([base, *changed.values(), *presets.values()])
     effects = [
         RuleEffect(rule, value, variants.map(protocol), variants.map(protocol) - variants.map(base))

@@ -10,6 +10,7 @@ from ..kernels.neighbours import OTHER, OWN, find_neighbours
 from ..kernels.overlaps import Objects, Ranked
 from ..scoring.geometry import Measure
 from ..scoring.matching import Matches, Outcome
+from ..scoring.pairs import find_pairs
 from ..scoring.ranking import descending, group
 from ..scoring.result import Result
 
@@ -86,16 +87,24 @@ def _neighbours(
     """Return each row's nearest object and their overlap, as [OWN or OTHER class, row]."""
     truth, detections = result.truth, result.detections
     objects, first = group(objects, truth.image, len(truth.image_ids))
-    boxes = measure.detections(detections.boxes.take(rows, axis=0), detections.frame)
-    corners, area = measure.objects(truth.boxes.take(objects, axis=0), truth.frame)
     nearest, overlaps = np.full((2, len(rows)), NOBODY, np.int64), np.zeros((2, len(rows)))
-    find_neighbours(
-        Ranked(detections.image[rows], *boxes),
-        detections.label[rows],
-        Objects(first, corners, area, crowd=np.zeros(0, bool), role=np.zeros((0, 0), np.int8)),
-        truth.label[objects],
-        measure.geometry,
-        nearest,
-        overlaps,
-    )
+    if result.protocol.iou_type == "bbox":
+        find_neighbours(
+            Ranked(detections.image[rows], *measure.detections(rows)),
+            detections.label[rows],
+            Objects(first, *measure.objects(objects), crowd=np.zeros(0, bool)),
+            truth.label[objects],
+            measure.geometry,
+            nearest,
+            overlaps,
+        )
+    else:
+        pairs = find_pairs(truth._take(objects), detections, result.protocol, rows, any_class=True)
+        row = np.arange(len(rows)).repeat(np.diff(pairs.first))
+        side = np.where(
+            truth.label[objects[pairs.object]] == detections.label[rows[row]], OWN, OTHER
+        )
+        order = np.lexsort((-pairs.object, pairs.overlap))  # the last, and so the best, stays
+        at = side[order], row[order]
+        nearest[at], overlaps[at] = pairs.object[order], pairs.overlap[order]
     return np.append(objects, NOBODY)[nearest], overlaps

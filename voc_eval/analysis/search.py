@@ -6,15 +6,16 @@ effects of rules roughly add up.
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ..kernels.arrays import Floats
-from ..protocol import PRESETS, RULES, SWITCHES, Protocol
+from ..protocol import PRESETS, RULES, SUBJECT, Protocol
 from ..scoring.result import Result
+from .changes import Changes, Rules, protocol_of
 from .targets import Target
 from .variants import Variants
 
@@ -23,8 +24,6 @@ _USUAL_THRESHOLDS = ((0.5,), (0.75,), PRESETS["ultralytics"].iou)
 # What the rounds of two, three and four changes may cost, in detections scored. These are counts
 # and not times, so that a search gives the same answer on every machine.
 _BUDGETS = (30_000_000, 20_000_000, 6_000_000)
-
-Rules = Mapping[str, Any]  # keywords of `evaluate`: changes to the base, or to a named "protocol"
 
 
 @dataclass(frozen=True)
@@ -43,23 +42,6 @@ class Search:
     complete_up_to: int  # every combination of this many changes was tried
 
 
-def single_changes(protocol: Protocol) -> list[tuple[str, Any]]:
-    values = {**SWITCHES, "max_dets": [(), (100,)]}
-    own = {**vars(protocol), "max_dets": protocol.max_dets[-1:]}
-    return [(rule, value) for rule in values for value in values[rule] if value != own[rule]]
-
-
-def preset_rules(name: str, base: Protocol) -> Rules:
-    """Return the rules that give a preset at the base's IoU thresholds."""
-    own, wanted = ([round(iou, 12) for iou in each.iou] for each in (PRESETS[name], base))
-    return {"protocol": name} if own == wanted else {"protocol": name, "iou": tuple(wanted)}
-
-
-def protocol_of(rules: Rules, base: Protocol) -> Protocol:
-    changes = dict(rules)
-    return Protocol.named(changes.pop("protocol", base), **changes)
-
-
 def search(result: Result, variants: Variants, target: Target) -> Search:
     return _Searcher(result, variants, target).run()
 
@@ -69,14 +51,17 @@ class _Searcher:
         self.base, self.variants, self.target = result.protocol, variants, target
         self.labels = [result.truth.class_names.index(name) for name in target.classes]
         truth, detections = result.truth, result.detections
+        self.changes = Changes(truth, self.base)
         pairs = len(detections) * len(truth) / max(len(truth.image_ids) * len(truth.class_names), 1)
         # Each class also costs some Python, and each pair of boxes in an image an overlap.
         self.cost = len(detections) + 4000 * (len(truth.class_names) + 1) + pairs / 20
 
     def run(self) -> Search:
-        changes = [*single_changes(self.base), *self._other_thresholds(self.base)]
-        presets = [preset_rules(name, self.base) for name in PRESETS]
-        presets += [{"protocol": name} for name in PRESETS if {"protocol": name} not in presets]
+        changes = [*self.changes.of(self.base), *self._other_thresholds(self.base)]
+        presets = list(self.changes.presets().values())
+        presets += [
+            p for p in self.changes.presets(own_thresholds=True).values() if p not in presets
+        ]
         rounds: list[Rules] = [{}, *({rule: value} for rule, value in changes), *presets]
         tried = latest = self._try(rounds)
         complete = 1
@@ -122,7 +107,7 @@ class _Searcher:
         """Fewer words first; then a single rule before a preset that changes several."""
         protocol = protocol_of(candidate.rules, self.base)
         differing = [r for r in RULES if getattr(protocol, r) != getattr(self.base, r)]
-        words = sum(rule != "iou" or rule in differing for rule in candidate.rules)
+        words = sum(rule not in ("iou", *SUBJECT) or rule in differing for rule in candidate.rules)
         return words, len(differing)
 
     def _other_thresholds(self, protocol: Protocol) -> list[tuple[str, Any]]:
@@ -159,7 +144,7 @@ class _Searcher:
         for parent in parents:
             protocol = protocol_of(parent.rules, self.base)
             errors = self._errors(protocol)
-            for rule, value in [*single_changes(protocol), *self._other_thresholds(protocol)]:
+            for rule, value in [*self.changes.of(protocol), *self._other_thresholds(protocol)]:
                 if rule not in parent.rules:
                     effect = errors_with(rule, value) - errors_with(rule, getattr(protocol, rule))
                     # The larger an effect, the further it may be from adding up.

@@ -46,7 +46,9 @@ def tie_range(result: Result) -> TieRange:
     places = run[tied].astype(np.int64) * len(detections.image_ids)
     places += detections.image[ranking.order[tied]]
     rivals = len(np.unique(places)) < len(places)  # ties within one image
-    unsettled = rivals and (protocol.match == "free" or bool(protocol.max_dets))
+    capped = (result.matches().outcome == Outcome.CAPPED).any()
+    unsettled = rivals and (protocol.match == "free" or protocol.difficult == "group")
+    unsettled |= bool(capped and (rivals or not protocol.max_dets))
     low, high = (mean_ap(side, protocol) for side in ap)
     # The result's own order is one of all orders; this also absorbs the last bit of a sum.
     low, high = min(low, result.map), max(high, result.map)

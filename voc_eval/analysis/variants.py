@@ -5,30 +5,42 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..dataset import Detections, GroundTruth
+from ..boxes import to_corners
+from ..dataset import IGNORE
 from ..kernels.arrays import Codes2D, Floats, Floats2D, Indices
 from ..kernels.threads import run_all
-from ..protocol import Protocol
+from ..protocol import PRESETS, Protocol
 from ..scoring.ap import mean_ap, score_classes
 from ..scoring.geometry import is_single
 from ..scoring.matching import Matcher
-from ..scoring.ranking import Ranking, rank
+from ..scoring.pairs import find_pairs
+from ..scoring.ranking import Ranking
+from ..scoring.result import Result
+from ..scoring.selection import SELECTING, have_extent, ranking_of
 
 
 class Variants:
-    def __init__(self, truth: GroundTruth, detections: Detections) -> None:
-        self._truth, self._detections = truth, detections
-        self._rankings: dict[tuple[str, bool], Ranking] = {}
+    def __init__(self, result: Result) -> None:
+        self._truth, self._detections = truth, detections = result.truth, result.detections
+        self._rankings: dict[tuple[object, ...], Ranking] = {}
+        self._pairs = {result.protocol.iou_type: result._pairs}
+        self._flagged = truth.difficult.any() or truth.crowd.any() or truth._marked(IGNORE).any()
+        self._lowest = detections.score.min(initial=np.inf)
+        self._most = np.bincount(detections.image).max(initial=0)
+        self._flat = not have_extent(to_corners(detections.boxes, detections.frame)).all()
         self._outcomes = functools.lru_cache(maxsize=32)(self._match)
         self._scored: dict[Protocol, Floats2D] = {}
 
     def essence(self, protocol: Protocol) -> Protocol:
         """Reset whatever cannot change AP on these inputs, so that like protocols compare equal."""
-        truth, plain = self._truth, Protocol()
+        truth, plain = self._truth, PRESETS["voc2012"]
         idle = {
             "name": True,
             "recall_grid": protocol.ap == "all-point",
-            "difficult": not (truth.difficult.any() or truth.crowd.any()),
+            "difficult": not self._flagged,
+            "min_score": protocol.min_score < self._lowest - 1e-6 * abs(self._lowest),
+            "max_dets_per_image": protocol.max_dets_per_image >= self._most,
+            "flat_dets": not self._flat,
             "width_height": ("voc" if protocol.width_height == "inclusive" else "xywh")
             not in (truth.frame, self._detections.frame),
         }
@@ -54,10 +66,18 @@ class Variants:
         return self._scored[protocol]
 
     def _match(self, protocol: Protocol) -> list[tuple[Codes2D, Indices, Floats]]:
-        order = protocol.ties, is_single(protocol)
+        sides = self._truth, self._detections
+        order = (protocol.ties, is_single(protocol), *(getattr(protocol, r) for r in SELECTING))
+        if "drop" in (
+            protocol.unverified,
+            protocol.no_area,
+        ):  # these depend on how boxes are measured
+            order += protocol.pad, protocol.width_height, protocol.clip_gt, protocol.arithmetic
         if order not in self._rankings:
-            self._rankings[order] = rank(self._detections, protocol)
-        matcher = Matcher(self._truth, self._detections, protocol, self._rankings[order])
+            self._rankings[order] = ranking_of(*sides, protocol)
+        if protocol.iou_type not in self._pairs:
+            self._pairs[protocol.iou_type] = find_pairs(*sides, protocol)
+        matcher = Matcher(*sides, protocol, self._rankings[order], self._pairs[protocol.iou_type])
 
         def outcomes(classes: slice) -> tuple[Codes2D, Indices, Floats]:
             matches = matcher.match_block(classes)

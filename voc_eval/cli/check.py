@@ -7,6 +7,7 @@ import click
 from .console import width
 from .inputs import input_options
 from .outputs import as_json, deliver, json_option
+from .rules import rule_option
 from .sections import SectionedCommand
 
 
@@ -14,6 +15,7 @@ from .sections import SectionedCommand
 @click.argument("gt")
 @click.argument("det", required=False)
 @json_option
+@rule_option("iou_type")
 @input_options
 def command(gt: str, det: str | None, json_file: str | None, **options: Any) -> None:
     """List every problem in the files, without scoring.

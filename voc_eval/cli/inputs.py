@@ -73,6 +73,14 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "metavar": "SCORE",
         "help": "The score of detections that have none.",
     },
+    "--image-labels": {
+        "metavar": "FILE",
+        "help": "Open Images' table of the classes that were verified in each image.",
+    },
+    "--hierarchy": {
+        "metavar": "FILE",
+        "help": "Open Images' hierarchy of classes, by which boxes and labels are expanded.",
+    },
 }
 for _name, _choices in CHOICES.items():
     _FLAGS[flag_of(_name)]["type"] = click.Choice(_choices)
@@ -87,6 +95,8 @@ def input_options(command: Command) -> Command:
 def detection_options(command: Command) -> Command:
     """Add the flags that mean the same when there is no ground truth."""
     for flag, settings in reversed(_FLAGS.items()):
-        if not flag.startswith(("--gt-", "--unknown-", "--image-set")):
+        if not flag.startswith(
+            ("--gt-", "--unknown-", "--image-set", "--image-labels", "--hierarchy")
+        ):
             command = click.option(flag, cls=InputOption, **settings)(command)
     return command

@@ -13,7 +13,15 @@ from .rules import Command
 
 Output = tuple[str | None, Callable[[], str]]  # where it was asked for, and how to make it
 _LONG_JSON = 200_000
-_OPTIONS_THAT_READ = ("image_set", "classes", "target", "groups")
+_OPTIONS_THAT_READ = (
+    "image_set",
+    "classes",
+    "target",
+    "groups",
+    "only_classes",
+    "image_labels",
+    "hierarchy",
+)
 
 
 def output_option(name: str, what: str) -> Callable[[Command], Command]:

@@ -97,6 +97,7 @@ class ColumnMap:
     width: int
     image: list[int]  # the columns that make up an image's id, if there are any
     optional: int = 0  # so many of the last columns may be missing, even if they are read
+    more: Sequence[int] = ()  # further corners, which are added to each row of the box
 
 
 def map_columns(header: Sequence[str], scored: bool) -> ColumnMap | None:

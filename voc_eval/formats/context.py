@@ -22,6 +22,10 @@ class ReadContext:
         return self.side == "det"
 
     @property
+    def iou_type(self) -> str:
+        return self.options.iou_type or "bbox"
+
+    @property
     def format(self) -> str | None:
         return self.options.det_format if self.scored else self.options.gt_format
 
@@ -43,15 +47,26 @@ class ReadContext:
     def flag(self, name: str) -> str:
         return f"--{self.side}-{name}"
 
-    def bad_box(self, place: Place, kind: str, cause: str, repair: str = "") -> bool:
+    def bad_box(
+        self, place: Place, kind: str, cause: str, repair: str = "", hint: str = ""
+    ) -> bool:
         """Refuse or skip a box, or return True for the caller to `repair` it."""
         if self.options.bad_boxes == "skip":
-            self.problems.skip(kind, f"bad boxes ({kind})", [place])
+            self.problems.skip(kind, f"bad boxes ({kind}){hint}", [place])
         elif repair and self.options.bad_boxes == "repair":
-            self.problems.note(f"repaired-{kind}", f"Repaired bad boxes ({kind})", [place])
+            self.problems.note(f"repaired-{kind}", f"Repaired bad boxes ({kind}){hint}", [place])
             return True
         else:
             self.problems.refuse(place.error(kind, cause, bad_box_remedy(repair)))
+        return False
+
+    def rotated_box(self, place: Place, repair: str = "") -> bool:
+        """`bad_box` for one that is not scored as what it is."""
+        if self.options.bad_boxes == "skip" or (repair and self.options.bad_boxes):
+            return self.bad_box(place, "rotated-box", "", repair, " (see --iou-type obb)")
+        remedy = "To score it so, give --protocol dota or --iou-type obb. --bad-boxes skip"
+        remedy += " leaves it out" + f", and --bad-boxes repair will {repair}" * bool(repair) + "."
+        self.problems.refuse(place.error("rotated-box", "the box is rotated", remedy))
         return False
 
     def missing_score(self, place: Place) -> float:

@@ -9,9 +9,10 @@ import numpy as np
 
 from ..boxes import MIXED_FRAMES, has_corners
 from ..dataset import Detections, GroundTruth, Origin, frozen
-from ..errors import InputError
-from ..kernels.arrays import Floats2D
+from ..errors import InputError, Notice
+from ..kernels.arrays import Floats2D, Indices
 from ..output import counted
+from ..protocol import RULES
 from .checks.boxes import validate_boxes
 from .checks.numbers import validate_numbers
 from .context import ReadContext
@@ -29,9 +30,12 @@ from .problems import Place, Problems, within_memory
 from .raw import RawAnnotations
 from .sources import LoadedSource, read_detections, read_truth
 
+UNDETECTED = "class-without-detections"
+OF_THE_TRUTH = ("image_set", "image_labels", "hierarchy")
+
 # The other options say what to do if need be, and a script may well give them in any case.
 _IDLE_IN_TRUTH = {
-    "classes": "no class number needs a name",
+    "classes": "no class number needs a name (for a subset, give --only-classes)",
     "gt_columns": "the format has no columns",
     "image_size": "the files give every size",
 }
@@ -59,6 +63,8 @@ def load_detections(source: Any, truth: GroundTruth, **options: Any) -> Detectio
     Classes that only the detections have come last. The arguments and errors are those of
     `load_ground_truth`.
     """
+    if truth.shapes is not None and not options.get("iou_type"):
+        options["iou_type"] = truth.shapes.iou_types[0]
     detections = detections_from(source, truth, ReadOptions(**options), Problems())
     if len(detections.image_ids) > len(truth.image_ids):
         raise InputError(
@@ -81,11 +87,14 @@ def read_pair(
     truth: Any, detections: Any, options: ReadOptions, problems: Sequence[Problems]
 ) -> tuple[GroundTruth, Detections]:
     """`load_pair`, reporting to one `Problems` for each side."""
-    if isinstance(truth, GroundTruth) and options.image_set is not None:
-        remedy = "Pass it to load_ground_truth()."
-        raise InputError("image_set cannot narrow loaded data", remedy=remedy, kind="bad-option")
+    for name in OF_THE_TRUTH if isinstance(truth, GroundTruth) else ():
+        if getattr(options, name) is not None:
+            cause = f"{name} cannot {'narrow' if name == 'image_set' else 'change'} loaded data"
+            raise InputError(cause, remedy="Pass it to load_ground_truth().", kind="bad-option")
     if isinstance(truth, GroundTruth) and isinstance(detections, Detections):
-        if given := [name for name, value in vars(options).items() if value is not None]:
+        if given := [
+            n for n, value in vars(options).items() if value is not None and n not in RULES
+        ]:
             cause = f"{given[0]} is about reading files, and both sides are already loaded"
             raise InputError(cause, remedy="Pass it to the loading functions.", kind="bad-option")
         return truth, detections
@@ -153,17 +162,30 @@ def _truth(
 ) -> GroundTruth:
     """Join and check the ground truth. The detections only say which of its splits is meant."""
     _choose_split(loaded, found, context)
+    if (options := context.options).image_labels is not None or options.hierarchy is not None:
+        from .layouts.open_images import with_labels
+
+        loaded.raw = with_labels(loaded.raw, options.image_set is None, context)
     raw = validate_numbers(truth_classes(loaded.raw, loaded.class_list, context), context)
     if not raw.images:
         raise Place(loaded.name).error("empty", "the ground truth has no images", "Check the path.")
     if unlabelled := sorted({*loaded.unlabelled}.intersection(raw.file_names or ())):
         message = "Pictures without labels count as having no objects"
         context.problems.note("unlabelled-picture", message, unlabelled, len(unlabelled))
-    pictures = loaded.pictures() if raw.normalised or context.options.images else ()
+    pictures = (
+        loaded.pictures() if raw.normalised or options.images or _lacks_sizes(raw, context) else ()
+    )
     sizes = image_sizes(raw, raw.file_names, None, pictures, context)
     raw, frame = validate_boxes(raw, sizes, context, once=loaded.by_data_yaml)
+    shapes = None
+    if context.iou_type != "bbox":
+        from .checks.shape_column import shape_column
+
+        raw, shapes = shape_column(raw, frame, sizes, None, context)
+        sizes = None if raw.sizes is None or np.isnan(raw.sizes).all() else raw.sizes
 
     given = {name: getattr(raw, name) for name in ("difficult", "crowd", "area")}
+    given["_marks"] = raw.marks
     flags: dict[str, Any] = {name: frozen(c) for name, c in given.items() if c is not None}
     context.problems.finished = True
     count, folder = counted(len(raw.images), "image"), loaded.picture_folder
@@ -177,8 +199,14 @@ def _truth(
         category_ids=raw.category_ids,
         image_folder=folder if folder and folder.is_dir() else None,
         year=loaded.year,
+        shapes=shapes,
+        _labels=raw.labels,
         _origin=Origin(loaded.left_out, raw.former_names, raw.root_category),
     )
+
+
+def _lacks_sizes(raw: RawAnnotations, context: ReadContext) -> bool:
+    return context.iou_type == "segm" and (raw.sizes is None or bool(np.isnan(raw.sizes).any()))
 
 
 def _choose_split(loaded: LoadedSource, found: LoadedSource | None, context: ReadContext) -> None:
@@ -218,15 +246,17 @@ def _detections(
     raw, frame = validate_boxes(raw, sizes, context)
     if sizes is not None and raw.normalised != (truth.frame == "unit"):
         assume_idle_sizes(sizes, known, raw, context)
+    shapes, area = None, raw.area if raw.sized_by_shape else None
+    if context.iou_type != "bbox":
+        from .checks.shape_column import shape_column
+
+        raw, shapes = shape_column(raw, frame, sizes, truth, context)
+        area = shapes.area if raw.sized_by_shape else None
     if not len(raw) and not problems.errors:
         problems.note("no-detections", f"{loaded.name} holds no detections")
-    if len(raw) and len(truth) and has_corners(frame) != has_corners(truth.frame):
+    if len(raw) and len(truth) and not shapes and has_corners(frame) != has_corners(truth.frame):
         problems.note("mixed-frames", MIXED_FRAMES)
-    annotated, detected = (np.bincount(s.label, minlength=len(raw.classes)) for s in (truth, raw))
-    if absent := np.flatnonzero((annotated > 0) & (detected == 0) & (len(raw) > 0)).tolist():
-        message = "Annotated classes have no detections at all, and score 0"
-        names = (truth.class_names[label] for label in absent)
-        problems.note("class-without-detections", message, names, len(absent))
+    problems.take_over(absent := undetected_classes(truth, raw.label))
     if len(raw):
         _note_idle_options(context, gt)
     assert raw.score is not None
@@ -236,11 +266,22 @@ def _detections(
         frame="voc" if frame == "xyxy" and raw.voc else frame,
         image_sizes=sizes,
         source=f"{raw.what} in {loaded.name}",
+        area=area,
+        shapes=shapes,
     )
     settled = options.category_offset is not None or options.class_numbers
     if numbers and absent and not settled and (fault := misnumbering(known, detections, numbers)):
         problems.refuse(Place(loaded.name).error("shifted-classes", *fault))
     return detections
+
+
+def undetected_classes(truth: GroundTruth, label: Indices) -> list[Notice]:
+    count = len(truth.class_names)
+    annotated, detected = (np.bincount(k, minlength=count)[:count] for k in (truth.label, label))
+    if not len(label) or not (absent := np.flatnonzero((annotated > 0) & (detected == 0)).tolist()):
+        return []
+    message = "Annotated classes have no detections at all, and score 0 (see --only-classes)"
+    return [Notice.about(UNDETECTED, message, (truth.class_names[k] for k in absent), len(absent))]
 
 
 def _detection_sizes(
@@ -250,6 +291,7 @@ def _detection_sizes(
     unsized = truth.image_sizes is None or bool(np.isnan(truth.image_sizes).any())
     # The truth's own folder was measured with it, if it needed that.
     needed = raw.normalised or (truth.frame == "unit" and folder != truth.image_folder)
+    needed |= context.iou_type == "segm" and raw.written is None
     pictures = (list_pictures(folder) if folder else packed) if unsized and needed else []
     return image_sizes(raw, truth.file_names, truth.image_sizes, pictures, context)
 
@@ -276,6 +318,7 @@ def _table(raw: RawAnnotations, problems: Problems) -> dict[str, Any]:
         "image": frozen(raw.image),
         "label": frozen(raw.label),
         "boxes": frozen(raw.values),
+        "_rounding": raw.rounding,
         "warnings": problems.notices,
         "skipped": dict(problems.skipped),
     }

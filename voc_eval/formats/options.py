@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 from ..errors import InputError
+from ..protocol import RULES
 from .registry import names_for
 
 if TYPE_CHECKING:  # --help needs CHOICES, and no NumPy
@@ -59,6 +60,9 @@ class ReadOptions:
     unknown_classes: Literal["skip"] | None = None
     bad_boxes: Literal["repair", "skip"] | None = None
     default_score: float | None = None
+    image_labels: PathLike | None = None
+    hierarchy: PathLike | None = None
+    iou_type: str | None = None  # the protocol's: it says which shapes to keep
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():
@@ -72,6 +76,7 @@ class ReadOptions:
             except (LookupError, ValueError):
                 remedy = "Name an encoding that Python knows, such as cp1252 or gbk."
                 raise bad_option("encoding", self.encoding, remedy) from None
+        RULES["iou_type"].read("iou_type", self.iou_type or "bbox")
         self.size()
         self.new_names()
 

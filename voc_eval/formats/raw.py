@@ -3,18 +3,25 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..boxes import Boxes, Layout
+from ..dataset import ImageLabels
 from ..errors import InputError
-from ..kernels.arrays import Flags, Floats, Floats2D, Indices
+from ..kernels.arrays import Codes, Flags, Floats, Floats2D, Indices
 from .codes import factorise
 from .problems import Place
 
+if TYPE_CHECKING:
+    from ..shapes.written import Written
+
+COUNTED_KEYPOINTS = 4  # a mark of the readers: a field says how many keypoints are labelled
+
 _PER_BOX = ("image", "label", "values", "score", "difficult", "crowd", "area", "shapes")
+_PER_BOX_LATER = ("written", "marks", "rounding")  # no format of several files has these
 _PER_IMAGE = ("images", "file_names", "former_names", "splits")
 
 
@@ -34,6 +41,14 @@ class RawAnnotations:
     crowd: Flags | None = None
     area: Floats | None = None
     shapes: NDArray[np.object_] | None = None  # per box: a Shape, or None
+    written: "Written | None" = None  # the same as columns, from formats that hold many
+    marks: Codes | None = None  # see `dataset.IGNORE`
+    rounding: Floats2D | None = None
+
+    has_keypoints: bool = False  # the shapes are keypoints
+    sized_by_shape: bool = False
+    skeleton: Sequence[Sequence[int]] = ()
+    labels: ImageLabels | None = None
 
     layout: Layout = "xyxy"
     normalised: bool = False
@@ -66,7 +81,9 @@ class RawAnnotations:
     def take(self, rows: NDArray[np.intp]) -> "RawAnnotations":
         place = self.place
         kept: dict[str, Any] = {
-            name: column[rows] for name in _PER_BOX if (column := getattr(self, name)) is not None
+            name: column[rows]
+            for name in (*_PER_BOX, *_PER_BOX_LATER)
+            if (column := getattr(self, name)) is not None
         }
         return replace(self, place=lambda row: place(int(rows[row])), **kept)
 

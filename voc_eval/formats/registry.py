@@ -27,6 +27,7 @@ FORMATS = {
     for row in (
         Format("voc-xml", XML, _BOTH, "image", fast=True),
         Format("voc-results", TEXT, ("det",), "class"),
+        Format("dota-results", TEXT, ("det",), "class"),
         Format("coco", JSON, _BOTH, "set", fast=True),
         Format("yolo", TEXT, _BOTH, "image"),
         Format("text", TEXT, _BOTH, "image"),
@@ -35,6 +36,7 @@ FORMATS = {
         Format("labelme", JSON, _BOTH, "image"),
         Format("kitti", TEXT, _BOTH, "image"),
         Format("visdrone", TEXT, _BOTH, "image"),
+        Format("dota", TEXT, ("gt",), "image"),
         Format("label-studio", JSON, ("gt",), "set"),
         Format("huggingface", JSON, ("gt",), "set"),
         Format("createml", JSON, _BOTH, "part"),

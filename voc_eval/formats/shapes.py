@@ -1,8 +1,14 @@
 """What a file can hold in place of an upright box, or beside one. Angles are in radians."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_ELLIPSE_CORNERS = 64
 
 
 @dataclass
@@ -14,6 +20,9 @@ class Polygon:
         if math.isnan(sum(self.points)):  # min and max would hide it
             return [math.nan] * 4
         return [min(xs), min(ys), max(xs), max(ys)]
+
+    def polygons(self) -> list[list[float]]:
+        return [list(self.points)]
 
 
 class RotatedCorners(Polygon):
@@ -39,6 +48,10 @@ class RotatedBox:
         across, down = self.width * cos + self.height * sin, self.width * sin + self.height * cos
         return _around(self.x, self.y, across / 2, down / 2)
 
+    def polygons(self) -> list[list[float]]:
+        signs = ((-1, -1), (1, -1), (1, 1), (-1, 1))
+        return _turned(self, [(a * self.width / 2, b * self.height / 2) for a, b in signs])
+
 
 @dataclass
 class Ellipse:
@@ -54,14 +67,25 @@ class Ellipse:
             self.x, self.y, math.hypot(rx * cos, ry * sin), math.hypot(rx * sin, ry * cos)
         )
 
+    def polygons(self) -> list[list[float]]:
+        turns = (math.tau * k / _ELLIPSE_CORNERS for k in range(_ELLIPSE_CORNERS))
+        return _turned(self, [(self.rx * math.cos(t), self.ry * math.sin(t)) for t in turns])
+
 
 @dataclass
 class Mask:
     corners: Sequence[float]
-    pixels: str  # within those corners, in the file's own encoding
+    bitmap: Callable[[], NDArray[Any]]  # decodes the pixels from the top left corner on
 
     def bounds(self) -> list[float]:
         return list(self.corners)
+
+    def polygons(self) -> list[list[float]]:
+        """Return a rectangle for each run down a column. They fill just its pixels."""
+        column, row = np.nonzero(np.diff(self.bitmap().T != 0, prepend=False, append=False))
+        x, y = column[::2] + int(self.corners[0]), row.reshape(-1, 2).T + int(self.corners[1])
+        rectangles = np.column_stack([x, y[0], x + 1, y[0], x + 1, y[1], x, y[1]])
+        return list(rectangles.tolist()) or [[0.0] * 6]
 
 
 @dataclass
@@ -73,12 +97,24 @@ class Pieces:
     def bounds(self) -> list[float]:
         return Polygon([edge for part in self.parts for edge in part.bounds()]).bounds()
 
+    def polygons(self) -> list[list[float]]:
+        return [polygon for part in self.parts for polygon in part.polygons()]
+
 
 @dataclass
 class Keypoints:
     """They stand beside a box, and never in its place."""
 
     numbers: Sequence[float]  # x, y and perhaps a visibility, for each
+
+    def triples(self, count: int, width: float, height: float) -> list[float]:
+        """Scale them, and add any missing flags. `count` is 0 for the ground truth itself."""
+        numbers = list(self.numbers)
+        flagged = len(numbers) % 2 or (len(numbers) % 3 == 0 and {*numbers[2::3]} <= {0, 1, 2})
+        if len(numbers) == 2 * count or not (count or flagged):
+            pairs = zip(numbers[::2], numbers[1::2], strict=True)
+            numbers = [value for x, y in pairs for value in (x, y, float(x >= 0 and y >= 0))]
+        return [value * (width, height, 1)[n % 3] for n, value in enumerate(numbers)]
 
 
 Outline = Polygon | RotatedBox | Ellipse | Mask | Pieces
@@ -93,6 +129,11 @@ def is_rotated(shape: Shape) -> bool:
 
 def _direction(angle: float) -> tuple[float, float]:
     return (math.cos(angle), math.sin(angle)) if math.isfinite(angle) else (math.nan, math.nan)
+
+
+def _turned(shape: RotatedBox | Ellipse, steps: list[tuple[float, float]]) -> list[list[float]]:
+    (cos, sin), x, y = _direction(shape.angle), shape.x, shape.y
+    return [[v for a, b in steps for v in (x + a * cos - b * sin, y + a * sin + b * cos)]]
 
 
 def _around(x: float, y: float, across: float, down: float) -> list[float]:

@@ -21,7 +21,7 @@ from .join.text_files import TruthNames, other_format
 from .join.truth_images import select_images, unlabelled_pictures, with_background
 from .layouts import picture_folders, splits
 from .layouts.class_lists import class_list_near, files_around, read_class_list, yaml_with
-from .layouts.results_names import is_classification, is_results_name
+from .layouts.results_names import DOTA_NAME, is_classification, is_results_name
 from .layouts.voc import voc_folder
 from .problems import Place
 from .raw import RawAnnotations
@@ -110,7 +110,12 @@ def read_detections(given: Any, truth: TruthNames, context: ReadContext) -> Load
     form, files = recognise(source, context)
     if form.name in ("text", "yolo") and not context.format:
         form = FORMATS[other_format(files, truth, context) or form.name]
-    if form.holds == "class":
+    if form.name == "dota-results":  # those of task 2 may lie beside them
+        own = [file for file in files if DOTA_NAME.fullmatch(file.stem)] or files
+        for file in (file for file in files if file not in own):
+            context.problems.unread(file.label)
+        files = own
+    elif form.holds == "class":
         files = _results_files(source, files, context)
     elif isinstance(split := context.options.image_set, str):
         files = splits.in_split(files, split) or files

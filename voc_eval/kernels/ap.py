@@ -16,6 +16,7 @@ ALL_POINT = 0  # the area under the envelope
 SAMPLED = 1  # the mean of the envelope at given recall levels: 11-point and 101-point
 TRAPEZOID = 2  # Ultralytics: linear between points, and zero beyond the last recall
 TRAPEZOID_SLOPED = 3  # its older form, which slopes from the last point to (1, 0)
+UNINTERPOLATED = 4  # the area under the curve itself
 
 STRETCH = 64
 
@@ -123,7 +124,7 @@ def average_precision(
     envelope[hits] = 0.0
     for hit in range(hits - 1, -1, -1):
         precision = true[hit] / ((false[hit] + true[hit]) + rule.epsilon)
-        envelope[hit] = max(precision, envelope[hit + 1])
+        envelope[hit] = max(precision, 0.0 if rule.kind == UNINTERPOLATED else envelope[hit + 1])
 
     if rule.kind == TRAPEZOID or rule.kind == TRAPEZOID_SLOPED:
         return trapezoid(counts, hits, objects, rule, envelope, sampled)

@@ -44,7 +44,7 @@ def _opened() -> ctypes.CDLL | None:
 
 @functools.cache
 def sources() -> list[Path]:
-    return sorted([*FOLDER.glob("*.py"), *FOLDER.glob("scan/*.py")], key=Path.as_posix)
+    return sorted([*FOLDER.glob("*.py"), *FOLDER.glob("*/*.py")], key=Path.as_posix)
 
 
 def _stamps() -> list[int]:

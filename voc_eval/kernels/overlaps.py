@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Codes2D, Flags, Floats, Floats2D, Indices
+from .arrays import Flags, Floats, Floats2D, Indices
 
 
 class Ranked(NamedTuple):
@@ -22,7 +22,6 @@ class Objects(NamedTuple):
     corners: Floats2D
     area: Floats
     crowd: Flags  # overlap is divided by the detection's area, not by the union
-    role: Codes2D  # [area range, object]
 
 
 class Sweep(NamedTuple):
@@ -44,6 +43,20 @@ class Candidates(NamedTuple):
 
     object: Indices
     overlap: Floats
+    lowest: float  # of the thresholds
+    nearest: Indices  # per detection: the object that it overlaps most, however little
+    nearest_overlap: Floats
+
+
+def offer(detection: int, index: int, overlap: float, candidates: Candidates, found: int) -> int:
+    """Note one overlap, and return the new number of candidates."""
+    nearest, most = candidates.nearest, candidates.nearest_overlap
+    if (overlap, -index) > (most[detection], -nearest[detection]):
+        nearest[detection], most[detection] = index, overlap
+    if not overlap >= candidates.lowest:
+        return found
+    candidates.object[found], candidates.overlap[found] = index, overlap
+    return found + 1
 
 
 def find_candidates(
@@ -52,12 +65,9 @@ def find_candidates(
     objects: Objects,
     sweep: Sweep,
     geometry: Geometry,
-    lowest: float,
     candidates: Candidates,
-    nearest: Indices,
-    nearest_overlap: Floats,
 ) -> int:
-    """List the objects that reach the lowest threshold, and note the nearest object of all."""
+    """Offer every box that the detection's box meets. Overlaps serve all the thresholds."""
     group, area = ranked.group[detection], ranked.area[detection]
     left, top = ranked.corners[detection, 0], ranked.corners[detection, 1]
     right, bottom = ranked.corners[detection, 2], ranked.corners[detection, 3]
@@ -72,11 +82,7 @@ def find_candidates(
         if (width if width < height else height) <= geometry.reach:
             continue
         overlap = ratio(width, height, area, objects.area[index], objects.crowd[index], geometry)
-        if (overlap, -index) > (nearest_overlap[detection], -nearest[detection]):
-            nearest[detection], nearest_overlap[detection] = index, overlap
-        if overlap >= lowest:
-            candidates.object[found], candidates.overlap[found] = index, overlap
-            found += 1
+        found = offer(detection, index, overlap, candidates, found)
     return found
 
 

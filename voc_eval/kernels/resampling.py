@@ -6,7 +6,7 @@ the list serves every IoU threshold, and each threshold visits just its other de
 
 from typing import NamedTuple
 
-from .ap import Counts, Rule, average_precision
+from .ap import UNINTERPOLATED, Counts, Rule, average_precision
 from .arrays import Flags, Floats, Floats2D, Indices, Longs, Longs2D
 from .runtime import kernel
 
@@ -52,19 +52,19 @@ def score_samples(
             total += weight[image[position]]
         room.ahead[len(image)] = detections[sample] = total
         for t in range(len(marks.first) - 1):
-            hits = count_copies(marks, t, room.ahead, counts)
+            hits = count_copies(marks, t, room.ahead, rule.kind != UNINTERPOLATED, counts)
             ap[sample, t] = average_precision(
                 counts, hits, objects[sample], rule, room.envelope, room.sampled
             )
 
 
-def count_copies(marks: Marks, t: int, ahead: Longs, counts: Counts) -> int:
+def count_copies(marks: Marks, t: int, ahead: Longs, peaks_only: bool, counts: Counts) -> int:
     """Record the totals at the true positives, then those of the whole list."""
     points, true, ignored, mark, last = 0, 0, 0, marks.first[t], marks.first[t + 1]
     while mark < last:
         start, length, end = marks.run_start[mark], marks.run_length[mark], mark + 1
         copies = ahead[start + 1] - ahead[start]
-        if length == 1:
+        if length == 1 and peaks_only:
             # Precision peaks at the last copy, so one point serves for all. Whether there are any
             # is a matter of chance, and a branch on that would take most of the time.
             hits = copies * marks.hit[mark]

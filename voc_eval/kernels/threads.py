@@ -39,6 +39,10 @@ def thread_count() -> int:
     return min(usable or 1, _MOST_BY_DEFAULT)
 
 
+def shares(count: int, size: int) -> list[slice]:
+    return [slice(start, start + size) for start in range(0, count, size)]
+
+
 def run_all(work: Callable[[Task], Done], tasks: Sequence[Task]) -> list[Done]:
     """Return `[work(task) for task in tasks]`, raising what that would raise.
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..formats.layouts.voc_classes import SHORT_NAMES
 from ..scoring.result import ClassResult, Result
+from ..scoring.selection import reasons
 from .heading import heading, heading_text
 from .table import (
     WIDTH,
@@ -88,10 +89,7 @@ def remarks(result: Result) -> list[str]:
         lowest = result.protocol.iou[0]
         lines.append(f"TP, FP and recall are at IoU {lowest:g}; AP is the mean over thresholds.")
     if ignored := sum(row.ignored for row in result.classes.values()):
-        why = ["on difficult objects or crowds"]
-        why += ["beyond the limit per image"] * bool(result.protocol.max_dets)
-        why += ["outside the area range"] * bool(result.protocol.areas)
-        lines.append(f"Neither TP nor FP: {ignored:,} {', or '.join(why)}.")
+        lines.append(f"Neither TP nor FP: {ignored:,} {', or '.join(reasons(result.protocol))}.")
     return lines
 
 

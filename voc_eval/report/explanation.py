@@ -19,12 +19,18 @@ _MOST_MATCHES = 10
 def flags(rules: Mapping[str, Any]) -> str:
     """Spell rules as the command-line options that select them."""
 
-    def spelled(value: Any) -> str:
-        if not isinstance(value, tuple):
-            return shlex.quote(str(value))
-        return "0.5:0.95" if value == PRESETS["ultralytics"].iou else ",".join(map(str, value))
+    def spelled(rule: str, value: Any) -> str:
+        flag = f"--{rule.replace('_', '-')}"
+        if isinstance(value, bool):
+            return flag if value else f"(without {flag})"
+        if value in ((), math.inf, -math.inf):
+            return f"{flag} none"
+        if value == PRESETS["ultralytics"].iou:
+            return f"{flag} 0.5:0.95"
+        text = ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
+        return f"{flag} {shlex.quote(text)}"
 
-    return " ".join(f"--{r.replace('_', '-')} {spelled(v) or 'none'}" for r, v in rules.items())
+    return " ".join(spelled(*item) for item in rules.items())
 
 
 def to_text(explanation: Explanation, width: int = WIDTH) -> str:

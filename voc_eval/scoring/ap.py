@@ -10,6 +10,7 @@ from ..dataset import frozen
 from ..kernels import ap as kernel
 from ..kernels.arrays import Codes2D, Flags, Floats, Floats2D, Floats3D, Indices
 from ..protocol import Protocol
+from ..rules import ARITHMETICS
 
 # Each AP rule: the kernel's name for it, and the number of steps between its recall levels.
 _RULES = {
@@ -18,6 +19,7 @@ _RULES = {
     "101-point": (kernel.SAMPLED, 100),
     "trapezoid": (kernel.TRAPEZOID, 100),
     "trapezoid-sloped": (kernel.TRAPEZOID_SLOPED, 100),
+    "uninterpolated": (kernel.UNINTERPOLATED, 100),
 }
 UNWEIGHTED = kernel.Weights(np.zeros(0, np.int32), np.zeros(0))
 
@@ -52,7 +54,7 @@ def recall_levels(steps: int, grid: str) -> Floats:
 
 def rule_of(protocol: Protocol) -> kernel.Rule:
     kind, steps = _RULES[protocol.ap]
-    epsilon = 2.0**-52 if protocol.arithmetic == "coco" else 0.0
+    epsilon = ARITHMETICS[protocol.arithmetic].precision_epsilon
     return kernel.Rule(kind, recall_levels(steps, protocol.recall_grid), epsilon)
 
 
@@ -94,8 +96,9 @@ def score_lists(
 
 
 def ap_without_objects(protocol: Protocol, detected: Flags) -> NDArray[np.float64]:
-    # Left to itself, the all-point rule multiplies by a recall of 0/0.
-    natural = detected & (protocol.ap == "all-point") & (protocol.no_gt == "natural")
+    # Left to itself, an area under the curve multiplies by a recall of 0/0.
+    is_area = protocol.ap in ("all-point", "uninterpolated")
+    natural = detected & is_area & (protocol.no_gt == "natural")
     return np.where(natural | (protocol.no_gt == "skip"), np.nan, 0.0)
 
 

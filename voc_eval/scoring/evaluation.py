@@ -41,12 +41,17 @@ def prepare(
 ) -> tuple[GroundTruth, Detections, Protocol]:
     """Read both sides and settle the protocol, from the arguments of `evaluate`."""
     rules = {rule: options.pop(rule) for rule in RULES if rule in options}
+    if rules.get("only_classes") is not None:
+        from .classes import read_only_classes
+
+        rules["only_classes"] = read_only_classes(rules["only_classes"], options.get("encoding"))
     reading = [field.name for field in fields(ReadOptions)]
     if unknown := sorted(options.keys() - set(reading)):
-        known = ", ".join([*RULES, *reading])
+        known = ", ".join(dict.fromkeys([*RULES, *reading]))
         raise TypeError(f"no rule or option is called {unknown[0]!r}; there are {known}")
-    Protocol.named(protocol or Protocol(), **rules)  # a mistyped rule fails before a long read
-    truth, detections = load_pair(truth, detections, **options)
+    # A mistyped rule fails here, before a long read.
+    iou_type = Protocol.named(protocol or Protocol(), **rules).iou_type
+    truth, detections = load_pair(truth, detections, **options, iou_type=iou_type)
     if protocol is None:
         notices = dict.fromkeys((*truth.warnings, *unasked_protocol(truth, detections)))
         truth = (
@@ -58,5 +63,5 @@ def prepare(
 def score(truth: GroundTruth, detections: Detections, protocol: Protocol) -> Result:
     """Evaluate loaded data. Warnings are kept in the result, and not raised."""
     result = Result(*pair(truth, detections), protocol)
-    result.warnings = (*truth.warnings, *detections.warnings, *warnings_about(result))
+    result.warnings = (*truth.warnings, *result.detections.warnings, *warnings_about(result))
     return result

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..kernels.arrays import Flags
 from ..kernels.matching import NOBODY, TRUE_POSITIVE
 from ..kernels.threads import run_all
 from ..protocol import Protocol
 from .ap import mean_ap, mean_of_defined, rule_of, score_classes
 from .matching import BlockMatches, Matcher, sum_runs
-
-_AREA_SUFFIXES = {"small": "s", "medium": "m", "large": "l"}
+from .summary import Row
 
 
 class Figures(NamedTuple):
@@ -25,12 +25,17 @@ class Figures(NamedTuple):
     true_within: NDArray[np.float64]  # [cap, threshold, class], over all areas
     two_ended_ap: NDArray[np.float64]  # [class]: on that recall grid; NaN where it is not in doubt
 
-    def mean_ap(self, area: int = 0, iou: slice = slice(None)) -> float:
+    def mean_ap(
+        self, area: int = 0, iou: slice = slice(None), classes: Flags | None = None
+    ) -> float:
         if self._as_pycocotools:
+            sampled = self.sampled[area]
+            sampled = sampled if classes is None else sampled[classes[self.objects[area] > 0]]
             # The same number, summed in pycocotools' order so that the last digit agrees.
-            values = np.moveaxis(self.sampled[area][:, iou], 0, -1).ravel()
+            values = np.moveaxis(sampled[:, iou], 0, -1).ravel()
             return float(values.mean()) if values.size else np.nan
-        return mean_ap(self.ap[area, iou], self.protocol)
+        ap = self.ap[area, iou]
+        return mean_ap(ap if classes is None else ap[:, classes], self.protocol)
 
     def class_ap(self) -> NDArray[np.float64]:
         """Return each class's mean over the thresholds."""
@@ -56,24 +61,14 @@ class Figures(NamedTuple):
         with np.errstate(invalid="ignore"):
             return np.asarray(true / self.objects[area])
 
-    def summary(self) -> dict[str, float]:
-        """Return COCO's twelve figures, or their like for other caps and area ranges."""
-        protocol = self.protocol
-        sizes = {
-            _AREA_SUFFIXES.get(name, f"_{name}"): area
-            for area, (name, _, _) in enumerate(protocol.areas)
-            if area
-        }
-        summary = {"AP": self.mean_ap()}
-        for percent in (50, 75):
-            at = np.flatnonzero(np.isclose(protocol.iou, percent / 100, rtol=0, atol=1e-9))
-            ap = self.mean_ap(iou=slice(at[0], at[0] + 1)) if at.size else np.nan
-            summary[f"AP{percent}"] = ap
-        summary |= {f"AP{size}": self.mean_ap(area) for size, area in sizes.items()}
-        caps = {str(limit): cap for cap, limit in enumerate(protocol.max_dets)}
-        for name, cap in caps.items() or [("", None)]:
-            summary[f"AR{name}"] = mean_of_defined(self.recall(cap=cap))
-        return summary | {f"AR{size}": mean_of_defined(self.recall(a)) for size, a in sizes.items()}
+    def figure(self, row: Row, frequencies: NDArray[np.str_]) -> float:
+        iou = slice(None)
+        if row.iou is not None:
+            at = np.flatnonzero(np.isclose(self.protocol.iou, row.iou, rtol=0, atol=1e-9))
+            iou = slice(at[0], at[0] + 1) if at.size else slice(0)
+        if row.name.startswith("AR"):
+            return mean_of_defined(self.recall(row.area, row.cap)[iou])
+        return self.mean_ap(row.area, iou, frequencies == row.frequency if row.frequency else None)
 
 
 def accumulate(matcher: Matcher) -> Figures:

@@ -5,71 +5,91 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..boxes import Boxes, Frame, to_corners, to_xywh
-from ..dataset import Detections, GroundTruth
+from ..boxes import Boxes, to_corners, to_xywh
+from ..dataset import Detections, GroundTruth, Rows
 from ..kernels.arrays import Floats
 from ..kernels.overlaps import Geometry
 from ..protocol import Protocol
+from ..rules import ARITHMETICS
 
 
 def is_single(protocol: Protocol) -> bool:
     """Whether boxes, scores and overlaps are float32."""
-    return protocol.arithmetic in ("chainer", "mmdet", "ultralytics")
+    return ARITHMETICS[protocol.arithmetic].single
 
 
 class Measure:
     """Turns stored boxes into the corners and areas that the matcher compares."""
 
     def __init__(self, truth: GroundTruth, detections: Detections, protocol: Protocol) -> None:
+        self._truth, self._detections, self._protocol = truth, detections, protocol
         self.in_pixels = truth.frame != "unit"
-        # Rules that speak of pixels mean nothing for fractions of an image.
-        self._arithmetic = protocol.arithmetic if self.in_pixels else "plain"
-        self._pad = protocol.pad if self.in_pixels else 0
-        self._offset = protocol.gt_offset if self.in_pixels else 0
-        self._single = self.in_pixels and is_single(protocol)
-        self._continuous = protocol.width_height != "corner-difference"
-        self._sized = protocol.arithmetic == "coco" and self._pad == 0
+        # Rules that speak of pixels mean nothing for fractions of an image, or for other shapes.
+        of_boxes = self.in_pixels and protocol.iou_type == "bbox"
+        self._sums = sums = ARITHMETICS[protocol.arithmetic if self.in_pixels else "plain"]
+        self._pad = protocol.pad if of_boxes else 0
+        self._offset = protocol.gt_offset if of_boxes else 0
+        self.clips = of_boxes and protocol.clip_gt == "last-pixel"
+        self._added = self._pad if protocol.width_height != "corner-difference" else 0
+        self._sized = ARITHMETICS[protocol.arithmetic].by_sizes and self._pad == 0
         # Corners on the other side of a VOC file are taken to be in that file's frame.
         is_voc = "voc" in (truth.frame, detections.frame)
         self._inclusive = is_voc and protocol.width_height == "inclusive"
-        # ChainerCV adds its first pixel to the corners, and only a second one to the differences.
-        self._early_pad = min(self._pad, 1) if self._arithmetic == "chainer" else 0
+        self._early_pad = min(self._pad, sums.early_pad)
         pad = self._pad - self._early_pad
-        self.geometry = Geometry(
-            pad=pad,
-            reach=-1e-300 if self._arithmetic == "padilla" else -pad,
-            epsilon=1e-7 if self._arithmetic == "ultralytics" else 0.0,
-            single=self._single,
-        )
+        reach = -pad if sums.reach is None else sums.reach
+        self.geometry = Geometry(pad, reach, sums.union_epsilon, sums.single)
 
     def thresholds(self, protocol: Protocol) -> Floats:
         """Return the least overlap that passes each of the protocol's thresholds."""
-        least: NDArray[Any] = np.array(protocol.iou, np.float32 if self._single else np.float64)
-        if protocol.arithmetic == "coco":
-            least = np.minimum(least, 1 - 1e-10)
+        single = self._sums.single and protocol.iou_type in ("bbox", "probiou")
+        least: NDArray[Any] = np.array(protocol.iou, np.float32 if single else np.float64)
+        least[:] = np.minimum(least, ARITHMETICS[protocol.arithmetic].highest_iou)
         if protocol.compare == ">":
             least = np.nextafter(least, least + 1)
-        return least.astype(np.float64)
+        return np.asarray(least, np.float64)
 
-    def objects(self, boxes: Boxes, frame: Frame) -> tuple[Boxes, Floats]:
-        return self._measure(boxes, frame, self._offset)
+    def objects(self, rows: Rows) -> tuple[Boxes, Floats]:
+        return self._measure(self._truth, rows)
 
-    def detections(self, boxes: Boxes, frame: Frame) -> tuple[Boxes, Floats]:
-        return self._measure(boxes, frame, 0)
+    def detections(self, rows: Rows) -> tuple[Boxes, Floats]:
+        return self._measure(self._detections, rows)
 
-    def _measure(self, boxes: Boxes, frame: Frame, offset: int) -> tuple[Boxes, Floats]:
+    def sizes(self, side: GroundTruth | Detections, rows: Rows, box_area: Floats) -> Floats:
+        """Return the areas that sort by size: as given, or else the shape's, or else the box's."""
+        protocol, size = self._protocol, box_area
+        own = side.shapes.area if side.shapes and protocol.iou_type != "bbox" else None
+        if own is not None:
+            is_mask = protocol.iou_type == "segm"
+            if isinstance(side, GroundTruth) or not is_mask:
+                size = own[rows]
+            elif protocol.det_area == "mask" or protocol.fixed_ap:
+                return np.asarray(own[rows])
+        if side.area is None:
+            return size
+        return np.where(np.isnan(given := side.area[rows]), size, given)
+
+    def _measure(self, side: GroundTruth | Detections, rows: Rows) -> tuple[Boxes, Floats]:
+        boxes, frame, is_truth = side.boxes.take(rows, axis=0), side.frame, side is self._truth
+        offset = self._offset * is_truth
         with np.errstate(over="ignore", invalid="ignore"):  # such a box overlaps nothing
             if self._inclusive:
                 boxes, frame = to_xywh(boxes, frame, inclusive=True), "xywh"
-            if self._sized:
+            if self._sized and not (self.clips and is_truth):
                 sized = to_xywh(boxes, frame)
                 corners = to_corners(sized, "xywh")
                 return corners + offset if offset else corners, sized[:, 2] * sized[:, 3]
-            edges: NDArray[Any] = to_corners(boxes, frame, self._pad if self._continuous else 0)
+            edges: NDArray[Any] = to_corners(boxes, frame, self._added)
+            if frame == "unit" and side._rounding is not None:
+                edges[:, 2:] += side._rounding[rows]
             if offset:
                 edges = edges + offset
-            if self._single:
-                edges = (edges - 1).astype(np.float32)  # these frameworks count pixels from 0
+            if self.clips and is_truth:
+                edges[:, :2] = np.maximum(edges[:, :2], 0)
+                if side.image_sizes is not None:
+                    edges[:, 2:] = np.fmin(edges[:, 2:], side.image_sizes[side.image[rows]] - 1)
+            if self._sums.single:
+                edges = (edges + self._sums.shift).astype(np.float32)
                 edges[:, 2:] += self._early_pad
             pad = self.geometry.pad
             area = ((edges[:, 2] - edges[:, 0]) + pad) * ((edges[:, 3] - edges[:, 1]) + pad)

@@ -1,22 +1,27 @@
 """Feeding the matching kernel a block of classes at a time, and the `Matches` table."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..dataset import Detections, GroundTruth, frozen
+from ..dataset import ID_ZERO, IGNORE, Detections, GroundTruth, frozen
 from ..kernels import matching as kernel
-from ..kernels.arrays import Codes, Codes3D, Flags, Floats, Indices
+from ..kernels.arrays import Codes, Codes2D, Codes3D, Flags, Floats, Indices
 from ..kernels.matching import NOBODY
 from ..kernels.overlaps import Candidates, Objects, Ranked, Sweep
-from ..kernels.sorting import find_within_runs, number_within_groups, running_maximum
+from ..kernels.pairs import Lookup, Pairs
+from ..kernels.sorting import find_within_runs, number_within_groups
 from ..kernels.threads import run_all
 from ..protocol import Protocol
+from ..rules import ARITHMETICS
 from .geometry import Measure
-from .ranking import Ranking, group, part, rank, sort_runs
+from .pairs import find_pairs, sweep_of
+from .ranking import Ranking, group, part
+from .selection import incomplete, ranking_of, scored_objects
 
 _ROLE_OF_DIFFICULT = {
     "ignore": kernel.DIFFICULT,
@@ -30,7 +35,7 @@ class Outcome(IntEnum):
     FALSE_POSITIVE = kernel.FALSE_POSITIVE
     TRUE_POSITIVE = kernel.TRUE_POSITIVE
     IGNORED = kernel.IGNORED  # on a difficult object or a crowd, or outside the area range
-    CAPPED = kernel.CAPPED  # beyond the limit on detections per image
+    CAPPED = kernel.CAPPED  # left out before matching, as by the limit on detections per image
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,38 +81,50 @@ class Matcher:
         detections: Detections,
         protocol: Protocol,
         ranking: Ranking | None = None,
+        pairs: Pairs | None = None,
     ) -> None:
         self.truth, self.detections, self.protocol = truth, detections, protocol
-        self.ranking = ranking or rank(detections, protocol)
+        if protocol.iou_type != "bbox":
+            pairs = pairs or find_pairs(truth, detections, protocol)
+        self.ranking, self.pairs = ranking or ranking_of(truth, detections, protocol), pairs
         self.measure = Measure(truth, detections, protocol)
+        self._incomplete = incomplete(truth, detections, protocol)
         self._thresholds = self.measure.thresholds(protocol)
         self._ranges = np.array([ends for _, *ends in protocol.areas] or [[-np.inf, np.inf]])
-        if protocol.arithmetic != "coco" and self._ranges[0, 0] == 0:
-            self._ranges[0, 0] = -np.inf  # only pycocotools ignores a box for its negative area
+        if not ARITHMETICS[protocol.arithmetic].by_sizes and self._ranges[0, 0] == 0:
+            self._ranges[0, 0] = -np.inf
         if not self.measure.in_pixels:
             self._ranges[0], self._ranges[1:] = (-np.inf, np.inf), np.nan  # areas are unknown
 
-        ignored = truth.difficult | truth.crowd
+        ignored = truth.crowd if protocol.difficult == "group" else truth.difficult | truth.crowd
         self._objects, self._start = self._arrange(ignored)
-        self._corners, self._area = self.measure.objects(
-            truth.boxes.take(self._objects, axis=0), truth.frame
-        )
+        self._corners, self._area = self.measure.objects(self._objects)
         self._group_objects()
-        ignored, size = ignored[self._objects], self._area
-        if truth.area is not None:
-            size = np.where(np.isnan(truth.area[self._objects]), size, truth.area[self._objects])
-        self._crowd = ignored & (protocol.difficult == "crowd")
-        self._role = self._outside(size) * np.int8(kernel.OUT_OF_RANGE)  # or else COUNTED, 0
-        if protocol.difficult in _ROLE_OF_DIFFICULT:
-            self._role[:, ignored] = _ROLE_OF_DIFFICULT[protocol.difficult]
-        # [area range, class]
-        self.counted = sum_runs(self._role == kernel.COUNTED, self._start).astype(float)
+        ignored = ignored[self._objects]
+        self._crowd = ignored & (protocol.difficult in ("crowd", "group"))
+        self._role = self._roles(ignored)
+        self._counts = (self._role <= kernel.COUNTED) | (self._role == kernel.GROUP)
+        self.counted = sum_runs(self._counts, self._start).astype(float)  # [area range, class]
+
+    def _roles(self, ignored: Flags) -> Codes2D:
+        truth, protocol, rows = self.truth, self.protocol, self._objects
+        outside = self._outside(self.measure.sizes(truth, rows, self._area))
+        if protocol.difficult == "marked" or protocol.iou_type == "keypoints":
+            outside |= truth._marked(IGNORE)[rows]
+        role = outside * np.int8(kernel.OUT_OF_RANGE)  # or else COUNTED, 0
+        if protocol.id_zero == "unmatched":
+            role[~outside & truth._marked(ID_ZERO)[rows]] = kernel.UNCREDITED
+        if protocol.difficult == "group":
+            role[:, ignored] = np.where(outside[:, ignored], kernel.FALLBACK, kernel.GROUP)
+        elif protocol.difficult in _ROLE_OF_DIFFICULT:
+            role[:, ignored] = _ROLE_OF_DIFFICULT[protocol.difficult]
+        return role
 
     def _arrange(self, ignored: Flags) -> tuple[Indices, Indices]:
         """Order the objects by class, then image, then their claim on an equal overlap."""
-        rows = np.arange(len(self.truth), dtype=np.int32)
+        rows = scored_objects(self.truth, self.measure, self.protocol)
         if self.protocol.difficult == "drop":
-            rows = rows[~ignored]
+            rows = rows[~ignored[rows]]
         if self.protocol.iou_tie == "last":
             rows = rows[::-1].copy()
         elif self.protocol.iou_tie == "normal-first" and self.protocol.difficult != "count":
@@ -116,18 +133,19 @@ class Matcher:
         return group(rows, self.truth.label, len(self.truth.class_names))
 
     def _group_objects(self) -> None:
-        """A group is the objects of one class in one image. Sort each by left edge, too."""
+        """A group is the objects of one class in one image."""
         image, label = self.truth.image[self._objects], self.truth.label[self._objects]
         begins = np.ones(len(image), bool)
         begins[1:] = (image[1:] != image[:-1]) | (label[1:] != label[:-1])
-        first, run = np.flatnonzero(begins), np.cumsum(begins, dtype=np.int32) - 1
+        first = np.flatnonzero(begins)
         self._first = np.append(first, len(image)).astype(np.int32)
         self._group_image = image[first]
         self._group_start = np.searchsorted(first, self._start).astype(np.int32)
-        self._by_left = np.arange(len(image), dtype=np.int32)
-        sort_runs(-self._corners[:, 0], self._by_left, slice(None), self._first)
-        self._furthest = self._corners[:, 2].take(self._by_left)
-        running_maximum(self._furthest, run)
+        if self.pairs:
+            self._position = np.full(len(self.truth), NOBODY, np.int32)
+            self._position[self._objects] = np.arange(len(image))
+        else:
+            self._sweep = sweep_of(self._corners, self._first)
 
     def _outside(self, area: Floats) -> Flags:
         """Mark, for each area range, the boxes that are not in it."""
@@ -147,18 +165,15 @@ class Matcher:
                 at = np.flatnonzero(kept)
                 rows, image, depth = rows[at], image[at], depth[at]
                 start = at.searchsorted(start).astype(np.int32)
-        boxes = self.detections.boxes.take(rows, axis=0)
-        corners, area = self.measure.detections(boxes, self.detections.frame)
+        corners, area = self.measure.detections(rows)
 
         own, _ = part(self._start, classes)
-        objects, role = self._objects[own], np.ascontiguousarray(self._role[:, own])
+        objects, crowd = self._objects[own], self._crowd[own]
         groups, group_start = part(self._group_start, classes)
         table, group_of = self._group_image[groups], np.empty_like(image)
         find_within_runs(
             image, start, table, group_start, np.full(images, len(table), np.int32), group_of
         )
-        # One more group, which is empty, serves the detections whose image lacks their class.
-        first = np.append(self._first[groups] - own.start, [len(objects)] * 2).astype(np.int32)
         lanes = len(self._ranges), len(self._thresholds)
         output = kernel.MatchOutput(
             outcome=np.empty((*lanes, len(rows)), np.int8),
@@ -166,18 +181,36 @@ class Matcher:
             object=np.full(len(rows), NOBODY, np.int32),
             overlap=np.zeros(len(rows)),
         )
-        # Unmatched, a detection is a false positive (0) unless it is outside the area range.
-        output.outcome[:] = (self._outside(area) * np.int8(kernel.IGNORED))[:, None]
-        sides = (
-            Ranked(group_of, corners, area),
-            Objects(first, self._corners[own], self._area[own], self._crowd[own], role),
-            Sweep(self._by_left[own] - own.start, self._furthest[own]),
+        # Unmatched, a detection is a false positive (0) unless it has an excuse.
+        excused = self._outside(self.measure.sizes(self.detections, rows, area))
+        if self._incomplete is not None:
+            excused |= self._incomplete[rows]
+        output.outcome[:] = (excused * np.int8(kernel.IGNORED))[:, None]
+        has_groups = self.protocol.difficult == "group"
+        rules = kernel.Rules(
+            self._thresholds,
+            free_only=self.protocol.match == "free",
+            role=np.ascontiguousarray(self._role[:, own]),
+            positive=self.detections.score[rows if has_groups else rows[:0]] > 0,
         )
+        sides: tuple[Any, ...]
+        if self.pairs:
+            sides = Lookup(self.pairs, rows, self._position, own.start), crowd
+        else:
+            # One more group, which is empty, serves the detections whose image lacks their class.
+            first = np.append(self._first[groups] - own.start, [len(objects)] * 2).astype(np.int32)
+            sides = (
+                Ranked(group_of, corners, area),
+                Objects(first, self._corners[own], self._area[own], crowd),
+                Sweep(self._sweep.object[own] - own.start, self._sweep.furthest[own]),
+                self.measure.geometry,
+            )
+        run: Callable[..., None] = kernel.match_pairs if self.pairs else kernel.match_boxes
 
         def match(order: Indices) -> None:
-            room = Candidates(np.empty(len(objects), np.int32), np.empty(len(objects)))
-            geometry, free_only = self.measure.geometry, self.protocol.match == "free"
-            kernel.match(order, *sides, geometry, self._thresholds, free_only, room, output)
+            room = np.empty(len(objects), np.int32), np.empty(len(objects))
+            candidates = Candidates(*room, self._thresholds[0], output.object, output.overlap)
+            run(order, *sides, rules, candidates, output)
 
         run_all(match, _shares(group_of, len(table), len(objects)))
         ranked = self._in_rank_order(span, rows, output.outcome)
@@ -206,7 +239,7 @@ class Matcher:
 
         self.ranking.for_each_block(fill)
         counted = np.zeros(len(self.truth), bool)
-        counted[self._objects] = self._role[0] == kernel.COUNTED
+        counted[self._objects] = self._counts[0]
         for column in (outcome, chosen, overlap, counted):
             frozen(column)
         return Matches(self.protocol.iou[0], outcome, chosen, overlap, counted, self.ranking)

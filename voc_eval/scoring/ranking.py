@@ -23,7 +23,7 @@ _BLOCK_DETECTIONS = 25_000
 
 @dataclass(frozen=True)
 class Ranking:
-    """All detections, by class and then best first."""
+    """The detections that are scored, by class and then best first."""
 
     order: Indices  # in which the curve counts them
     visit: Indices  # in which they claim objects; it differs where an evaluator sorts twice
@@ -50,9 +50,10 @@ def part(start: Indices, classes: slice) -> tuple[slice, Indices]:
     return slice(own[0], own[-1]), own - own[0]
 
 
-def rank(detections: Detections, protocol: Protocol) -> Ranking:
+def rank(detections: Detections, protocol: Protocol, items: Indices | None = None) -> Ranking:
+    """Rank all rows, or the ascending ones in `items`."""
     score = as_ranked(detections.score, protocol)
-    items = np.arange(len(score), dtype=np.int32)
+    items = np.arange(len(score), dtype=np.int32) if items is None else items
     classes, images = len(detections.class_names), len(detections.image_ids)
     ties = protocol.ties
 
@@ -63,7 +64,7 @@ def rank(detections: Detections, protocol: Protocol) -> Ranking:
         return Ranking(order, group(by_image, detections.label, classes)[0], start)
 
     if ties not in ("file", "quick"):
-        place = _image_places(detections.image_ids, ties)[detections.image]
+        place = _image_places(detections.image_ids, ties).take(detections.image)
         if (place[1:] < place[:-1]).any():
             items, _ = group(items, place, images)
     listed, start = group(items, detections.label, classes)

@@ -16,6 +16,7 @@ from .ap import rule_of
 from .figures import Figures, accumulate
 from .matching import Matcher, Matches
 from .ranking import Ranking
+from .summary import summary_rows
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class ClassResult:
     detections: int
     tp: int
     fp: int
-    ignored: int  # neither TP nor FP: on a difficult object or a crowd, or beyond the cap
+    ignored: int  # neither TP nor FP: on a difficult object or a crowd, or left out by a limit
     recall: float
 
 
@@ -38,10 +39,15 @@ class Result:
     """
 
     def __init__(self, truth: GroundTruth, detections: Detections, protocol: Protocol) -> None:
+        if protocol.only_classes or protocol.class_agnostic:
+            from .classes import narrowed
+
+            truth, detections = narrowed(truth, detections, protocol)
         matcher = Matcher(truth, detections, protocol)
         self.truth, self.detections, self.protocol = truth, detections, protocol
         self.warnings: tuple[Notice, ...] = ()
         self._ranking: Ranking = matcher.ranking
+        self._pairs = matcher.pairs
         self._figures: Figures = accumulate(matcher)
         self._matches: dict[float, Matches] = {}
 
@@ -87,14 +93,21 @@ class Result:
     def _class_columns(self) -> list[NDArray[Any]]:
         """Return the fields of `ClassResult`, each for all classes."""
         figures, found = self._figures, np.diff(self._ranking.start)
+        if found.sum() < len(self.detections):
+            found = np.bincount(self.detections.label, minlength=len(found))
         counts = figures.objects[0], figures.true[0, 0], figures.false[0, 0]
         objects, tp, fp = (n.astype(int) for n in counts)
         return [figures.class_ap(), objects, found, tp, fp, found - tp - fp, figures.recall()[0]]
 
     @cached_property
     def summary(self) -> dict[str, float]:
-        """COCO's twelve figures. Empty under a protocol without area ranges."""
-        return self._figures.summary() if self.protocol.areas else {}
+        """COCO's twelve figures, or those for keypoints or LVIS. Empty without area ranges."""
+        if not self.protocol.areas:
+            return {}
+        known = self.truth._labels.frequency if self.truth._labels else {}
+        frequencies = np.array([known.get(name, "") for name in self.truth.class_names if known])
+        rows = summary_rows(self.protocol, bool(known))
+        return {row.name: self._figures.figure(row, frequencies) for row in rows}
 
     @property
     def recall_levels(self) -> NDArray[np.float64]:
@@ -144,7 +157,8 @@ class Result:
         }
 
     def _matcher(self, **rules: Any) -> Matcher:
-        return Matcher(self.truth, self.detections, replace(self.protocol, **rules), self._ranking)
+        protocol = replace(self.protocol, **rules)
+        return Matcher(self.truth, self.detections, protocol, self._ranking, self._pairs)
 
     def _under_cap(self, max_dets: int | None) -> Figures:
         if max_dets is None or (max_dets,) == self.protocol.max_dets[-1:]:

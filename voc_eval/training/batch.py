@@ -1,19 +1,26 @@
 """Checking one batch and copying it into a state of its own."""
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..boxes import inside_out
+from ..boxes import Boxes, inside_out
 from ..errors import InputError
 from .entry import NO_LABEL, Entry
 from .settings import Settings
 from .state import FLOAT, INTEGER, Image, State, joined, owners
 
+Records = tuple[bytes, ...]
+Columns = tuple[bytes, bytes, bytes, bytes, bytes]  # those of the objects in an `Image`
+
+_NO_OBJECTS: Columns = (b"", b"", b"", b"", b"")
 _UNKNOWN_AREA = np.array(np.nan, FLOAT).tobytes()
-_READ_KEYS = frozenset({"boxes", "labels", "difficult", "iscrowd", "area", "image_id"})
+_READ_KEYS = frozenset(
+    {"boxes", "labels", "difficult", "iscrowd", "area", "image_id", "masks", "keypoints"}
+)
 
 
 def read_batch(preds: Any, target: Any, settings: Settings, nan_is_miss: bool) -> State:
@@ -29,11 +36,16 @@ def read_batch(preds: Any, target: Any, settings: Settings, nan_is_miss: bool) -
     names = _image_ids(found, given, settings)
     batch, images = State(), []
     for detections, objects in zip(found, given, strict=True):
-        image = _detections(detections, settings)
-        if settings.truth is None:
-            images.append(Image(*image, 0, *_objects(objects, settings, batch)))
-        else:
-            images.append(Image(*image))
+        boxes, shapes, boxless = _geometry(detections, settings)
+        scores, labels = (
+            detections.numbers("scores", len(boxes)),
+            detections.labels(len(boxes), settings),
+        )
+        columns, object_shapes = (
+            _objects(objects, settings, batch) if settings.truth is None else (_NO_OBJECTS, ())
+        )
+        found_columns = boxes.tobytes(), scores.tobytes(), labels.tobytes()
+        images.append(Image(*found_columns, 0, *columns, shapes, object_shapes, boxless))
 
     # Values are checked for the whole batch at once, which costs far less than image by image.
     images = _checked_detections(images, found, settings, nan_is_miss)
@@ -81,14 +93,16 @@ def _image_ids(found: list[Entry], given: list[Entry], settings: Settings) -> li
     return [settings.truth.image_ids[position] for position in matches.positions]
 
 
-def _detections(entry: Entry, settings: Settings) -> tuple[bytes, bytes, bytes]:
-    boxes = entry.boxes()
-    scores, labels = entry.numbers("scores", len(boxes)), entry.labels(len(boxes), settings)
-    return boxes.tobytes(), scores.tobytes(), labels.tobytes()
+def _geometry(entry: Entry, settings: Settings) -> tuple[Boxes, Records, bool]:
+    if settings.protocol.iou_type == "bbox":
+        return entry.boxes(), (), False
+    from .shapes import read_shapes
+
+    return read_shapes(entry, settings)
 
 
-def _objects(entry: Entry, settings: Settings, batch: State) -> tuple[bytes, ...]:
-    boxes = entry.boxes()
+def _objects(entry: Entry, settings: Settings, batch: State) -> tuple[Columns, Records]:
+    boxes, shapes, _ = _geometry(entry, settings)
     rows, has_area = len(boxes), entry.fields.get("area") is not None
     if not _READ_KEYS.issuperset(entry.fields):
         batch.unread_keys.update(unread_flags(entry.fields))
@@ -98,7 +112,7 @@ def _objects(entry: Entry, settings: Settings, batch: State) -> tuple[bytes, ...
         entry.flags("difficult", rows),
         entry.flags("iscrowd", rows),
         entry.numbers("area", rows).tobytes() if has_area else _UNKNOWN_AREA * rows,
-    )
+    ), shapes
 
 
 def unread_flags(fields: Mapping[str, Any]) -> list[str]:
@@ -173,6 +187,7 @@ def _finite_part(image: Image) -> Image:
         scores=scores[kept].tobytes(),
         labels=labels[kept].tobytes(),
         dropped=int((~kept).sum()),
+        shapes=tuple(compress(image.shapes, kept)),
     )
 
 

@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..boxes import to_xywh
-from ..dataset import Detections, GroundTruth, frozen
+from ..dataset import IGNORE, Detections, GroundTruth, Shapes, frozen
 from ..errors import Notice
 from ..formats.checks.numbers import MOST_NORMALISED, looks_normalised
 from .notices import about_classes, about_detections, about_images, about_targets
@@ -30,7 +31,9 @@ def data_sets(state: State, settings: Settings) -> tuple[GroundTruth, Detections
     images = list(by_id.values())
     found, annotated = [one.labels for one in images], [one.object_labels for one in images]
     labels = joined([*found, *annotated], INTEGER)
-    classes = settings.classes or {label: str(label) for label in _distinct(labels)}
+    # A label that is asked for need not occur in every epoch.
+    asked = (int(name) for name in settings.protocol.only_classes if name.isdecimal())
+    classes = settings.classes or {k: str(k) for k in sorted({*_distinct(labels), *asked})}
     class_names = settings.class_order or list(classes.values())
     codes = _class_codes(labels, classes, class_names)
 
@@ -47,10 +50,16 @@ def data_sets(state: State, settings: Settings) -> tuple[GroundTruth, Detections
         source="batches",
         skipped={"not-finite": dropped} if dropped else {},
     )
+    if (shapes := _shapes([one.shapes for one in images], settings)) is not None:
+        boxless = np.array([one.boxless for one in images], bool)[detections.image]
+        area = None if shapes.area is None else np.where(boxless, shapes.area, np.nan)
+        detections = replace(detections, shapes=shapes, area=area)
     notices = list(about_images(state, by_id, loaded=truth is not None))
     if truth is None:
         objects = joined([one.object_boxes for one in images], FLOAT).reshape(-1, 4)
         area = joined([one.area for one in images], FLOAT)
+        shapes = _shapes([one.object_shapes for one in images], settings)
+        unlabelled = getattr(shapes, "unlabelled", None)
         truth = GroundTruth(
             **tables,
             image=owners(annotated),
@@ -61,6 +70,8 @@ def data_sets(state: State, settings: Settings) -> tuple[GroundTruth, Detections
             crowd=joined([one.crowd for one in images], FLAG),
             area=None if np.isnan(area).all() else area,
             source="batches",
+            shapes=shapes,
+            _marks=None if unlabelled is None else unlabelled * np.int8(IGNORE),
         )
         notices += about_targets(truth, settings)
 
@@ -70,6 +81,14 @@ def data_sets(state: State, settings: Settings) -> tuple[GroundTruth, Detections
     notices += about_detections(truth, detections, settings)
     # Scoring reads them there, so that it adds to them and does not repeat them.
     return truth, replace(detections, warnings=tuple(notices))
+
+
+def _shapes(records: list[tuple[bytes, ...]], settings: Settings) -> Shapes | None:
+    if (iou_type := settings.protocol.iou_type) == "bbox":
+        return None
+    from ..shapes import from_records
+
+    return from_records(iou_type, list(chain.from_iterable(records)))
 
 
 def _distinct(labels: NDArray[np.int64]) -> list[int]:

@@ -35,12 +35,15 @@ class Entry:
         return InputError(f"{place}{image} {cause}", remedy=remedy, kind=kind)
 
     def boxes(self) -> NDArray[np.float64]:
-        boxes = self._numbers("boxes", self._array("boxes"))
+        boxes = self.floats("boxes")
         if boxes.ndim == 2 and boxes.shape[1] == 4:
             return boxes
         if boxes.ndim and not boxes.size:
             return boxes.reshape(0, 4)
         raise self.refusal("boxes", f"has shape {boxes.shape}", "It must be (N, 4).")
+
+    def floats(self, field: str) -> NDArray[np.float64]:
+        return self._numbers(field, self.array(field))
 
     def numbers(self, field: str, rows: int) -> NDArray[np.float64]:
         return self._numbers(field, self._column(field, rows))
@@ -78,10 +81,11 @@ class Entry:
             remedy = "List every class in class_names."
             raise self.refusal("labels", f"holds {error}", remedy, "unknown-class") from None
 
-    def _array(self, field: str) -> NDArray[Any]:
+    def array(self, field: str) -> NDArray[Any]:
         value = self.fields.get(field)
         if value is None:
             needed = "boxes, scores and labels" if self.side == "preds" else "boxes and labels"
+            needed = f"{field}, {needed}" if field in ("masks", "keypoints") else needed
             remedy = f"Give {needed}, or {{'boxes': []}} for an image without any."
             raise self.refusal(field, "is missing", remedy)
         try:
@@ -92,7 +96,7 @@ class Entry:
     def _column(self, field: str, rows: int) -> NDArray[Any]:
         if not rows and self.fields.get(field) is None:
             return np.zeros(0, INTEGER)
-        column = self._array(field)
+        column = self.array(field)
         if column.shape == (rows,):
             return column
         if column.size == rows and (column.shape[1:] in ((), (1,)) or not rows):
@@ -122,6 +126,7 @@ class Entry:
             raise self.refusal("", cause, "Use box_format='xyxy' with supervision's Detections.")
         labels = given.data.get("class_name") if given.class_id is None else given.class_id
         fields = {"boxes": given.xyxy, "scores": given.confidence, "labels": labels}
+        fields["masks"] = getattr(given, "mask", None)
         return {**given.data, **fields, "image_id": given.metadata.get("image_id")}
 
     def _as_id(self, given: Any) -> str:

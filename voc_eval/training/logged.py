@@ -6,6 +6,7 @@ from ..scoring.ap import mean_of_defined
 from ..scoring.result import Result
 
 _SIZES = {"s": "_small", "m": "_medium", "l": "_large"}
+_SIZES |= {"r": "_rare", "c": "_common", "f": "_frequent"}
 
 
 def flat_figures(result: Result, per_class: bool) -> dict[str, float]:

@@ -6,6 +6,7 @@ from ..dataset import GroundTruth
 from ..errors import InputError, Notice, warn
 from ..formats.load import load_ground_truth
 from ..protocol import Protocol, default_protocol
+from ..scoring.classes import read_only_classes
 from ..scoring.evaluation import score
 from ..scoring.result import Result
 from . import gather, saved
@@ -32,7 +33,6 @@ _TORCHMETRICS_ARGUMENTS = {
     "max_detection_thresholds": "Give max_dets instead.",
     "rec_thresholds": "Give ap instead, as in ap='11-point'.",
     "extended_summary": "Call result() instead.",
-    "iou_type": "Leave it out: only boxes are scored.",
     "average": "Leave it out: the mean is over classes.",
     "backend": "Leave it out.",
 }
@@ -82,8 +82,11 @@ class MeanAveragePrecision:
                     f"{name} is an argument of torchmetrics. {remedy} For the figures that"
                     " torchmetrics gives, the protocol is 'coco'."
                 )
+        rules["only_classes"] = read_only_classes(rules.get("only_classes"))
         if truth is not None and not isinstance(truth, GroundTruth):
-            truth = load_ground_truth(truth)
+            truth = load_ground_truth(
+                truth, iou_type=Protocol.named(protocol or Protocol(), **rules).iou_type
+            )
         default = default_protocol(None if truth is None else truth.year)
         protocol = Protocol.named(protocol or default, **rules)
         self._settings = Settings(protocol, box_format, class_table(class_names, truth), truth)
@@ -111,6 +114,10 @@ class MeanAveragePrecision:
         A prediction has `boxes`, `scores` and `labels`. A target has `boxes` and `labels`, and may
         have `difficult`, `iscrowd`, `area` and `image_id`. With `truth`, only the `image_id` is
         read from a target, which may also be just that id.
+
+        With `iou_type="segm"` both have `masks`, as (N, H, W) booleans or COCO's run lengths, and
+        with "keypoints" they have `keypoints`, as (N, K, 3). With "obb" or "probiou", `boxes` are
+        (N, 5) for centre, size and radians, or (N, 4, 2) for the corners.
 
         A bad batch raises `InputError`, and none of it is kept.
         """

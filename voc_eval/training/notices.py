@@ -73,7 +73,7 @@ def about_detections(
     )
     inverted = inside_out(detections.boxes, detections.frame)
     yield from _on_rows("inside-out", message, detections, inverted)
-    mixed = not has_corners(truth.frame) and detections.frame == "xyxy"
+    mixed = not has_corners(truth.frame) and detections.frame == "xyxy" and not truth.shapes
     if mixed and settings.protocol.pad and len(truth) and len(detections):
         message = (
             "The detections are corners, which this protocol widens by a pixel, and the ground"

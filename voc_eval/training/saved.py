@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from ..dataset import GroundTruth
+from ..dataset import GroundTruth, ImageLabels
 from ..errors import InputError, Notice
 from ..protocol import Protocol
 from .settings import Settings
 from .state import Image, State
 
-VERSION = 1
+VERSION = 2  # 1 had no shapes, marks or image labels
 
 _TRUTH_COLUMNS = {
     "image": "<i4",
@@ -26,6 +26,8 @@ _TRUTH_COLUMNS = {
     "crowd": "?",
     "area": "<f8",
     "image_sizes": "<f8",
+    "_marks": "i1",
+    "_rounding": "<f8",
 }
 _TRUTH_TABLES = ("image_ids", "class_names", "file_names", "category_ids")
 
@@ -56,7 +58,7 @@ def restore(saved: dict[str, Any]) -> tuple[Settings, State, dict[str, Any]]:
         )
     truth = saved["truth"] and _restore_truth(saved["truth"])
     settings = Settings(Protocol(**saved["protocol"]), saved["box_format"], saved["classes"], truth)
-    columns = [saved["images"][field] for field in Image._fields]
+    columns = [saved["images"][field] for field in Image._fields if field in saved["images"]]
     images = [Image(*fields) for fields in zip(*columns, strict=True)]
     state = State(conflicts=set(saved["conflicts"]), unread_keys=set(saved["unread_keys"]))
     if saved["image_ids"]:
@@ -75,6 +77,10 @@ def _save_truth(truth: GroundTruth) -> dict[str, Any]:
         "skipped": dict(truth.skipped),
         "warnings": [asdict(notice) for notice in truth.warnings],
     }
+    if truth.shapes is not None:
+        saved["shapes"] = truth.shapes.iou_types[0], truth.shapes.records()
+    if truth._labels is not None:
+        saved["_labels"] = truth._labels._asdict()
     if truth.image_folder is not None:
         saved["image_folder"] = str(truth.image_folder)
     for name in _TRUTH_TABLES:
@@ -90,9 +96,15 @@ def _restore_truth(saved: dict[str, Any]) -> GroundTruth:
     fields = {**saved, "warnings": tuple(Notice(**notice) for notice in saved["warnings"])}
     for name in _TRUTH_COLUMNS.keys() & saved.keys():
         fields[name] = np.frombuffer(saved[name], _TRUTH_COLUMNS[name])
-    for name, width in (("boxes", 4), ("image_sizes", 2)):
+    for name, width in (("boxes", 4), ("image_sizes", 2), ("_rounding", 2)):
         if name in fields:
             fields[name] = fields[name].reshape(-1, width)
+    if "shapes" in saved:
+        from ..shapes import from_records
+
+        fields["shapes"] = from_records(*saved["shapes"])
+    if "_labels" in saved:
+        fields["_labels"] = ImageLabels(**saved["_labels"])
     if "image_folder" in saved:
         fields["image_folder"] = Path(saved["image_folder"])
     return GroundTruth(**fields)

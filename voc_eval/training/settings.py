@@ -14,6 +14,7 @@ from ..dataset import GroundTruth
 from ..errors import InputError
 from ..formats.join.index import Index
 from ..protocol import Protocol
+from ..rules import ARITHMETICS
 
 BoxFormat = Literal["xyxy", "xywh", "cxcywh", "voc"]
 ClassNames = Sequence[str] | Mapping[int, str]
@@ -36,7 +37,7 @@ class Settings:
 
         Files of corners name their classes, which are then sorted; COCO and YOLO number them.
         """
-        as_voc = self.box_format == "xyxy" and self.protocol.arithmetic != "coco"
+        as_voc = self.box_format == "xyxy" and not ARITHMETICS[self.protocol.arithmetic].by_sizes
         by_name = as_voc or self.box_format == "voc"
         numbered = all(map(str.isdecimal, self.label_of))
         return sorted(self.label_of) if by_name and not numbered else list(self.label_of)
@@ -103,6 +104,7 @@ def _digest(truth: GroundTruth) -> str:
     digest = hashlib.sha256(ascii(tables).encode())
     for column in (truth.image, truth.label, truth.boxes, truth.difficult, truth.crowd, truth.area):
         digest.update(b"" if column is None else np.ascontiguousarray(column).tobytes())
+    digest.update(b" ".join(truth.shapes.records() if truth.shapes else ()))
     return (
         f"{len(truth)} objects in {len(truth.image_ids)} images, digest {digest.hexdigest()[:16]}"
     )

@@ -24,6 +24,9 @@ class Image(NamedTuple):
     difficult: bytes = b""  # FLAG
     crowd: bytes = b""  # FLAG
     area: bytes = b""  # FLOAT; NaN stands for the box's area
+    shapes: tuple[bytes, ...] = ()  # one record for each detection, unless boxes are scored
+    object_shapes: tuple[bytes, ...] = ()
+    boxless: bool = False  # the detections' boxes were made from their shapes
 
 
 def joined(parts: Iterable[bytes], dtype: np.dtype[Any]) -> NDArray[Any]:

@@ -8,8 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...boxes import Frame, Layout, from_layout, has_corners, inside_out, to_corners
+from ...boxes import Frame, Layout, from_layout, has_corners, inside_out, rounding_of, to_corners
 from ...kernels.arrays import Flags, Floats2D
+from ..codes import factorise
 from ..context import ReadContext
 from ..raw import RawAnnotations
 from .numbers import SAMPLE, overruns, without
@@ -25,6 +26,8 @@ def validate_boxes(
     if raw.normalised:
         sizes = np.ones((len(raw.images), 2))
     boxes, frame = from_layout(raw.values, raw.layout, raw.normalised)
+    if raw.normalised and raw.layout == "xyxy":
+        raw.rounding = rounding_of(raw.values, boxes)
     inverted = inside_out(boxes, frame)
     if len(raw) and not context.layout and _wrong_layout(raw, inverted, sizes, context):
         return replace(raw, values=boxes).keep(np.zeros(len(raw), bool)), frame
@@ -139,6 +142,8 @@ def _settle_repeats(raw: RawAnnotations, once: bool, context: ReadContext) -> Ra
     rows = np.flatnonzero(np.isin(key, twice))
     columns = [raw.image, raw.label, *values.T, *([] if score is None else [score])]
     table = np.array([column[rows] for column in columns])
+    if not once and (raw.written is not None or raw.shapes is not None):  # one box, many shapes
+        table = np.vstack([table, factorise([_shape_at(raw, row) for row in rows.tolist()])[1]])
     order = np.lexsort(table)
     repeated = np.sort(rows[order[1:]][(table[:, order[1:]] == table[:, order[:-1]]).all(axis=0)])
     if len(repeated):
@@ -153,6 +158,14 @@ def _settle_repeats(raw: RawAnnotations, once: bool, context: ReadContext) -> Ra
         )
         context.problems.note(kind, message, examples, len(repeated))
     return raw.take(np.delete(np.arange(len(raw)), repeated)) if once else raw
+
+
+def _shape_at(raw: RawAnnotations, row: int) -> object:
+    return (
+        raw.written.content(row)
+        if raw.written
+        else raw.shapes is not None and repr(raw.shapes[row])
+    )
 
 
 def _note(raw: RawAnnotations, mask: Flags, kind: str, message: str, context: ReadContext) -> None:

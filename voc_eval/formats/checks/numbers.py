@@ -19,10 +19,15 @@ def validate_numbers(raw: RawAnnotations, context: ReadContext) -> RawAnnotation
     """Apply the flags for layout and units, and refuse or skip NaN and infinity."""
     raw.layout = context.layout or raw.layout
     raw.normalised = context.units == "normalised" if context.units else raw.normalised
-    if raw.shapes is not None:
-        from .shapes import as_boxes
+    raw.has_keypoints |= context.iou_type == "keypoints"
+    if raw.shapes is not None or raw.written is not None:
+        from .shapes import with_boxes
 
-        raw = as_boxes(raw, context)
+        raw = with_boxes(raw, context)
+    return _finite(raw, context)
+
+
+def _finite(raw: RawAnnotations, context: ReadContext) -> RawAnnotations:
     if not len(raw):
         return raw
     score = raw.score if context.scored and raw.score is not None else np.zeros(1)
@@ -30,7 +35,7 @@ def validate_numbers(raw: RawAnnotations, context: ReadContext) -> RawAnnotation
     if not (low >= -limits.COORDINATE and high <= limits.COORDINATE and np.isfinite(score).all()):
         bad = ~((np.abs(raw.values) <= limits.COORDINATE).all(axis=1) & np.isfinite(score))
         cause = "the box or its score holds NaN, infinity or an absurd number"
-        return validate_numbers(without(raw, bad, "not-finite", cause, "", context), context)
+        return _finite(without(raw, bad, "not-finite", cause, "", context), context)
     if raw.normalised and not context.units:
         _refuse_pixels(raw, float(high), context)
     elif not context.units and not context.scored and are_fractions(raw.values):

@@ -1,35 +1,77 @@
-"""Scoring other shapes as boxes: with a warning, and for rotated ones only when told to."""
+"""Giving shapes their boxes. One is scored as a box with a warning, or if rotated, when told to."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from ...boxes import to_layout
+from ...kernels.arrays import Flags
 from ..context import ReadContext
 from ..raw import RawAnnotations
 from ..shapes import Keypoints, is_rotated
+from .numbers import without
+
+_KEYPOINTS = "Keypoints are scored by their boxes. To score them by OKS, give --iou-type keypoints"
+_OUTLINES = (
+    "Polygons and other shapes are scored by the boxes around them. To score their masks, give "
+    "--iou-type segm"
+)
 
 
-def as_boxes(raw: RawAnnotations, context: ReadContext) -> RawAnnotations:
+def with_boxes(raw: RawAnnotations, context: ReadContext) -> RawAnnotations:
     """Give each shape that has no box the upright one around it, in the layout of the others."""
+    boxless = np.isnan(raw.values[:, 0])
+    boxless[boxless] = np.isnan(raw.values[boxless]).all(axis=1)
+    raw.sized_by_shape = bool(boxless[:1].any())  # pycocotools, too, asks the first record alone
+    raw = (
+        _of_objects(raw, boxless, context)
+        if raw.written is None
+        else _of_written(raw, boxless, context)
+    )
+    return replace(raw, shapes=None, written=None) if context.iou_type == "bbox" else raw
+
+
+def _of_objects(raw: RawAnnotations, boxless: Flags, context: ReadContext) -> RawAnnotations:
     assert raw.shapes is not None
-    kept, problems = np.ones(len(raw), bool), context.problems
+    kept, as_boxes = np.ones(len(raw), bool), context.iou_type == "bbox"
+    bounds = np.full((len(raw), 4), np.nan)
     for row, shape in enumerate(raw.shapes):
         if isinstance(shape, Keypoints):
-            message = "Numbers after the box were taken for keypoints, and passed over"
-            problems.note("keypoints", message, [raw.place(row)])
-        elif shape and np.isnan(raw.values[row]).all():
-            if is_rotated(shape):
-                repair = "take the upright box around it"
-                kept[row] = context.bad_box(
-                    raw.place(row), "rotated-box", "the box is rotated", repair
-                )
-            else:
-                message = "Polygons and other shapes are scored by the boxes around them"
-                problems.note("polygon", message, [raw.place(row)])
-            left, top, right, bottom = shape.bounds()
-            raw.values[row] = {
-                "xyxy": (left, top, right, bottom),
-                "xywh": (left, top, right - left, bottom - top),
-                "cxcywh": ((left + right) / 2, (top + bottom) / 2, right - left, bottom - top),
-            }[raw.layout]
-    return replace(raw, shapes=None).keep(kept)
+            if as_boxes:
+                context.problems.note("keypoints", _KEYPOINTS, [raw.place(row)])
+        elif shape and boxless[row]:
+            bounds[row] = shape.bounds()
+            if as_boxes and is_rotated(shape):
+                kept[row] = context.rotated_box(raw.place(row), "take the upright box around it")
+            elif as_boxes:
+                context.problems.note("polygon", _OUTLINES, [raw.place(row)])
+    raw.values[boxless] = to_layout(bounds[boxless], raw.layout)
+    if as_boxes and context.scored:
+        raw.area = None
+    return raw.keep(kept)
+
+
+def _of_written(raw: RawAnnotations, boxless: Flags, context: ReadContext) -> RawAnnotations:
+    from ...kernels.shapes.polygons import NOTHING, POINTS
+    from ...shapes.masks import Masks
+    from .shape_column import mask_fault
+
+    assert raw.written is not None
+    if not boxless.any():
+        return raw
+    written, as_boxes = raw.written, context.iou_type == "bbox"
+    bounds, area = written.bounds(3 if raw.has_keypoints else 2), np.full(len(raw), np.nan)
+    kept = ~(boxless & (written.form == NOTHING))
+    without(raw, ~kept, "no-box", "it has no bbox, and no shape", "", context)
+    if len(rows := np.flatnonzero((written.form != POINTS) & (written.form != NOTHING))):
+        masks = Masks.of(written[rows], written.size[rows])
+        bounds[rows], area[rows] = masks.corners, masks.area
+        for row in rows[masks.area < 0].tolist():
+            kept[row] = context.bad_box(raw.place(row), "bad-mask", mask_fault(written, row))
+    raw.values[boxless] = to_layout(bounds[boxless], raw.layout)
+    if context.scored:
+        raw.area = area
+    if as_boxes:
+        kind, message = ("keypoints", _KEYPOINTS) if raw.has_keypoints else ("polygon", _OUTLINES)
+        context.problems.note(kind, message, raw.places(boxless), int(boxless.sum()))
+    return raw if kept.all() else raw.keep(kept)

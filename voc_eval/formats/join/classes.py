@@ -44,6 +44,12 @@ def truth_classes(raw: RawAnnotations, own_list: OwnList, context: ReadContext) 
     raw.category_ids = list(ids) or None
     names = _settle_similar(_new_names(raw.classes, context), [], raw, context)
     new = dict(zip(raw.classes, names, strict=True))
+    if (labels := raw.labels) and (names != raw.classes or context.options.rename):
+        new = context.options.new_names() | new
+        raw.labels = labels._replace(
+            classes=[new.get(name, name) for name in labels.classes],
+            frequency={new[name]: value for name, value in labels.frequency.items()},
+        )
     raw.classes, raw.label = merged(names, raw.label)
     if not ids:
         return raw.on_classes(sorted(raw.classes))

@@ -55,7 +55,7 @@ def image_sizes(
     if size := context.options.size():
         sizes[unknown] = size
         context.used.update(["image_size"] * bool(unknown.any()))
-    elif pictures and (raw.normalised or context.scored):
+    elif pictures and (raw.normalised or context.scored or context.iou_type == "segm"):
         names = [
             name or image for name, image in zip(file_names or raw.images, raw.images, strict=True)
         ]

@@ -12,7 +12,7 @@ from ..column_map import given_columns
 from ..context import ReadContext
 from ..io.files import File
 from ..io.text import clean, whole_number
-from ..layouts.results_names import DEVKIT_NAME, SET_NAME
+from ..layouts.results_names import DEVKIT_NAME, DOTA_NAME, SET_NAME
 from ..sample import Sample
 from .index import UNKNOWN, find_images
 
@@ -85,6 +85,8 @@ def _frames(stem: str, classes: Collection[str]) -> list[tuple[str, str]]:
 
 
 def _class_in(stem: str, frames: Counter[tuple[str, str]]) -> str:
+    if dota := DOTA_NAME.fullmatch(stem):
+        return dota["name"]
     devkit = DEVKIT_NAME.fullmatch(stem)
     if devkit and SET_NAME.fullmatch(devkit["set"]):
         # Unless every file goes on in the same way, as with the set "val_small".

@@ -7,6 +7,7 @@ from ..io.files import File
 
 # py-faster-rcnn puts a random word after comp4, and ssd.pytorch leaves comp4 out.
 DEVKIT_NAME = re.compile(r"(?:.*?[_-])??det_(?P<set>[^_]+)_(?P<name>.+)", re.IGNORECASE)
+DOTA_NAME = re.compile(r"task1_(?P<name>.+)", re.IGNORECASE)
 SET_NAME = re.compile(r"(train|val|trainval|test)\d*", re.IGNORECASE)
 _CLASSIFICATION = re.compile(r"comp\d.*_(cls|action)_[^_]+_.+", re.IGNORECASE)
 

@@ -18,7 +18,8 @@ from ..problems import Place, shown
 from ..raw import RawAnnotations, shape_column
 from ..sample import Claim, Sample
 from ..shapes import Outline, Pieces, Polygon, RotatedCorners
-from .coco_tables import Records, repeats_among, with_tables
+from .coco_shapes import rotated_box, shape_key, written_in
+from .coco_tables import Records, marks_of, repeats_among, with_tables
 
 _PLAIN_KEYS = {
     "image_id",
@@ -30,6 +31,9 @@ _PLAIN_KEYS = {
     "file_name",
     "id",
     "ignore",
+    "segmentation",
+    "keypoints",
+    "num_keypoints",
 }
 _LOOKED_AT = {
     "filename",
@@ -41,16 +45,20 @@ _LOOKED_AT = {
     "rbox",
     "id",
     "ignore",
+    "segmentation",
+    "keypoints",
+    "numkeypoints",
 }
 _PLAIN_NUMBERS = {int, float, np.float64, np.float32}
 _LISTS = ("annotations", "results", "predictions", "detections")
-_GEOMETRY = {"bbox", "segmentation", "poly", "rbox"}
+_GEOMETRY = {"bbox", "segmentation", "poly", "rbox", "obb", "keypoints"}
+_NO_BOX = [math.nan] * 4
 
 
 def accept(sample: Sample) -> Claim:
     keys, inner, is_object = sample.keys, sample.inner_keys, sample.text.startswith("{")
-    listed = is_object and keys & {*_LISTS}
-    if {"imageid", "categoryid", "bbox"} <= (inner if listed else keys):
+    in_list = is_object and keys & {*_LISTS}
+    if {"imageid", "categoryid", "bbox"} <= (inner if in_list else keys):
         return Claim.DECLARED
     if is_object and "images" in keys and ("categories" in keys or "id" in inner):
         return Claim.DECLARED
@@ -59,7 +67,7 @@ def accept(sample: Sample) -> Claim:
         return Claim.when(ids, sample.alone and sample.text.startswith("[") and sample.is_blank)
     tables = {"images", "categories", "licenses", "annotations", *["info"] * sample.is_cut}
     empty = sample.alone and not inner and keys <= {*_LISTS}
-    wrapped = listed and inner & {*_GEOMETRY, "imageid", "categoryid"}
+    wrapped = in_list and inner & {*_GEOMETRY, "imageid", "categoryid"}
     return Claim.when(wrapped, is_object and (keys & tables or empty))
 
 
@@ -84,8 +92,11 @@ def read_document(document: Any, file: str, context: ReadContext) -> RawAnnotati
     if document and not any(map(_has_box, document)):
         cause = "no record of this JSON has a bbox, as those of COCO do"
         raise Place(file).error("unknown-format", cause, "Save the boxes as COCO results or CSV.")
-    records = _plain_records(document, file, context) or _any_records(document, file, context)
-    records.first = document[0] if document else None
+    key = shape_key(first := document[0] if document else None, context.iou_type)
+    records = _plain_records(document, key, file, context) or _any_records(
+        document, key, file, context
+    )
+    records.first, records.shape_key = first, key
     return with_tables(records, tables.get("images"), tables.get("categories"), file, context)
 
 
@@ -99,12 +110,14 @@ def record_place(file: str) -> Callable[[int], Place]:
     return lambda row: Place(file, None, f"annotation {row + 1}")
 
 
-def _plain_records(items: Sequence[Any], file: str, context: ReadContext) -> Records | None:
+def _plain_records(
+    items: Sequence[Any], key: str | None, file: str, context: ReadContext
+) -> Records | None:
     """Read whole columns at a time. None means that some record needs a closer look."""
     try:
         images = [item["image_id"] for item in items]
         categories = [item["category_id"] for item in items]
-        boxes = [item["bbox"] for item in items]
+        boxes = [item.get("bbox", _NO_BOX) if key else item["bbox"] for item in items]
         numbers = {"values": list(chain.from_iterable(boxes))}
         if context.scored:
             numbers["score"] = [item["score"] for item in items]
@@ -139,27 +152,38 @@ def _plain_records(items: Sequence[Any], file: str, context: ReadContext) -> Rec
         )
     values = arrays.pop("values").reshape(-1, 4)
     records = Records(image_ids, category_ids, image, label, values, record_place(file), **arrays)
-    if not context.scored:
-        _count_passed_over(records, items)
+    _add_shapes_and_marks(records, items, key, context)
     return records
 
 
-def _count_passed_over(records: Records, items: Sequence[Mapping[str, Any]]) -> None:
-    records.repeated_ids = repeats_among([item.get("id") for item in items])
-    records.ignored = sum(item.get("ignore") == 1 and not item.get("iscrowd") for item in items)
+def _add_shapes_and_marks(
+    records: Records, items: Sequence[Mapping[str, Any]], key: str | None, context: ReadContext
+) -> None:
+    records.written = written_in(items, key) if key else None
+    if not context.scored:
+        records.repeated_ids = repeats_among(ids := [item.get("id") for item in items])
+        flags = [flag_in(item, key) for item in items]
+        records.marks = marks_of(flags, slice(None), np.array([n == 0 for n in ids], bool), key)
 
 
-def _any_records(items: Sequence[Any], file: str, context: ReadContext) -> Records:
+def flag_in(record: Mapping[str, Any], key: str | None) -> Any:
+    """Return the field that may say that an object is ignored."""
+    if key == "keypoints":
+        return record.get("num_keypoints", record.get("numkeypoints"))
+    return record.get("ignore")
+
+
+def _any_records(items: Sequence[Any], key: str | None, file: str, context: ReadContext) -> Records:
     rows, place = [], record_place(file)
     for position, item in enumerate(items):
-        if row := read_record(item, place(position), context):
+        if row := read_record(item, key, place(position), context):
             rows.append((position, *row))
     positions, images, categories, boxes, scores, areas, crowd, difficult, files, names = (
         zip(*rows, strict=True) if rows else [()] * 10
     )
-    for key, ids, given in (("file_name", images, files), ("category_name", categories, names)):
+    for field, ids, given in (("file_name", images, files), ("category_name", categories, names)):
         if (n := _needs_name(ids, given)) is not None:
-            cause = f"{key} is missing, and the ids will not do: one goes with several names"
+            cause = f"{field} is missing, and the ids will not do: one goes with several names"
             context.problems.refuse(place(positions[n]).error("bad-record", cause, "Add it."))
     image_ids, image, file_names = _keyed(images, files, context.scored)
     category_ids, label, category_names = _keyed(categories, names, by_name=True)
@@ -180,8 +204,8 @@ def _any_records(items: Sequence[Any], file: str, context: ReadContext) -> Recor
         category_names,
         shape_column(shapes, len(boxes)),
     )
-    if not context.scored:
-        _count_passed_over(records, [lower_keys(items[position]) for position in positions])
+    if key or not context.scored:
+        _add_shapes_and_marks(records, [lower_keys(items[n]) for n in positions], key, context)
     return records
 
 
@@ -206,7 +230,9 @@ def _keyed(
     return [key for key, _ in pairs], codes, [name for _, name in pairs]
 
 
-def read_record(item: Any, place: Place, context: ReadContext) -> tuple[Any, ...] | None:
+def read_record(
+    item: Any, shape_key: str | None, place: Place, context: ReadContext
+) -> tuple[Any, ...] | None:
     record = lower_keys(item) if isinstance(item, Mapping) else {}
     file_name = clean(str(record.get("filename") or ""))
     name = clean(str(record.get("categoryname") or ""))
@@ -222,7 +248,7 @@ def read_record(item: Any, place: Place, context: ReadContext) -> tuple[Any, ...
             )
             return None
     extra = lower_keys(record["attributes"]) if isinstance(record.get("attributes"), dict) else {}
-    if not (box := _box(record, extra, place, context)):
+    if not (box := _box(record, shape_key, place, context)):
         return None
     score: float | None = 0.0
     if context.scored:
@@ -245,17 +271,19 @@ def read_record(item: Any, place: Place, context: ReadContext) -> tuple[Any, ...
 
 
 def _box(
-    record: dict[str, Any], extra: dict[str, Any], place: Place, context: ReadContext
+    record: dict[str, Any], key: str | None, place: Place, context: ReadContext
 ) -> list[float] | Outline:
+    """If shapes are read, a box may be left to them."""
     given = record.get("bbox")
     given = given.tolist() if given is not None and hasattr(given, "tolist") else given
+    if not given and key:
+        return _NO_BOX
     if not given:
         if polygons := _polygons(record.get("segmentation") or record.get("poly")):
             return RotatedCorners(polygons[0].points) if "rbox" in record else Pieces(polygons)
-        if "rbox" in record:
-            context.bad_box(place, "rotated-box", "the box is rotated")
-        else:
-            context.bad_box(place, "no-box", "it has no bbox")
+        if turned := rotated_box(record):
+            return turned
+        context.bad_box(place, "no-box", "it has no bbox")
         return []
     numbers = [json_number(value) for value in given] if isinstance(given, list | tuple) else []
     box = [value for value in numbers if value is not None]
@@ -263,8 +291,8 @@ def _box(
         context.bad_box(place, "rotated-box", "bbox has five numbers, as a rotated box does")
     elif not len(box) == len(numbers) == 4:
         context.bad_box(place, "bad-number", f"bbox is {shown(given)}, not four numbers")
-    elif (json_number(extra.get("rotation")) or 0) % 180:
-        context.bad_box(place, "rotated-box", "the box is rotated")
+    elif not key and (turned := rotated_box({"bbox": box, "attributes": record.get("attributes")})):
+        return turned
     else:
         return box
     return []

@@ -3,19 +3,27 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from operator import length_hint
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...boxes import Boxes
-from ...kernels.arrays import Indices
+from ...dataset import ID_ZERO, IGNORE, ImageLabels
+from ...kernels.arrays import Codes, Flags, Indices
 from ..codes import merged
 from ..context import ReadContext
 from ..io.json_text import id_text, json_number, lower_keys
 from ..io.text import clean, whole_number
 from ..problems import Place, shown
-from ..raw import RawAnnotations
+from ..raw import COUNTED_KEYPOINTS, RawAnnotations
+from .coco_shapes import listed
+
+if TYPE_CHECKING:
+    from ...shapes.written import Written
+
+Entries = Mapping[str, Mapping[str, Any]]  # a table, by id
 
 
 @dataclass(eq=False, repr=False)
@@ -37,7 +45,18 @@ class Records:
     shapes: NDArray[np.object_] | None = None
     first: Any = None  # the first record, whole
     repeated_ids: int = 0
-    ignored: int = 0  # those that are marked `ignore`, and are no crowd
+    shape_key: str | None = None
+    written: "Written | None" = None
+    marks: Codes | None = None
+
+
+def marks_of(flags: Sequence[Any], codes: Indices | slice, zero: Flags, key: str | None) -> Codes:
+    """`flags` are the values of `num_keypoints` for keypoints, and otherwise those of `ignore`."""
+    if key == "keypoints":
+        marks = [0 if n is None else COUNTED_KEYPOINTS | IGNORE * (n == 0) for n in flags]
+    else:
+        marks = [IGNORE * (flag == 1) for flag in flags]
+    return np.asarray(np.array(marks, np.int8)[codes] | zero * np.int8(ID_ZERO))
 
 
 def repeats_among(ids: Sequence[Any]) -> int:
@@ -63,6 +82,9 @@ def with_tables(
         crowd=records.crowd,
         area=records.area,
         shapes=records.shapes,
+        written=records.written,
+        marks=records.marks if records.marks is not None and records.marks.any() else None,
+        has_keypoints=records.shape_key == "keypoints",
         layout="xywh",
         images_are_ids=True,
         lists_empty_images=bool(images),
@@ -73,7 +95,7 @@ def with_tables(
     if images:
         entries = _table(images, "images", file, context)
         raw.image = _join(records.image_ids, raw.image, entries, "image", raw, context)
-        raw.images = list(entries)
+        raw.images, image_entries = list(entries), entries
         raw.file_names = [_file_name(entry) for entry in entries.values()]
         if any(former := [_former_name(entry) for entry in entries.values()]):
             raw.former_names = former
@@ -97,26 +119,59 @@ def with_tables(
         raw.classes = _class_names(entries, used, file, context)
         raw.category_ids = [key if (value := ids[key]) is None else value for key in entries]
         raw.classes_are, raw.root_category = "table", _root(entries, used)
-    _note_passed_over(records, images, file, context)
+        raw.skeleton = _skeleton(entries) if raw.has_keypoints else ()
+        if images and any("neg_category_ids" in entry for entry in image_entries.values()):
+            raw.labels = _lvis_labels(image_entries, entries, raw.classes, file)
+    _note_passed_over(records, file, context)
     if len(raw) and min(raw.image.min(), raw.label.min()) < 0:
         raw = raw.keep((raw.image >= 0) & (raw.label >= 0))
     return raw
 
 
-def _note_passed_over(records: Records, images: Any, file: str, context: ReadContext) -> None:
+def _lvis_labels(
+    images: Entries, categories: Entries, names: Sequence[str], file: str
+) -> ImageLabels:
+    name_of: dict[Any, str] = dict(zip(categories, names, strict=True))
+    name_of |= {whole_number(key): name for key, name in name_of.items() if key.isdigit()}
+    where, classes, flags = list[str](), list[str](), list[bool]()
+    for key, incomplete in (("neg_category_ids", False), ("not_exhaustive_category_ids", True)):
+        for image, entry in images.items():
+            try:
+                found = [name_of[n] for n in entry.get(key) or () if n in name_of]
+            except TypeError:
+                place = Place(file, None, f"image {image}")
+                raise place.error("bad-record", f"{key} is no list of ids", "Correct it.") from None
+            where += [image] * len(found)
+            classes += found
+        flags += [incomplete] * (len(classes) - len(flags))
+    frequency = {
+        name_of[key]: str(c["frequency"]) for key, c in categories.items() if "frequency" in c
+    }
+    return ImageLabels("lvis", where, classes, flags, frequency)
+
+
+def _skeleton(categories: Entries) -> list[list[int]]:
+    """It is only drawn, so one that makes no sense is left out. COCO counts from 1."""
+    limbs = next(filter(None, (entry.get("skeleton") for entry in categories.values())), None)
+    try:
+        first = min(1, *map(min, limbs or ()))
+        return [[int(point) - first for point in limb] for limb in limbs or ()]
+    except (TypeError, ValueError, OverflowError):
+        return []
+
+
+def _note_passed_over(records: Records, file: str, context: ReadContext) -> None:
     problems = context.problems
-    first = records.first if isinstance(records.first, Mapping) and context.scored else {}
-    # Masks in results are run lengths. The polygons that loadRes adds only repeat the boxes.
-    for key, kind, what in (("segmentation", dict, "masks"), ("keypoints", list, "keypoints")):
-        if isinstance(shape := first.get(key), kind) and shape:
-            problems.passed_over(f"the {what} in {file}: their boxes are scored")
-    if images and isinstance(images[0], Mapping) and "neg_category_ids" in images[0]:
-        problems.passed_over(f"LVIS's lists of absent and incomplete classes in {file}")
-    if records.ignored:
-        problems.passed_over(
-            f"`ignore` on {records.ignored:,} objects in {file}: they count, as in pycocotools, "
-            "where MMDetection drops them; mark them `iscrowd` or `difficult` to leave them out"
-        )
+    first = records.first if isinstance(records.first, Mapping) and not records.shape_key else {}
+    masks = first.get("segmentation")
+    for given, what, iou_type in (
+        # The one polygon of four corners that loadRes adds only repeats the box.
+        (context.scored and masks and [*map(length_hint, listed(masks))] != [8], "masks", "segm"),
+        (context.scored and len(listed(first.get("keypoints"))), "keypoints", "keypoints"),
+        ("bbox" in first and first.keys() & {"obb", "rbox", "poly"}, "rotated boxes", "obb"),
+    ):
+        if given and "bbox" in first:
+            problems.passed_over(f"the {what} in {file}: to score them, give --iou-type {iou_type}")
     if records.repeated_ids:
         message = (
             "Annotations share an id, and each counts as written. pycocotools would put the last "

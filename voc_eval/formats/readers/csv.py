@@ -7,6 +7,7 @@ from itertools import islice
 
 import numpy as np
 
+from ...dataset import ImageLabels
 from ...errors import InputError
 from ..checks.numbers import looks_normalised
 from ..codes import merged
@@ -146,8 +147,8 @@ def _annotations(
     open_images = head.find("ImageID") is not None and head.find("LabelName") is not None
     if open_images or columns.layout == "cxcywh":
         raw.normalised = looks_normalised(raw.values)
-    if open_images and raw.crowd is not None and raw.crowd.any():
-        context.problems.passed_over("Open Images' rules for group-of boxes and verified labels")
+    if open_images:
+        raw.labels = ImageLabels("open-images")
     return raw
 
 

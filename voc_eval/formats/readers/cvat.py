@@ -4,9 +4,14 @@ import math
 import re
 from collections import Counter
 from collections.abc import Mapping
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ..context import ReadContext
 from ..image_names import short_ids
+from ..io import limits
 from ..io.files import File
 from ..io.text import number, whole_number
 from ..io.xml_tree import Element, Parser, attributes, children, fields, line, tag
@@ -136,4 +141,12 @@ def _geometry(
         return RotatedBox.of(values, angle) if angle else values
     if kind == "ellipse":
         return Ellipse(a, b, c, d, angle)
-    return Mask([a, b, a + c, b + d], facts.get("rle", ""))
+    return Mask([a, b, a + c, b + d], partial(_bitmap, facts.get("rle", ""), c, d))
+
+
+def _bitmap(text: str, width: float, height: float) -> NDArray[np.bool_]:
+    """CVAT's runs go along the rows, background first."""
+    runs = [int(run) for run in text.split(",")]
+    if min(runs) < 0 or not sum(runs) == width * height <= limits.IMAGE_FILE_BYTES:
+        raise ValueError(text)
+    return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(int(height), int(width))

@@ -1,8 +1,14 @@
 """LabelMe JSON: one file for each image, whose id is the file's name."""
 
+import io
 import math
+from base64 import b64decode
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ..context import ReadContext
 from ..image_names import picture_name
@@ -75,4 +81,13 @@ def _geometry(shape: dict[str, Any], place: Place, context: ReadContext) -> Geom
     if max(len(set(points[::2])), len(set(points[1::2]))) > 2:
         return RotatedCorners(points)
     corners = Polygon(points).bounds()  # they come in the order in which it was dragged
-    return Mask(corners, str(shape.get("mask") or "")) if kind == "mask" else corners
+    return Mask(corners, partial(_bitmap, str(shape.get("mask")))) if kind == "mask" else corners
+
+
+def _bitmap(text: str) -> NDArray[Any]:
+    from PIL import Image
+
+    try:
+        return np.asarray(Image.open(io.BytesIO(b64decode(text)), formats=["PNG"]).convert("L"))
+    except Image.DecompressionBombError as error:
+        raise ValueError(error) from None

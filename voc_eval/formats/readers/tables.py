@@ -21,7 +21,8 @@ def wanted_by(columns: ColumnMap, numbers: Iterable[int] = (), texts: Iterable[i
     def at(*roles: str) -> list[int]:
         return [columns.at[role] for role in roles if role in columns.at]
 
-    numbers = {*numbers, *at("score", "angle", "image_width", "image_height")} - {*columns.box}
+    numbers = {*numbers, *columns.more, *at("score", "angle", "image_width", "image_height")}
+    numbers -= {*columns.box}
     texts = {*texts, *columns.image, *at("class", "difficult", "crowd")} - numbers - {*columns.box}
     return Wanted(columns.width, columns.box, sorted(numbers), sorted(texts))
 
@@ -44,13 +45,14 @@ def boxes_in(
 
     named = "class" in columns.at
     classes, label = table.texts[columns.at["class"]] if named else ([""], np.zeros_like(image))
+    more = [table.numbers[column] for column in columns.more]
     raw = RawAnnotations(
         what=what,
         images=names,
         classes=classes if len(table) else [],
         image=image,
         label=label,
-        values=table.boxes,
+        values=np.column_stack([table.boxes, *more]) if more else table.boxes,
         score=table.numbers.get(columns.at.get("score", -1), np.zeros(len(table))),
         place=place,
         layout=columns.layout,
@@ -115,7 +117,11 @@ def _refuse_bad_rows(
     score, unscored = columns.at.get("score"), []
     for row in (row for row in sorted(table.faults) if kept[row]):
         faults = table.faults[row]
-        read = [*columns.box, *([score] if context.scored and score is not None else [])]
+        read = [
+            *columns.box,
+            *columns.more,
+            *([score] if context.scored and score is not None else []),
+        ]
         if fault := next(
             (faults[n] for n in read if n in faults and (faults[n].cell or n != score)), None
         ):

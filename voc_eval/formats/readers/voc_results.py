@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ..column_map import ColumnMap, given_columns
 from ..context import ReadContext
-from ..io.columns import Texts
+from ..io.columns import ColumnTable, Texts
 from ..io.files import File
 from ..io.text import count_numbers, number
 from ..layouts.results_names import is_results_name
@@ -38,11 +38,17 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
     table = reader.read(
         lambda row: [row[0], "", *row[1:]] if not given and _lacks_score(row) else row
     )
-    # Each file's number is its class, and goes along with its rows.
+    return replace(by_class(table, reader, files, "VOC results"), voc=True)
+
+
+def by_class(
+    table: ColumnTable, reader: LineReader, files: Mapping[str, File], what: str
+) -> RawAnnotations:
+    """Each file's number is its class, and goes along with its rows."""
     table.texts[-1] = Texts(list(files), table.file)
     columns = replace(reader.columns, at=reader.columns.at | {"class": -1})
-    raw = boxes_in(table, columns, context, "VOC results", reader.place)
-    return replace(raw.on_classes(list(files)), classes_are="files", voc=True, sizes=None)
+    raw = boxes_in(table, columns, reader.context, what, reader.place)
+    return replace(raw.on_classes(list(files)), classes_are="files", sizes=None)
 
 
 def _lacks_score(row: list[str]) -> bool:

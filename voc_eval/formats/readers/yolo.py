@@ -128,13 +128,15 @@ def _are_poses(rows: Sequence[list[float]], context: ReadContext) -> bool:
     """The rows are long, and have no score."""
     if context.poses is not None:
         return context.poses
+    if context.iou_type == "keypoints":
+        return True
     flags = {value for numbers in rows for value in numbers[6::3]}
     if rows and all(len(numbers) % 3 == 1 for numbers in rows) and flags <= {0, 1, 2}:
         # A polygon has neither a 2 nor an odd count. Its ones and zeros lie on the picture's edge.
         odd = any(len(numbers) % 2 for numbers in rows)
         if odd or 2 in flags or len(rows) > 2 or all(map(_holds_its_keypoints, rows)):
             return True
-    if len({len(numbers) for numbers in rows}) != 1:
+    if context.iou_type != "bbox" or len({len(numbers) for numbers in rows}) != 1:
         return False
     count = len(rows[0]) - 4  # three more may be a rotated box that lacks its score
     return count > 3 and (count % 6 == 3 or look_like_poses(rows))

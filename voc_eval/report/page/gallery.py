@@ -4,6 +4,7 @@ import base64
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from ...errors import InputError, Notice
 from ...formats.io.files import File
 from ...formats.io.opening import list_pictures
 from ...formats.join.index import Index
-from ...kernels.arrays import Floats, Longs
+from ...kernels.arrays import Floats, Floats2D, Longs
 from ...kernels.matching import NOBODY
 from ...progress import track
 from ...scoring.result import Result
@@ -26,6 +27,7 @@ _MOST_TILES = 600
 _MOST_BYSTANDERS = 12
 
 Rectangle = list[float]  # left, top, width and height, in the pixels of a crop
+Drawing = Rectangle | str  # the second: an SVG path
 
 
 @dataclass(frozen=True)
@@ -47,9 +49,9 @@ class Tile:
     pick: Pick
     source: str  # a data URL
     size: tuple[int, int]
-    detection: Rectangle | None
-    object: Rectangle | None
-    bystanders: list[Rectangle]  # the image's other objects
+    detection: Drawing | None
+    object: Drawing | None
+    bystanders: list[Drawing]  # the image's other objects
     overlap: float
 
 
@@ -76,7 +78,8 @@ def make_gallery(result: Result, mistakes: Mistakes) -> Gallery:
             trouble["resized-picture" if cut else "bad-picture"][file.label] = None
         if cut is not None:
             tile = _tile(result, mistakes, pick, cut)
-            if (room := room - len(tile.source)) < 0:
+            drawings = [tile.detection, tile.object] * 2 + tile.bystanders  # two have halos
+            if (room := room - len(tile.source) - sum(len(d or ()) for d in drawings)) < 0:
                 break
             tiles.append(tile)
     notices += [Notice.about(kind, _TROUBLE[kind], at) for kind, at in trouble.items() if at]
@@ -149,18 +152,38 @@ def _size(result: Result, image: int) -> Floats | None:
     return None
 
 
+def _path(lines: list[Floats2D], cut: Crop) -> str:
+    """Whole pixels will do, which also drops most of an outline's points."""
+    parts = []
+    for line in lines:
+        points = (line * cut.scale + cut.shift).clip(-10 * WIDTH, 10 * WIDTH).round().astype(int)
+        steps = groupby(filter(any, map(tuple, np.diff(points, axis=0).tolist())))
+        runs = (np.multiply(step, len([*same])) for step, same in steps)
+        moves = " ".join(f"{x} {y}" for x, y in runs)
+        x, y = points[0]
+        parts.append(f"M{x} {y}l{moves}" if moves else f"M{x - 2} {y}a2 2 0 1 1 0 .1z")
+    return "".join(parts) or "M0 0"
+
+
 def _tile(result: Result, mistakes: Mistakes, pick: Pick, cut: Crop) -> Tile:
-    def drawn(side: GroundTruth | Detections, rows: list[int]) -> list[Rectangle]:
+    def drawn(side: GroundTruth | Detections, rows: list[int]) -> list[Drawing]:
+        if side.shapes is None or result.protocol.iou_type == "bbox":
+            return [*rectangles(side, rows)]
+        return [_path(side.shapes.lines(row), cut) for row in rows if row != NOBODY]
+
+    def rectangles(side: GroundTruth | Detections, rows: list[int]) -> list[Rectangle]:
         limits = np.array([WIDTH, HEIGHT] * 2)
         edges = cut.place(_corners(side, rows)).clip(-limits, 2 * limits)
         sides = np.maximum(edges[:, 2:] - edges[:, :2], 1)  # a box without area still shows
         return list(np.hstack([edges[:, :2], sides]).round(1).tolist())
 
     truth, (width, height) = result.truth, cut.size
-    others = [row for row in np.flatnonzero(truth.image == pick.image) if row != pick.object]
+    others = [
+        row for row in np.flatnonzero(truth.image == pick.image).tolist() if row != pick.object
+    ]
     in_view = [
-        [x, y, w, h]
-        for x, y, w, h in drawn(truth, list(map(int, others)))
+        row
+        for row, (x, y, w, h) in zip(others, rectangles(truth, others), strict=True)
         if -w < x < width and -h < y < height
     ]
     return Tile(
@@ -169,6 +192,6 @@ def _tile(result: Result, mistakes: Mistakes, pick: Pick, cut: Crop) -> Tile:
         cut.size,
         detection=next(iter(drawn(result.detections, [pick.detection])), None),
         object=next(iter(drawn(truth, [pick.object])), None),
-        bystanders=in_view if len(in_view) <= _MOST_BYSTANDERS else [],
+        bystanders=drawn(truth, in_view) if len(in_view) <= _MOST_BYSTANDERS else [],
         overlap=0.0 if pick.detection == NOBODY else float(mistakes.overlap[pick.detection]),
     )

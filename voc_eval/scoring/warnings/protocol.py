@@ -7,15 +7,21 @@ from itertools import compress
 import numpy as np
 
 from ...boxes import MIXED_FRAMES, has_corners, inside_out
-from ...dataset import Detections, GroundTruth
+from ...dataset import ID_ZERO, IGNORE, Detections, GroundTruth
 from ...errors import Notice
+from ...protocol import rule_in_words
+from ...rules import ARITHMETICS
+from ..geometry import Measure
 from ..result import Result
+from ..selection import scored_objects
 
 
 def protocol_warnings(result: Result) -> Iterator[Notice]:
     yield from _classes_without_objects(result)
     yield from _other_recall_grid(result)
     yield from _doubtful_boxes(result)
+    yield from _passed_over(result)
+    yield from _deleted_objects(result)
     if result.protocol.areas[1:] and result.truth.frame == "unit":
         yield Notice(
             "unknown-areas",
@@ -33,6 +39,66 @@ def unasked_protocol(truth: GroundTruth, detections: Detections) -> Iterator[Not
             "--protocol coco; to keep this one, --protocol voc2012"
         )
         yield Notice("default-protocol", message)
+    elif truth.source.startswith("DOTA "):
+        message = "No protocol was named, so this is VOC's AP. For DOTA's, give --protocol dota"
+        yield Notice("default-protocol", message)
+
+
+def _passed_over(result: Result) -> Iterator[Notice]:
+    """Name what the data holds for another protocol, and what it lacks for this one."""
+    truth, protocol, labels = result.truth, result.protocol, result.truth._labels
+    unused = []
+    if labels and protocol.unverified != "drop":
+        unused.append(f"the classes checked in each image: give --protocol {labels.benchmark}")
+    if (shapes := result.detections.shapes) and protocol.iou_type == "bbox":
+        what = rule_in_words("iou_type", shapes.iou_types[0])
+        unused.append(f"{what}: to score them, give --iou-type {shapes.iou_types[0]}")
+    keypoints = truth.shapes and "keypoints" in truth.shapes.iou_types
+    if (
+        (count := np.count_nonzero(truth._marked(IGNORE) & ~truth.crowd))
+        and protocol.difficult != "marked"
+        and not keypoints
+    ):
+        unused.append(
+            f"`ignore` on {count:,} objects: they count, as in pycocotools, where MMDetection "
+            "drops them; mark them `iscrowd` or `difficult` to leave them out"
+        )
+    if unused:
+        message = "The files hold more than is scored, so their own benchmark's figure may differ"
+        yield Notice.about("passed-over", message, unused)
+    if protocol.unverified == "drop" and not (labels and (labels.images or labels.frequency)):
+        yield Notice(
+            "no-image-labels",
+            "Nothing says which classes were looked for and not found in an image, so detections "
+            "count only where their class has a box. That flatters the detector. Give "
+            "--image-labels, or LVIS's own annotations",
+        )
+    like_coco = ARITHMETICS[protocol.arithmetic].by_sizes
+    if (
+        (truth._marked(ID_ZERO) & ~truth.crowd).any()
+        and like_coco
+        and protocol.id_zero == "ordinary"
+    ):
+        yield Notice(
+            "id-zero",
+            "An annotation has the id 0, and counts like any other. pycocotools takes a match with "
+            "it for none, and gives a lower figure, as --id-zero unmatched does",
+        )
+
+
+def _deleted_objects(result: Result) -> Iterator[Notice]:
+    truth, protocol = result.truth, result.protocol
+    measure = Measure(truth, result.detections, protocol)
+    if measure.clips and (
+        truth.image_sizes is None or np.isnan(truth.image_sizes[truth.image]).any()
+    ):
+        message = "Images have no known size, so their objects are not clipped. Give --image-size"
+        yield Notice("unclipped", message)
+    if len(kept := scored_objects(truth, measure, protocol)) < len(truth):
+        rows = np.delete(np.arange(len(truth)), kept).tolist()
+        images = (f"image {truth.image_ids[truth.image[row]]}" for row in rows)
+        message = "Under this protocol, objects without area are deleted"
+        yield Notice.about("deleted-object", message, images, len(rows))
 
 
 def _classes_without_objects(result: Result) -> Iterator[Notice]:
@@ -85,10 +151,11 @@ def _doubtful_boxes(result: Result) -> Iterator[Notice]:
     ]
     if places:
         yield Notice.about("inside-out", "Inside-out boxes are scored as they are", places)
-    if (places or "inside-out" in said) and result.protocol.arithmetic == "coco":
+    if (places or "inside-out" in said) and ARITHMETICS[result.protocol.arithmetic].by_sizes:
         message = "As in pycocotools, a detection with a negative area is ignored, and is no FP."
         yield Notice("negative-area", message)
     mixed = has_corners(truth.frame) != has_corners(detections.frame)
+    mixed &= result.protocol.iou_type == "bbox"
     # Plain corners that no pixel is added to can be read in only one way.
     doubtful = mixed and (result.protocol.pad or "voc" in (truth.frame, detections.frame))
     if doubtful and len(truth) and len(detections) and "mixed-frames" not in said:

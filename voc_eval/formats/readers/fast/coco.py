@@ -1,4 +1,4 @@
-"""COCO JSON whose records all have ids and a box of four numbers, and results a score.
+"""COCO JSON whose records all have ids and a box or a shape, and results a score.
 
 Only the list of records is scanned. The rest of a data set goes to the general reader, and so do
 the few records around one that the scanner gives up on.
@@ -9,7 +9,7 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,8 +29,12 @@ from ...io.size_guards import most_items
 from ...io.text import truth_value
 from ...problems import Place, Problems
 from ...raw import RawAnnotations
-from ..coco import read_record, record_place
-from ..coco_tables import Records, repeats_among, with_tables
+from ..coco import flag_in, read_record, record_place
+from ..coco_shapes import ROTATED, shape_key, written_in
+from ..coco_tables import Records, marks_of, repeats_among, with_tables
+
+if TYPE_CHECKING:
+    from ....shapes.written import Written
 
 _SPACE = rb"[ \t\r\n]*"
 _FIRST_KEY = re.compile(rb'%s(\{%s"\w+")' % (_SPACE, _SPACE))
@@ -38,7 +42,7 @@ _NEXT = re.compile(r"[^ \t\r\n]")
 _RESULTS = re.compile(rb"%s\[" % _SPACE)
 _SECOND_LINE = re.compile(rb"%s\{.*\}[ \t\r]*\n%s\{" % (_SPACE, _SPACE))
 _ANNOTATIONS = re.compile(rb'"annotations"%s:%s\[' % (_SPACE, _SPACE))
-_SHORTEST_RECORD = len('{"image_id":1,"category_id":1,"bbox":[1,1,1,1]}')
+_SHORTEST_RECORD = len('{"image_id":1,"category_id":1,"poly":[]}')
 _LONGEST_RECORD = 1 << 18
 _LONGEST_HEAD = 1 << 28
 _SMALL_PIECES = 64  # into which an odd piece is cut again
@@ -57,6 +61,7 @@ class _List(NamedTuple):
     brackets: Longs
     piece: tuple[int, int]
     end: int  # the position in the file of the bracket that closes the list; 0 if it goes on
+    written: "Written | None" = None
 
 
 def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations | None:
@@ -67,14 +72,17 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations | No
     trial = replace(context, problems=Problems(keep_going=True))
     try:
         head = _up_to_records(file, size)
-        scanner = _Scanner(file, len(head), size, trial)
+        key = shape_key(first := _first_record(file, len(head), size), context.iou_type)
+        if key == ROTATED and key not in first:
+            return None
+        scanner = _Scanner(file, len(head), size, key, trial)
         scanned, end = scanner.scan()
         tail = pieces.read_bytes(file, end, size) if size - end < _LONGEST_HEAD else b"too long"
         _screen(scanner.brackets + _brackets(np.frombuffer(head + tail, np.uint8)), size)
         tables = _tables(head, tail) if head else {}
-        records = _records(scanned, scanner.place(), context.scored)
-        records.first = _first_record(file, len(head), size)
-    except (OSError, NotPlain, ValueError, RecursionError):
+        records = _records(scanned, scanner.place(), key, context.scored)
+        records.first, records.shape_key, records.written = first, key, scanner.written()
+    except (OSError, NotPlain, ValueError, TypeError, RecursionError):
         return None
     context.problems.absorb(trial.problems)
     return with_tables(records, tables.get("images"), tables.get("categories"), file.label, context)
@@ -128,7 +136,10 @@ class _Scanner:
     The cuts are guesses. Each is proven by the piece before it, which must end between records.
     """
 
-    def __init__(self, file: File, start: int, size: int, context: ReadContext) -> None:
+    def __init__(
+        self, file: File, start: int, size: int, key: str | None, context: ReadContext
+    ) -> None:
+        self._key, self._written = key, list[Any]()
         self._file, self._start, self._size, self._context = file, start, size, context
         if not (first := _FIRST_KEY.match(pieces.read_bytes(file, start, min(start + 1000, size)))):
             raise NotPlain
@@ -137,7 +148,7 @@ class _Scanner:
             rb"\}%s%s%s(?=%s)" % (_SPACE, comma, _SPACE, re.escape(first[1]))
         )
         self._tokens = _RESULT_TOKENS if context.scored else _OBJECT_TOKENS
-        self._keys = _keys(self._tokens, context.scored, commas=bool(start))
+        self._keys = _keys(self._tokens, key, context.scored, commas=bool(start))
         self._closed_at = size  # later pieces do not matter
         self._parts: list[Scanned] = []
         self._count = self._odd_bytes = 0  # of the records so far, and of the pieces parsed here
@@ -151,6 +162,13 @@ class _Scanner:
             raise NotPlain
         return pieces.join(self._parts), end or self._size
 
+    def written(self) -> "Written | None":
+        if not self._key:
+            return None
+        from ....shapes.written import concatenate
+
+        return concatenate(self._written)
+
     def place(self) -> Callable[[int], Place]:
         of_position = record_place(self._file.label)
         rows = np.array(self._dropped) - np.arange(len(self._dropped))
@@ -159,9 +177,10 @@ class _Scanner:
     def _add(self, cut: list[tuple[int, int]], again: bool) -> int:
         scans = run_all(self._scan, cut)[::-1]
         while scans:
-            scanned, brackets, piece, end = scans.pop()
+            scanned, brackets, piece, end, written = scans.pop()
             if scanned:
                 self._parts.append(scanned)
+                self._written.append(written)
                 self.brackets += brackets
                 self._count += len(scanned.boxes)
             elif again:
@@ -177,16 +196,30 @@ class _Scanner:
         if piece[0] > self._closed_at:
             return _List(None, self.brackets, piece, 0)
         text, list_end = pieces.read_text(self._file, *piece), np.zeros(1, np.int64)
-        rows = pieces.room_for(len(text) // _SHORTEST_RECORD + 1, 1, len(self._tokens))
+        rows = pieces.room_for(
+            len(text) // _SHORTEST_RECORD + 1, 1, len(self._tokens) + bool(self._key)
+        )
         count = scan_records(text, self._keys, rows, list_end)
-        needed = [rows.boxes[:count, 0], *rows.numbers[: self._context.scored, :count]]
+        needed = [
+            *rows.boxes.T[: not self._key, :count],
+            *rows.numbers[: self._context.scored, :count],
+        ]
         if count == NOT_PLAIN or not pieces.is_utf8(text) or any(np.isnan(c).any() for c in needed):
             return _List(None, self.brackets, piece, 0)
+        written = None
+        if self._key:
+            from ....shapes.written import Written
+
+            if (written := Written.scan(text, rows.spans[-1, :count])) is None or (
+                self._key == ROTATED and not written.form.all()  # another key may have it
+            ):
+                return _List(None, self.brackets, piece, 0)
+            rows = rows._replace(spans=rows.spans[:-1])
         end = int(list_end[0])
         self._closed_at = min(self._closed_at, piece[0]) if end else self._closed_at
         brackets = _brackets(text[:end] if end else text)
         scanned = pieces.collect(text, rows, count)
-        return _List(scanned, brackets, piece, end and piece[0] + end - START)
+        return _List(scanned, brackets, piece, end and piece[0] + end - START, written)
 
     def _parse(self, piece: tuple[int, int]) -> int:
         """Read a piece in the general way. Returns where the list ends, if it does so here."""
@@ -201,12 +234,13 @@ class _Scanner:
         rows = []
         for position, item in enumerate(items, self._count):
             place = record_place(self._file.label)(position)
-            if row := read_record(item, place, self._context):
+            if row := read_record(item, self._key, place, self._context):
                 rows.append((row, lower_keys(item)))
             else:
                 self._dropped.append(position)
         self._count += len(items)
-        self._parts.append(_as_scanned(rows, self._context.scored))
+        self._parts.append(_as_scanned(rows, self._key, self._context.scored))
+        self._written.append(self._key and written_in([item for _, item in rows], self._key))
         return length and piece[0] + length
 
 
@@ -215,7 +249,11 @@ def _items(text: str, commas: bool) -> tuple[list[Any], int]:
     decoder, items, at = json.JSONDecoder(), [], 0
     while found := _NEXT.search(text, at):
         item, at = decoder.raw_decode(text, found.start())
-        if not isinstance(item, dict) or "bbox" not in item or len(lower_keys(item)) < len(item):
+        if (
+            not isinstance(item, dict)
+            or "image_id" not in item
+            or len(lower_keys(item)) < len(item)
+        ):
             raise NotPlain
         items.append(item)
         if commas:
@@ -227,7 +265,9 @@ def _items(text: str, commas: bool) -> tuple[list[Any], int]:
     return items, 0
 
 
-def _as_scanned(rows: list[tuple[tuple[Any, ...], dict[str, Any]]], scored: bool) -> Scanned:
+def _as_scanned(
+    rows: list[tuple[tuple[Any, ...], dict[str, Any]]], key: str | None, scored: bool
+) -> Scanned:
     """Put records that the general reader has read into the form that the scanner gives."""
     boxes, numbers, tokens = [], [], []
     for (image, category, box, score, area, crowd, difficult, file_name, name), record in rows:
@@ -236,7 +276,7 @@ def _as_scanned(rows: list[tuple[tuple[Any, ...], dict[str, Any]]], scored: bool
         boxes.append(box)
         numbers.append(score if scored else area)
         values = [image, category, file_name or None, name or None, None]
-        values += [] if scored else [crowd, difficult, record.get("id"), record.get("ignore")]
+        values += [] if scored else [crowd, difficult, record.get("id"), flag_in(record, key)]
         tokens.append(["" if v is None else json.dumps(v, allow_nan=False) for v in values])
     width = len(_RESULT_TOKENS if scored else _OBJECT_TOKENS)
     columns = [factorise([row[n] for row in tokens]) for n in range(width)]
@@ -249,11 +289,15 @@ def _as_scanned(rows: list[tuple[tuple[Any, ...], dict[str, Any]]], scored: bool
     )
 
 
-def _keys(tokens: tuple[str, ...], scored: bool, commas: bool) -> Keys:
+def _keys(tokens: tuple[str, ...], key: str | None, scored: bool, commas: bool) -> Keys:
     number, unread = (
         ("score", ["area", "iscrowd", "id", "ignore"]) if scored else ("area", ["score"])
     )
-    fields = [(name, TOKEN, column) for column, name in enumerate(tokens)]
+    if key == "keypoints" and not scored:
+        tokens, unread = (*tokens[:-1], "num_keypoints"), [*unread, "ignore"]
+    shapes = [key] if key else []
+    unread += ["rbox"] * (key == ROTATED)
+    fields = [(name, TOKEN, column) for column, name in enumerate([*tokens, *shapes])]
     fields[2:2] = [("bbox", BOX, 0), (number, NUMBER, 0)]  # the commonest are tried first
     fields += [(name, IGNORED, 0) for name in unread]
     names, kinds, raw = zip(*fields, strict=True)
@@ -261,12 +305,14 @@ def _keys(tokens: tuple[str, ...], scored: bool, commas: bool) -> Keys:
         name_table(f'{name}"' for name in names),
         np.array(kinds, np.int64),
         np.array(raw, np.int64),
-        np.array([opening_of(key) for key in _RESERVED], np.int64),
+        np.array([opening_of(name) for name in [*_RESERVED, *tokens, *shapes]], np.int64),
         commas,
     )
 
 
-def _records(scanned: Scanned, place: Callable[[int], Place], scored: bool) -> Records:
+def _records(
+    scanned: Scanned, place: Callable[[int], Place], key: str | None, scored: bool
+) -> Records:
     images, categories, file_names, category_names, attributes, *flags = scanned.tokens
     number = scanned.numbers[0]
     for extra in map(lower_keys, filter(None, _values(attributes, dict, type(None)))):
@@ -282,8 +328,8 @@ def _records(scanned: Scanned, place: Callable[[int], Place], scored: bool) -> R
         crowd, difficult, ids, ignore = flags
         records.area, records.crowd, records.difficult = number, _flags(crowd), _flags(difficult)
         records.repeated_ids = _repeats(ids)
-        ignored = np.array([value == 1 for value in _values(ignore, *_FLAG_TYPES)])[ignore.codes]
-        records.ignored = int((ignored & ~records.crowd).sum())
+        zero = np.array([text in ("0", "0.0") for text in ids.distinct()])[ids.codes]
+        records.marks = marks_of(_values(ignore, *_FLAG_TYPES), ignore.codes, zero, key)
     return records
 
 

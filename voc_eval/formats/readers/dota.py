@@ -1,0 +1,58 @@
+"""DOTA's labels: one text file for each image, with lines of `x1 y1 ... x4 y4 class difficult`."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+
+from ..column_map import ColumnMap
+from ..context import ReadContext
+from ..io.columns import Texts
+from ..io.files import File
+from ..io.text import count_numbers, number, whole_number
+from ..raw import RawAnnotations, shape_column
+from ..sample import Claim, Sample
+from ..shapes import RotatedCorners
+from .lines import LineReader
+
+_COLUMNS = ColumnMap({"class": 8, "difficult": 9}, [0, 1, 2, 3], "xyxy", 10, [], more=range(4, 8))
+_PREAMBLE = re.compile(r"(?im)^[ \t]*(imagesource|gsd|acquisition dates?)[ \t]*:.*$")
+
+
+def accept(sample: Sample) -> Claim:
+    if sample.context.column_order:
+        return Claim.NO
+    rows = sample.box_rows
+    fits = rows and all(count_numbers(r[:9]) == 8 < len(r) and number(r[8]) is None for r in rows)
+    return Claim.when(fits or _PREAMBLE.match(sample.text))
+
+
+def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
+    reader = LineReader(list(files.values()), _COLUMNS, context, preamble=_PREAMBLE)
+    table = reader.read(_with_flag)
+    flags, codes = table.texts[9]  # the tiling tool writes 2 for an object that it has cut
+    table.texts[9] = Texts(["1" if whole_number(flag) else flag for flag in flags], codes)
+    return with_corners(reader.per_image(table, list(files), "DOTA labels"), context)
+
+
+def _with_flag(row: list[str]) -> list[str]:
+    """The flag may be missing, also after a name of several words."""
+    return [*row, "0"] if len(row) > 8 and (len(row) == 9 or number(row[-1]) is None) else row
+
+
+def with_corners(raw: RawAnnotations, context: ReadContext) -> RawAnnotations:
+    """Turn rows of eight numbers into shapes. Those that stand upright are boxes too."""
+    from ...shapes.rotated import hull
+    from ...shapes.written import Written
+
+    points, raw.values = raw.values, hull(raw.values.reshape(-1, 4, 2))
+    if context.iou_type != "bbox":
+        raw.written = Written.of_table(points)
+        return raw
+    on_edge = (points == np.tile(raw.values[:, :2], 4)) | (points == np.tile(raw.values[:, 2:], 4))
+    turned = np.flatnonzero(~on_edge.all(axis=1)).tolist()
+    raw.shapes = shape_column(
+        {row: RotatedCorners(points[row].tolist()) for row in turned}, len(raw)
+    )
+    raw.values[turned] = np.nan
+    return raw

@@ -1,0 +1,118 @@
+"""Masks as COCO compresses them: the lengths of runs down the columns, background first.
+
+Decoded, a mask is its *edges*: the ascending positions at which it turns on, off, on and so on.
+"""
+
+from typing import NamedTuple
+
+from ..arrays import Bytes, Floats2D, Indices, Longs, Longs2D
+from ..runtime import kernel
+from ..scan.text import byte
+
+FIRST_DIGIT = 48
+MORE = 0x20  # another digit follows
+NEGATIVE = 0x10  # in a number's last digit
+MOST_DIGITS = 7
+MOST_PIXELS = 2**32 - 1
+BROKEN = -1
+
+
+class Strings(NamedTuple):
+    text: Bytes
+    span: Longs2D  # per mask: the start and end of its string
+    size: Longs2D  # per mask: height, width
+
+
+def decode(masks: Strings, row: int, edges: Longs) -> int:
+    """Fill in the edges and return their even number, or BROKEN unless the runs fill the mask.
+
+    `edges` has room for one more than the string has bytes.
+    """
+    text = masks.text[masks.span[row, 0] : masks.span[row, 1]]
+    pixels = masks.size[row, 0] * masks.size[row, 1]
+    runs = position = number = shift = last = before_last = 0
+    for at in range(len(text)):
+        digit = byte(text, at) - FIRST_DIGIT
+        if not 0 <= digit < 2 * MORE or shift == 5 * MOST_DIGITS:
+            return BROKEN
+        if digit & MORE:
+            number, shift = number + ((digit - MORE) << shift), shift + 5
+            continue
+        length = number + (((digit ^ NEGATIVE) - NEGATIVE) << shift)
+        length += before_last if runs > 2 else 0
+        position += length
+        if length < 0 or position > pixels:
+            return BROKEN
+        edges[runs] = position
+        runs, number, shift, last, before_last = runs + 1, 0, 0, length, last
+    return BROKEN if shift or position != pixels else runs - runs % 2
+
+
+def encode(edges: Longs, count: int, pixels: int, text: Bytes, at: int) -> int:
+    """Write the string of so many edges, and return its end. Each takes at most MOST_DIGITS."""
+    position = last = before_last = 0
+    for run in range(count + 1):
+        if run == count and position == pixels and run:
+            break
+        length = (edges[run] if run < count else pixels) - position
+        number, more = length - (before_last if run > 2 else 0), True
+        while more:
+            digit, number = number & (MORE - 1), number >> 5
+            more = number != (-1 if digit & NEGATIVE else 0)
+            text[at] = FIRST_DIGIT + digit + MORE * more
+            at += 1
+        position, last, before_last = position + length, length, last
+    return at
+
+
+@kernel
+def edges_of(masks: Strings, row: int, edges: Longs) -> int:
+    return decode(masks, row, edges)
+
+
+@kernel
+def measure(masks: Strings, edges: Longs, area: Longs, corners: Floats2D) -> None:
+    """Find each mask's pixels, or BROKEN, and the tightest box, which comes in as zeros."""
+    for row in range(len(area)):
+        count, height = decode(masks, row, edges), masks.size[row, 0]
+        pixels, left, right, top, bottom, column = 0, 0, 0, height, 0, 0
+        for edge in range(0, count, 2):
+            on, off = edges[edge], edges[edge + 1]
+            if on == off:
+                continue
+            column += height  # as the position of its top; it is mostly the next one
+            if not column <= on < column + height:
+                column = on - on % height
+            if off > column + height:  # the run goes over the bottom, and on from the top
+                top, bottom = 0, height
+            else:
+                top, bottom = min(top, on - column), max(bottom, off - column)
+            pixels, left, right = pixels + off - on, left if pixels else on, off
+        area[row] = BROKEN if count == BROKEN else pixels
+        if pixels:
+            corners[row, 0], corners[row, 1] = left // height, top
+            corners[row, 2], corners[row, 3] = (right - 1) // height + 1, bottom
+
+
+@kernel
+def count_common(
+    masks: Strings,
+    rows: Indices,
+    others: Strings,
+    other_rows: Indices,
+    edges: Longs,
+    other_edges: Longs,
+    common: Longs,
+) -> None:
+    """Count the pixels that each pair of masks shares."""
+    count = 0
+    for pair in range(len(rows)):
+        if pair == 0 or rows[pair] != rows[pair - 1]:
+            count = decode(masks, rows[pair], edges)
+        other_count = decode(others, other_rows[pair], other_edges)
+        shared = a = b = 0
+        while a < count and b < other_count:
+            off, other_off = edges[a + 1], other_edges[b + 1]
+            shared += max(min(off, other_off) - max(edges[a], other_edges[b]), 0)
+            a, b = a + 2 * (off <= other_off), b + 2 * (other_off <= off)
+        common[pair] = shared

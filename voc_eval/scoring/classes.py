@@ -1,0 +1,88 @@
+"""Scoring some classes alone, or all of them as one."""
+
+import os
+from dataclasses import replace
+from difflib import get_close_matches
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..dataset import Detections, GroundTruth, frozen, positions_in
+from ..errors import InputError, Notice
+from ..formats.io.files import File
+from ..formats.layouts.class_lists import read_class_list
+from ..formats.load import UNDETECTED, undetected_classes
+from ..protocol import Protocol
+
+Side = TypeVar("Side", GroundTruth, Detections)
+POOLED = "object"
+
+
+def read_only_classes(given: Any, encoding: str | None = None) -> Any:
+    """Return the names in a file, and anything else as it is."""
+    if isinstance(given, os.PathLike) or (isinstance(given, str) and os.path.isfile(given)):  # noqa: PTH113 (Path raises on a long text)
+        return list(read_class_list(File.at(given), encoding).values())
+    return given
+
+
+def narrowed(
+    truth: GroundTruth, detections: Detections, protocol: Protocol
+) -> tuple[GroundTruth, Detections]:
+    """Apply `only_classes` and `class_agnostic` to a pair. Doing so again changes nothing."""
+    if protocol.class_agnostic and truth.class_names == (POOLED,):
+        return truth, detections
+    notices = [notice for notice in detections.warnings if notice.kind != UNDETECTED]
+    if protocol.only_classes:
+        chosen = sorted({_label_of(name, truth) for name in protocol.only_classes})
+        if len(chosen) < len(truth.class_names):
+            if np.bincount(detections.image).max(initial=0) > protocol.max_dets_per_image:
+                notices.append(_PLACES_FREED)
+            names, ids = [truth.class_names[k] for k in chosen], truth.category_ids
+            ids = (
+                ids and [ids[k] for k in chosen]
+                if len(ids or ()) == len(truth.class_names)
+                else None
+            )
+            truth = _of_classes(truth, names, category_ids=ids)
+            detections = _of_classes(detections, names)
+    if protocol.class_agnostic:
+        truth, detections = (
+            _pooled(truth, protocol, category_ids=None),
+            _pooled(detections, protocol),
+        )
+    notices += undetected_classes(truth, detections.label) if detections.source != "batches" else []
+    return truth, replace(detections, warnings=tuple(notices))
+
+
+_PLACES_FREED = Notice(
+    "limit-after-subset",
+    "The other classes were removed first, so they take none of an image's places. These classes "
+    "may score higher than they do among all",
+)
+
+
+def _label_of(name: str, truth: GroundTruth) -> int:
+    """A class may also be given by its category id."""
+    ids = list(map(str, truth.category_ids or ()))
+    for table in (truth.class_names, ids if len(ids) == len(truth.class_names) else []):
+        if name in table:
+            return table.index(name)
+    near = get_close_matches(name.lower(), truth.class_names, 5, 0.5) or truth.class_names[:5]
+    raise InputError(
+        f"only_classes names {name!r}, which is neither a class here nor a file",
+        remedy=f"The classes include {', '.join(map(repr, near))}.",
+        kind="unknown-class",
+    )
+
+
+def _of_classes(side: Side, names: list[str], **changes: Any) -> Side:
+    label = positions_in(names, side.class_names)[side.label]
+    rows = np.flatnonzero(label >= 0)
+    return side._take(rows, class_names=names, label=frozen(label[rows]), **changes)
+
+
+def _pooled(side: Side, protocol: Protocol, **changes: Any) -> Side:
+    # pycocotools goes through an image's records category by category, and that breaks ties.
+    by_class = protocol.ties == "image-id"
+    rows = np.argsort(side.label, kind="stable") if by_class else np.arange(len(side))
+    return side._take(rows, class_names=[POOLED], label=np.zeros(len(side), np.int32), **changes)

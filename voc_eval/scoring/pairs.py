@@ -1,0 +1,79 @@
+"""Which shapes meet, and by how much: found once, for every matching and analysis."""
+
+import numpy as np
+
+from ..boxes import Boxes
+from ..dataset import Detections, GroundTruth
+from ..errors import InputError
+from ..kernels.arrays import Floats, Indices, Longs
+from ..kernels.overlaps import Sweep
+from ..kernels.pairs import Pairs, list_touching
+from ..kernels.sorting import running_maximum
+from ..kernels.threads import run_all, shares
+from ..protocol import Protocol, rule_in_words
+from .ranking import sort_runs
+
+_DETECTIONS, _PAIRS = 16384, 32768  # at a time
+
+
+def sweep_of(corners: Boxes, first: Indices) -> Sweep:
+    """Sort each group of objects by left edge."""
+    by_left = np.arange(len(corners), dtype=np.int32)
+    sort_runs(-corners[:, 0], by_left, slice(None), first)
+    furthest = corners[:, 2].take(by_left)
+    running_maximum(furthest, np.arange(len(first) - 1, dtype=np.int32).repeat(np.diff(first)))
+    return Sweep(by_left, furthest)
+
+
+def find_pairs(
+    truth: GroundTruth,
+    detections: Detections,
+    protocol: Protocol,
+    rows: Indices | None = None,
+    any_class: bool = False,
+) -> Pairs:
+    """Pair the detections, or some rows of them, with the objects of their image and class."""
+    rows = np.arange(len(detections), dtype=np.int32) if rows is None else rows
+    for what, side in (("ground truth", truth), ("detections", detections)):
+        if len(side) and not (side.shapes and protocol.iou_type in side.shapes.iou_types):
+            cause = f"there are no {rule_in_words('iou_type', protocol.iou_type)} in the {what}"
+            remedy = f"Load both sides with iou_type={protocol.iou_type!r}."
+            raise InputError(cause, remedy=remedy, kind="no-shapes")
+    if not (truth.shapes and (shapes := detections.shapes) and len(rows)):
+        return Pairs(np.zeros(len(rows) + 1, np.int64), np.zeros(0, np.int32), *np.zeros((2, 0)))
+
+    shapes.require_alike(detections.image, truth, protocol)
+
+    def keys(side: GroundTruth | Detections, at: Indices | slice) -> Longs:
+        return side.image[at] * np.int64(len(side.class_names)) + side.label[at] * (not any_class)
+
+    objects = np.argsort(keys(truth, slice(None)), kind="stable").astype(np.int32)
+    key = keys(truth, objects)
+    starts = np.flatnonzero(np.diff(key, prepend=-1))
+    # One more group, which is empty, serves the detections that have none.
+    table, first = np.append(key[starts], -1), np.append(starts, [len(key)] * 2).astype(np.int32)
+    others = truth.shapes.bounds(objects, protocol)
+    sweep = sweep_of(others, first)
+
+    def find(share: slice) -> tuple[Longs, Indices, Floats, Floats]:
+        own, key = rows[share], keys(detections, rows[share])
+        group = table[:-1].searchsorted(key).astype(np.int32)
+        group[table[group] != key] = len(starts)
+        bounds, ends = shapes.bounds(own, protocol), np.zeros(len(own) + 1, np.int64)
+        index = np.empty(0, np.int32)
+        while True:
+            list_touching(group, bounds, first, others, sweep, ends, index)
+            if ends[-1] <= len(index):
+                break
+            index = np.empty(ends[-1], np.int32)
+        owner, index = np.arange(len(own)).repeat(np.diff(ends)), objects[index]
+        overlap, cover = np.empty((2, len(index)))
+        for part in shares(len(index), _PAIRS):
+            found = shapes.overlaps(own[owner[part]], truth, index[part], protocol)
+            overlap[part], cover[part] = found
+        meet = cover > 0
+        return np.bincount(owner[meet], minlength=len(own)), index[meet], overlap[meet], cover[meet]
+
+    found = run_all(find, shares(len(rows), _DETECTIONS))
+    counts, *columns = map(np.concatenate, zip(*found, strict=True))
+    return Pairs(np.append(0, counts.cumsum()), *columns)
