@@ -41,6 +41,8 @@ _HOMES = {
     "Outcome": "scoring.matching",
     "ClassResult": "scoring.result",
     "Result": "scoring.result",
+    "Segmentation": "segmentation",
+    "segment": "segmentation",
     "check_submission": "submission.checking",
     "Submission": "submission.writing",
     "write_submission": "submission.writing",
@@ -83,6 +85,8 @@ if TYPE_CHECKING:
     from .scoring.matching import Outcome as Outcome
     from .scoring.result import ClassResult as ClassResult
     from .scoring.result import Result as Result
+    from .segmentation import Segmentation as Segmentation
+    from .segmentation import segment as segment
     from .submission.checking import check_submission as check_submission
     from .submission.writing import Submission as Submission
     from .submission.writing import write_submission as write_submission

@@ -22,6 +22,7 @@ _COMMANDS = [
     "thresholds",
     "curve",
     "classify",
+    "segment",
     "diagnose",
     "compare",
     "report",

@@ -1,4 +1,4 @@
-"""Zip and tar archives, read into memory within limits. Nothing is written and no link followed."""
+"""Zip and tar archives, read within limits. Nothing is unpacked and no link followed."""
 
 import bz2
 import gzip
@@ -21,6 +21,7 @@ from ..registry import SUFFIXES
 from . import limits
 from .files import PICTURE_SUFFIXES, File, Source, is_hidden
 from .pictures import measure
+from .spool import Spool
 
 _READ = SUFFIXES | {".yaml", ".yml", ".names", ".data", ".labels", ".pbtxt"}
 _PICTURE_HEAD = 16 << 10  # most pictures give their size sooner
@@ -33,13 +34,13 @@ _UNPACKERS: dict[bytes, Callable[..., Any]] = {
 _DAMAGE = (OSError, EOFError, ValueError, RuntimeError, OverflowError, IndexError, zlib.error)
 
 
-def read_archive(packed: File, problems: Problems) -> Source:
+def read_archive(packed: File, problems: Problems, spool: Spool | None = None) -> Source:
     """Return the archive's files. Links and paths that lead out of it are refused."""
     name, magic = packed.label, packed.head(8)
     unpack = next((f for start, f in _UNPACKERS.items() if magic.startswith(start)), nullcontext)
     try:
         with packed.open() as outer:
-            contents = _Contents(name, outer.seek(0, io.SEEK_END), problems)
+            contents = _Contents(name, outer.seek(0, io.SEEK_END), problems, spool)
             outer.seek(0)
             if magic.startswith(b"PK"):
                 _read_zip(contents, outer)
@@ -67,9 +68,10 @@ def _is_tar(name: str, head: bytes) -> bool:
 
 
 class _Contents:
-    def __init__(self, name: str, packed: int, problems: Problems) -> None:
+    def __init__(self, name: str, packed: int, problems: Problems, spool: Spool | None) -> None:
         self.name = name
         self.problems = problems
+        self.spool = spool
         self.files: dict[str, File] = {}
         self.most_expanded = limits.ARCHIVE_FREE_BYTES + limits.ARCHIVE_RATIO * packed
         self._members = self._held = 0
@@ -104,13 +106,17 @@ class _Contents:
             self._refuse(f"the member {shown(name)} is there twice")
         else:
             file = self.files[path] = File(path, f"{self.name}/{path}", b"")
-            if file.suffix in _READ:
+            spool = self.spool if file.suffix == ".png" else None
+            if spool or file.suffix in _READ:
                 self._held += size
                 if self._held > limits.ARCHIVE_BYTES or size > limits.FILE_BYTES:
                     raise self.over_limit(f"holds more than {limits.ARCHIVE_BYTES >> 30} GiB")
                 self.check_expansion(self._held)
                 with cast(IO[bytes], opener()) as stream:
-                    file.data = stream.read(size)
+                    if spool:
+                        self.files[path] = spool.keep(file, stream)
+                    else:
+                        file.data = stream.read(size)
             elif file.suffix in PICTURE_SUFFIXES:
                 with cast(IO[bytes], opener()) as stream:
                     file.picture_size = _size_in_passing(stream)
@@ -185,7 +191,8 @@ def _zip_name(member: zipfile.ZipInfo) -> str:
 def _read_tar(contents: _Contents, stream: _Metered) -> None:
     stream.next_header = 0
     with tarfile.open(fileobj=cast(IO[bytes], stream), mode="r|", bufsize=1 << 16) as archive:
-        for member in archive:
+        while member := archive.next():
+            cast(Any, archive).members.clear()  # or tarfile keeps every header
             contents.check_expansion(member.size)
             stream.next_header = member.offset_data + member.size
             kind = "folder" if member.isdir() else "file" if member.isfile() else "link"

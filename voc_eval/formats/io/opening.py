@@ -3,17 +3,25 @@
 import os
 import stat
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..options import PathLike
 from ..problems import Problems
 from .files import PICTURE_SUFFIXES, File, Source, list_folder, unreadable
 
+if TYPE_CHECKING:
+    from .spool import Spool
+
 _ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".gz")
 
 
-def open_source(path: PathLike, problems: Problems | None = None) -> Source:
-    """List a folder with all below it, read an archive into memory, or take a single file."""
+def open_source(
+    path: PathLike, problems: Problems | None = None, spool: "Spool | None" = None
+) -> Source:
+    """List a folder with all below it, read an archive into memory, or take a single file.
+
+    Of an archive's pictures only the size is kept, unless a `spool` takes the PNGs.
+    """
     name = os.fspath(path)
     try:
         mode = Path(name).stat().st_mode
@@ -25,7 +33,7 @@ def open_source(path: PathLike, problems: Problems | None = None) -> Source:
     if name.lower().endswith(_ARCHIVE_SUFFIXES) or _is_packed(file):
         from .archives import read_archive
 
-        return read_archive(file, problems or Problems())
+        return read_archive(file, problems or Problems(), spool)
     return Source(name, [file], Path(name).parent, single=True)
 
 

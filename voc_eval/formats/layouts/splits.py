@@ -31,7 +31,7 @@ def select(
         return read_image_set(given, encoding=context.options.encoding, problems=context.problems)
 
     if (wanted := context.options.image_set) is None:
-        if suggested and (file := _near(source, f"{root}ImageSets/Main/{suggested}.txt")):
+        if suggested and (file := near(source, f"{root}ImageSets/Main/{suggested}.txt")):
             words = f"image set {suggested}, which the results files name"
             return Selection(files, words, listed(file))
         return Selection(files, "every annotation")
@@ -39,7 +39,7 @@ def select(
         return Selection(files, "the images given", listed(wanted))
     name = os.fspath(wanted)
     paths = (f"{root}{folder}{name}.txt" for folder in ("ImageSets/Main/", "ImageSets/", ""))
-    lists = [File.at(name)] if is_file(name) else (_near(source, path) for path in paths)
+    lists = [File.at(name)] if is_file(name) else (near(source, path) for path in paths)
     if file := next(filter(None, lists), None):
         return Selection(files, f"image set {name}", listed(file))
     if chosen := in_split(files, name):
@@ -80,7 +80,7 @@ def _words(file: File) -> list[str]:
     return re.split(r"[/_.\s-]+", f"{file.folder}/{file.stem if named else ''}".lower())
 
 
-def _near(source: Source, path: str) -> File | None:
+def near(source: Source, path: str) -> File | None:
     """Return a file by its path from the source. On disk, that may lead out of the source."""
     if source.folder is None:
         return next((file for file in source.files if file.path == path), None)
