@@ -140,7 +140,7 @@ def segment(
         pairs = pair_masks(*sides, competition, options, problems)
         table = _count(pairs.files, known, problems)
     confusion = table[:-1]
-    present = confusion.any(0) | confusion.any(1)
+    present = (confusion.sum(0) + confusion.sum(1)).tolist()
     if absent := [name for name, on in zip(known.names.values(), present, strict=True) if not on]:
         message = (
             "Classes on neither side have no IoU and stay out of the mean, which in the devkit "

@@ -222,7 +222,7 @@ def test_loaded_detections_are_taken(submit):
         {"set_name": "../val"},
         {"set_name": "val_small"},
         {"year": 12},
-        {"competition": "comp5"},
+        {"competition": "comp7"},
         {"unknown_images": "background"},
     ],
 )

@@ -32,10 +32,10 @@ def command(gt: str, det: str | None, json_file: str | None, **options: Any) -> 
 
     if det is None and is_submission(gt):
         given = {name: value for name, value in options.items() if value is not None}
-        if "image_set" not in given or given.keys() - {"image_set", "classes"}:
+        if "image_set" not in given or given.keys() - {"image_set", "classes", "images"}:
             raise click.UsageError(
                 f"{gt} holds results. To check it as a submission, give --image-set FILE, and no "
-                "reading flag but --classes. Otherwise name the ground truth first."
+                "reading flag but --classes and --images. Otherwise name the ground truth first."
             )
         inspection = check_submission(gt, **given)
     else:

@@ -36,9 +36,9 @@ from .sections import SectionedCommand
 )
 @click.option(
     "--competition",
-    type=click.Choice(["comp1", "comp2", "comp3", "comp4"], case_sensitive=False),
-    help="1 and 2 are classification, 3 and 4 detection; odd means trained on VOC trainval alone. "
-    "Default: comp4.",
+    type=click.Choice(["comp1", "comp2", "comp3", "comp4", "comp5", "comp6"], case_sensitive=False),
+    help="1 and 2 are classification, 3 and 4 detection, 5 and 6 segmentation; odd means trained "
+    "on VOC trainval alone. Default: comp4.",
 )
 @click.option("--set", "set_name", metavar="NAME", help="Default: test, or test-dev for COCO.")
 @click.option(
@@ -56,12 +56,13 @@ from .sections import SectionedCommand
 def command(det: str, output: str, json_file: str | None, **options: Any) -> None:
     """Write an archive for an evaluation server.
 
-    DET holds detections in any format, or classification results for comp1 and comp2. No labels
-    are needed.
+    DET holds detections in any format, classification results for comp1 and comp2, or PNG masks
+    for comp5 and comp6. No labels are needed.
 
     \b
       voc-eval submit results/ --image-set test.txt -o results.tar.gz
       voc-eval submit results.json --image-set image_info_test-dev2017.json -o results.zip
+      voc-eval submit masks/ --competition comp6 --image-set test.txt -o results.tar.gz
     """
     from ..submission.writing import write_submission
 

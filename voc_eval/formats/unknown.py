@@ -64,7 +64,10 @@ def refusal(source: Source, samples: Sequence[Sample], context: ReadContext) -> 
     cause = f"no {what} were found among its files ({held})" if held else "it holds no files"
     if source.single:
         cause = f"it holds no {what} in a format that is known"
-    return whole.error("unknown-format", cause, f"Check the path, or name the format with {flag}.")
+    remedy = f"Check the path, or name the format with {flag}."
+    if 2 * counts[".png"] > len(source.files):
+        remedy += " For masks, use voc-eval segment, or submit --competition comp5 or comp6."
+    return whole.error("unknown-format", cause, remedy)
 
 
 def _fault(sample: Sample) -> InputError | None:

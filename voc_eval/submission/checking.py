@@ -7,6 +7,7 @@ from ..errors import InputError
 from ..formats.inspection import Inspection
 from ..formats.io.files import File, Source
 from ..formats.io.opening import open_source
+from ..formats.io.spool import Spool
 from ..formats.io.text import peek
 from ..formats.layouts.results_names import is_results_name
 from ..formats.layouts.voc_classes import VOC_CLASSES
@@ -15,7 +16,8 @@ from ..formats.problems import Place, Problems, within_memory
 from .benchmark import read_benchmark
 from .coco_archive import check_coco
 from .findings import named_by, note_other_entry, reworded, reworded_notice
-from .layout import FOLDER, NAME
+from .layout import NAME, years_and_sets
+from .masks import MaskRules, holds_masks
 from .voc_archive import check_voc
 
 
@@ -24,20 +26,27 @@ def check_submission(
     *,
     image_set: PathLike | Sequence[str | int],
     classes: PathLike | Sequence[str] | Mapping[int, str] | None = None,
+    images: PathLike | None = None,
 ) -> Inspection:
     """List every problem in a VOC archive or in zipped COCO results.
 
-    `image_set` and `classes` are as in `write_submission`. The archive is fit to upload if the
-    result's `.refusals` is empty. A bad archive raises nothing; a bad list raises `InputError`.
+    `image_set` and `classes` are as in `write_submission`, and `images` is the folder of pictures
+    whose sizes masks must have. The archive is fit to upload if the result's `.refusals` is empty.
+    A bad archive raises nothing; a bad list raises `InputError`.
     """
     name, inspection, problems = os.fspath(archive), Inspection(), Problems(keep_going=True)
-    listing = Problems()
-    benchmark = read_benchmark(image_set, ReadOptions(classes=classes), listing)
-    with problems.attempt(), within_memory(name):
-        source = open_source(name, problems)
-        coco = bool(source.having(".json")) and not any(map(_is_voc_results, source.files))
+    options, listing = ReadOptions(classes=classes, images=images), Problems()
+    benchmark = read_benchmark(image_set, options, listing)
+    with problems.attempt(), within_memory(name), Spool() as spool:
+        source = open_source(name, problems, spool)
+        voc = any(map(_is_voc_results, source.files)) or holds_masks(source)
+        coco = bool(source.having(".json")) and not voc
         _check_packing(source, coco, problems)
-        inspection.read = (check_coco if coco else check_voc)(source, benchmark, problems)
+        if coco:
+            inspection.read = check_coco(source, benchmark, problems)
+        else:
+            rules = MaskRules(benchmark, image_set, options)
+            inspection.read = check_voc(source, benchmark, rules, problems)
         _doubt_entry(source, image_set, problems)
     inspection.add(listing)
     inspection.add(problems)
@@ -58,6 +67,7 @@ def is_submission(path: PathLike) -> bool:
     packed, texts = source.folder is None, source.having(".txt")
     return (
         2 * sum(map(_is_voc_results, texts)) > len(texts)
+        or holds_masks(source)
         or (
             packed
             and len(texts) < 2
@@ -76,10 +86,9 @@ def _is_voc_results(file: File) -> bool:
 def _doubt_entry(source: Source, image_set: object, problems: Problems) -> None:
     """Hold the year and the set in the archive's names against those in the list's path."""
     year, set_name, where = named_by(image_set)
-    years = {m["year"] for file in source.files if (m := FOLDER.fullmatch(file.folder))}
-    sets = {m["set"] for file in source.files if (m := NAME.fullmatch(file.name))}
-    signs = [("the archive's year", used, year, where) for used in sorted(years)]
-    signs += [("the archive's set", used, set_name, where) for used in sorted(sets)]
+    years, sets = years_and_sets(source.files)
+    signs = [("the archive's year", used, year, where) for used in years]
+    signs += [("the archive's set", used, set_name, where) for used in sets]
     note_other_entry(signs, problems)
 
 

@@ -1,14 +1,24 @@
 """What the files in an archive are called."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ..formats.io.files import File
 from ..formats.options import bad_option
 
 # Odd numbers are for models trained on VOC trainval alone.
-TASKS = {"comp1": "cls", "comp2": "cls", "comp3": "det", "comp4": "det"}
+TASKS = {
+    "comp1": "cls",
+    "comp2": "cls",
+    "comp3": "det",
+    "comp4": "det",
+    "comp5": "seg",
+    "comp6": "seg",
+}
 FOLDER = re.compile(r"results/VOC(?P<year>\d{4})/Main")
 NAME = re.compile(r"(?P<competition>comp[1-4])_(?P<task>cls|det)_(?P<set>[^_]+)_(?P<name>.+)\.txt")
+MASK_FOLDER = re.compile(r"results/VOC(?P<year>\d{4})/Segmentation/comp[56]_(?P<set>[^_/]+)_cls")
 COCO_NAME = re.compile(r"detections_[^_]+_.+_results\.json")
 _UNFIT = re.compile(r'[\x00-\x1f\x7f/\\:*?"<>|\ud800-\udfff]')  # in a file name, on some system
 _LONGEST_NAME = 255  # bytes
@@ -41,8 +51,24 @@ class Entry:
         return f"results/VOC{self.year}/Main/{self.file_name(class_name)}"
 
     def can_name(self, class_name: str) -> bool:
-        name = self.file_name(class_name)
-        return not _UNFIT.search(name) and len(name.encode()) <= _LONGEST_NAME
+        return is_file_name(self.file_name(class_name))
+
+    def mask_path(self, image: str) -> str:
+        folder = f"{self.competition}_{self.set_name}_cls"
+        return f"results/VOC{self.year}/Segmentation/{folder}/{image}.png"
 
     def coco_path(self) -> str:
         return f"detections_{self.set_name}{self.year}_model_results.json"
+
+
+def is_file_name(name: str) -> bool:
+    return not _UNFIT.search(name) and len(name.encode()) <= _LONGEST_NAME
+
+
+def years_and_sets(files: Sequence[File]) -> tuple[list[str], list[str]]:
+    """Return the years and the image sets that the paths in a VOC archive name."""
+    folders = {file.folder for file in files}
+    masks = list(filter(None, map(MASK_FOLDER.fullmatch, folders)))
+    years = {match["year"] for match in (*map(FOLDER.fullmatch, folders), *masks) if match}
+    names = (NAME.fullmatch(file.name) for file in files)
+    return sorted(years), sorted({match["set"] for match in (*names, *masks) if match})

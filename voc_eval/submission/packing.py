@@ -4,7 +4,8 @@ import gzip
 import io
 import tarfile
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from typing import BinaryIO
 
 from ..progress import track
 
@@ -14,15 +15,19 @@ _MODE = 0o644
 
 def tar_gz(files: Mapping[str, bytes]) -> bytes:
     packed = io.BytesIO()
+    write_tar_gz(packed, track(files.items(), "Packing", len(files)))
+    return packed.getvalue()
+
+
+def write_tar_gz(packed: BinaryIO, files: Iterable[tuple[str, bytes]]) -> None:
     with (
         gzip.GzipFile("", "wb", _LEVEL, packed, mtime=0) as stream,
         tarfile.open(fileobj=stream, mode="w", format=tarfile.PAX_FORMAT, encoding="utf-8") as tar,
     ):
-        for path, data in track(files.items(), "Packing", len(files)):
+        for path, data in files:
             member = tarfile.TarInfo(path)  # no time and no owner
             member.size, member.mode = len(data), _MODE
             tar.addfile(member, io.BytesIO(data))
-    return packed.getvalue()
 
 
 def zipped(files: Mapping[str, bytes]) -> bytes:

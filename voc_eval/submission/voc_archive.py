@@ -6,6 +6,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from ..errors import InputError
 from ..formats.io import limits
@@ -15,18 +16,25 @@ from ..formats.problems import Place, Problems, shown
 from ..output import counted
 from .benchmark import Benchmark
 from .findings import REWRITE, SPACED_ID, doubt_boxes, gave_up, note_strays
-from .layout import FOLDER, NAME, TASKS
+from .layout import FOLDER, NAME, TASKS, years_and_sets
+from .masks import MaskRules, check_masks, meant_as_masks
 
 _FIELDS = {"det": "id score xmin ymin xmax ymax", "cls": "id score"}
-_OTHER_TASKS = re.compile(r"results/VOC\d{4}/(Segmentation|Action|Layout)/")
+_OTHER_TASKS = re.compile(r"results/VOC\d{4}/(Action|Layout)/")
 
 
-def check_voc(source: Source, benchmark: Benchmark, problems: Problems) -> list[str]:
+def check_voc(
+    source: Source, benchmark: Benchmark, rules: MaskRules, problems: Problems
+) -> list[str]:
     """Report the problems, and return what was read, in words."""
     read, lines = [], _Lines(benchmark.voc_ids, problems)
-    competitions = _by_competition(source, problems)
-    if not competitions:
+    masks = meant_as_masks(source, benchmark.voc_ids)
+    others = sorted(set(source.files).difference(masks), key=lambda file: file.path)
+    competitions = _by_competition(replace(source, files=others), problems)
+    _check_one_entry(source, problems)
+    if not competitions and not any(file.suffix == ".png" for file in masks):
         cause = "it holds no file such as results/VOC2012/Main/comp4_det_test_car.txt"
+        cause += ", and no mask in results/VOC2012/Segmentation/comp6_test_cls"
         problems.refuse(Place(source.name).error("no-results", cause, REWRITE))
     for competition, files in competitions.items():
         task = TASKS[competition]
@@ -42,13 +50,12 @@ def check_voc(source: Source, benchmark: Benchmark, problems: Problems) -> list[
             f"{competition} in {source.name}: {counted(sum(counts.values()), 'result')} for "
             f"{counted(len(files), 'class')} and {counted(len(lines.ids), 'image')}"
         )
-    return read
+    return read + check_masks(source, masks, benchmark.voc_ids, rules, problems)
 
 
 def _by_competition(source: Source, problems: Problems) -> dict[str, dict[str, File]]:
     """Return the results files by competition and class, misplaced ones too."""
     competitions: dict[str, dict[str, File]] = defaultdict(dict)
-    years, sets = set(), set()
     for file in source.files:
         place = Place(file.label)
         name, folder = NAME.fullmatch(file.name), FOLDER.fullmatch(file.folder)
@@ -59,26 +66,27 @@ def _by_competition(source: Source, problems: Problems) -> dict[str, dict[str, F
         if not (name or folder or re.search(r"(?i)(det|cls)_", file.name)):
             note_strays([file.path], problems)
             continue
-        if folder:
-            years.add(f"VOC{folder['year']}")
-        elif source.folder is None:
+        if not folder and source.folder is None:
             remedy = "Pack the folder results itself: tar czf results.tar.gz results"
             problems.refuse(place.error("layout", "it is not in results/VOC<year>/Main/", remedy))
         if not name or TASKS[name["competition"]] != name["task"]:
             cause = "the name is not comp3 or comp4_det_SET_CLASS.txt, or comp1 or comp2_cls_..."
             problems.refuse(place.error("file-name", cause, REWRITE))
             continue
-        sets.add(name["set"])
         first = competitions[name["competition"]].setdefault(name["name"], file)
         if first is not file:
             cause = f"this file and {first.path} both hold the class {shown(name['name'])}"
             problems.refuse(place.error("repeated-class", cause, "Keep one of them."))
-    for what, found in (("years", years), ("image sets", sets)):
+    return competitions
+
+
+def _check_one_entry(source: Source, problems: Problems) -> None:
+    years, sets = years_and_sets(source.files)
+    for what, found in (("years", [f"VOC{year}" for year in years]), ("image sets", sets)):
         if len(found) > 1:
-            cause = f"it holds results for several {what}: {', '.join(sorted(found)[:10])}"
+            cause = f"it holds results for several {what}: {', '.join(found[:10])}"
             remedy = "Make one archive for each."
             problems.refuse(Place(source.name).error("several-sets", cause, remedy))
-    return competitions
 
 
 def _check_classes(

@@ -1,4 +1,4 @@
-"""From detections or classification results to an archive."""
+"""From detections, classification results or masks to an archive."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -10,7 +10,8 @@ import numpy as np
 from ..curves import class_scores
 from ..errors import InputError, Notice, warn
 from ..formats.io.files import Source
-from ..formats.io.opening import opened
+from ..formats.io.opening import open_source, opened
+from ..formats.io.spool import Spool
 from ..formats.io.text import whole_number
 from ..formats.layouts import results_names
 from ..formats.options import PathLike, ReadOptions
@@ -21,6 +22,7 @@ from . import contents, packing
 from .benchmark import Benchmark, Id, read_benchmark
 from .findings import named_by, note_conversion, note_other_entry, reworded, reworded_notice
 from .layout import TASKS, Entry
+from .masks import mask_files
 from .results import class_counts, in_pixels, settle_classes, settle_foreign
 
 
@@ -53,9 +55,10 @@ def write_submission(
     """Write the VOC archive (`path` ends in .tar.gz or .tgz) or zipped COCO results (.zip).
 
     `results` is anything that `load_detections` takes, or `Detections`; for comp1 and comp2, the
-    path of classification results. `image_set` is a list of the images or a COCO image-info file.
-    The defaults are 2012, comp4 and test for VOC, and 2017 and test-dev for COCO. The other
-    keywords say how to read the results, as in `evaluate`.
+    path of classification results, and for comp5 and comp6 that of PNG masks. `image_set` is a
+    list of the images or a COCO image-info file. The defaults are 2012, comp4 and test for VOC,
+    and 2017 and test-dev for COCO. The other keywords say how to read the results, as in
+    `evaluate`.
 
     Bad input raises `InputError`, and then nothing is written.
     """
@@ -71,22 +74,25 @@ def write_submission(
         raise InputError(cause, remedy="Give --unknown-images skip.", kind="bad-option")
     try:
         benchmark = read_benchmark(image_set, settings, problems)
-        source = opened(results, problems)
-        if coco:
-            files = {
-                entry.coco_path(): _coco_file(source, benchmark, continuous, settings, problems)
-            }
+        if entry.task == "seg":
+            counts = _write_masks(results, path, benchmark, image_set, entry, settings, problems)
         else:
-            files = _voc_files(source, benchmark, entry, continuous, settings, problems)
-            _note_other_entry(source, image_set, entry, problems)
+            source = opened(results, problems)
+            if coco:
+                data = _coco_file(source, benchmark, continuous, settings, problems)
+                files = {entry.coco_path(): data}
+            else:
+                files = _voc_files(source, benchmark, entry, continuous, settings, problems)
+                _note_other_entry(source, image_set, entry, problems)
+            packed = packing.zipped(files) if coco else packing.tar_gz(files)
+            with atomic_file(path) as stream:
+                stream.write(packed)
+            counts = {name: data.count(b"\n") for name, data in files.items()}
     except InputError as error:
         raise reworded(error) from None
-    packed = packing.zipped(files) if coco else packing.tar_gz(files)
-    with atomic_file(path) as stream:
-        stream.write(packed)
     submission = Submission(
         os.fspath(path),
-        {name: data.count(b"\n") for name, data in files.items()},
+        counts,
         len(benchmark.voc_ids),
         dict(problems.skipped),
         tuple(map(reworded_notice, problems.notices)),
@@ -108,6 +114,27 @@ def _is_coco(path: PathLike, competition: str | None, results: Any) -> bool:
     ):
         raise place.error("bad-option", "the archive would replace its source", "Name another.")
     return name.endswith(".zip")
+
+
+def _write_masks(
+    results: Any,
+    path: PathLike,
+    benchmark: Benchmark,
+    image_set: Any,
+    entry: Entry,
+    options: ReadOptions,
+    problems: Problems,
+) -> dict[str, int]:
+    if not isinstance(results, str | os.PathLike):
+        cause = f"{entry.competition} takes PNG masks"
+        raise InputError(cause, remedy="Give their path.", kind="unknown-format")
+    with Spool() as spool:
+        source = open_source(results, problems, spool)
+        files = mask_files(source, benchmark, image_set, entry, options, problems)
+        with atomic_file(path) as stream:
+            packing.write_tar_gz(stream, files)
+    _note_other_entry(None, image_set, entry, problems)
+    return {entry.mask_path(image): 1 for image in benchmark.voc_ids}
 
 
 def _voc_files(

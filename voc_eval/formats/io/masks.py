@@ -2,6 +2,7 @@
 
 import io
 import struct
+import zlib
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,17 +48,16 @@ def read_mask(file: File, size: Size | None = None, sized_by: str = "") -> Mask:
         raise place.error("bad-mask", cause, SAVE_NUMBERS)
     try:
         # Image.open would apply Pillow's limit on pixels, which belongs to the whole process.
-        # Decoding does not look at the checksums, and after `verify` there is no decoding.
-        PngImageFile(io.BytesIO(data)).verify()
         image = PngImageFile(io.BytesIO(data))
         depth, colour_type = data[24:26]
         _check_header(place, image.size, colour_type, size, sized_by)
         if image.n_frames > 1:
             raise place.error("bad-mask", "the PNG is an animation", SAVE_NUMBERS)
+        _verify(data, image.height * (1 + (image.width * depth + 7) // 8))
         pixels = np.asarray(image.convert("L") if image.mode == "1" else image)
     except InputError:
         raise
-    except (OSError, SyntaxError, ValueError, IndexError, struct.error) as error:
+    except (OSError, SyntaxError, ValueError, IndexError, struct.error, zlib.error) as error:
         remedy = "Write or copy it again."
         raise place.error("bad-mask", f"the PNG is damaged ({error})", remedy) from None
     if colour_type != _GREY:
@@ -86,6 +86,22 @@ def _check_header(
     if found[0] * found[1] > limits.MASK_PIXELS:
         cause = f"the mask has {pixels}, more than the limit of {limits.MASK_PIXELS:,}"
         raise place.error("limit", cause, "Cut truth and results into tiles: the IoU is the same.")
+
+
+def _verify(data: bytes, row_bytes: int) -> None:
+    """Pillow decodes without the checksums, and fills rows that are missing with zeros."""
+    at, kind, packed = 8, b"", []
+    while kind != b"IEND":
+        end = at + 8 + int.from_bytes(data[at : at + 4], "big")
+        if end + 4 > len(data):
+            raise ValueError("it is cut short")
+        if zlib.crc32(data[at + 4 : end]) != int.from_bytes(data[end : end + 4], "big"):
+            raise ValueError("a checksum is wrong")
+        if (kind := data[at + 4 : at + 8]) == b"IDAT":
+            packed.append(data[at + 8 : end])
+        at = end + 4
+    if len(zlib.decompressobj().decompress(b"".join(packed), row_bytes)) < row_bytes:
+        raise ValueError("rows are missing")
 
 
 def as_png(mask: Mask) -> bytes:
