@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import repeat
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, TypeVar, get_args
 
@@ -178,9 +179,8 @@ class ImageLabels(NamedTuple):
     """
 
     benchmark: str  # the preset that is meant for the files
-    images: Sequence[str] = ()  # per entry: a class was looked for in this image
-    classes: Sequence[str] = ()
-    incomplete: Sequence[bool] = ()  # it is there, and not all of it has boxes
+    checked: Sequence[tuple[str, str]] = ()  # an image, and a class that was looked for in it
+    incomplete: Sequence[tuple[str, str]] = ()  # the class is there, and not all of it has boxes
     frequency: Mapping[str, str] = {}  # by class: r, c or f for rare, common or frequent
 
 
@@ -263,7 +263,7 @@ def pair(truth: GroundTruth, detections: Detections) -> tuple[GroundTruth, Detec
 def positions_in(table: Sequence[str], names: Sequence[str]) -> NDArray[np.int32]:
     """Return the position of each name, or -1."""
     index = {name: position for position, name in enumerate(table)}
-    return np.array([index.get(name, -1) for name in names], np.int32)
+    return np.fromiter(map(index.get, names, repeat(-1)), np.int32, len(names))
 
 
 def _on_images(detections: Detections, image_ids: Sequence[str]) -> Detections:

@@ -56,15 +56,13 @@ class Measure:
         return self._measure(self._detections, rows)
 
     def sizes(self, side: GroundTruth | Detections, rows: Rows, box_area: Floats) -> Floats:
-        """Return the areas that sort by size: as given, or else the shape's, or else the box's."""
+        """Return the areas that sort by size: as given, else an object's shape's, or the box's."""
         protocol, size = self._protocol, box_area
         own = side.shapes.area if side.shapes and protocol.iou_type != "bbox" else None
-        if own is not None:
-            is_mask = protocol.iou_type == "segm"
-            if isinstance(side, GroundTruth) or not is_mask:
-                size = own[rows]
-            elif protocol.det_area == "mask" or protocol.fixed_ap:
-                return np.asarray(own[rows])
+        if own is not None and isinstance(side, GroundTruth):
+            size = own[rows]
+        elif own is not None and (protocol.det_area == "mask" or protocol.fixed_ap):
+            return np.asarray(own[rows])
         if side.area is None:
             return size
         return np.where(np.isnan(given := side.area[rows]), size, given)

@@ -21,7 +21,7 @@ from ..rules import ARITHMETICS
 from .geometry import Measure
 from .pairs import find_pairs, sweep_of
 from .ranking import Ranking, group, part
-from .selection import incomplete, ranking_of, scored_objects
+from .selection import incomplete_keys, keys_of, ranking_of, scored_objects
 
 _ROLE_OF_DIFFICULT = {
     "ignore": kernel.DIFFICULT,
@@ -88,7 +88,7 @@ class Matcher:
             pairs = pairs or find_pairs(truth, detections, protocol)
         self.ranking, self.pairs = ranking or ranking_of(truth, detections, protocol), pairs
         self.measure = Measure(truth, detections, protocol)
-        self._incomplete = incomplete(truth, detections, protocol)
+        self._incomplete = incomplete_keys(truth, protocol)
         self._thresholds = self.measure.thresholds(protocol)
         self._ranges = np.array([ends for _, *ends in protocol.areas] or [[-np.inf, np.inf]])
         if not ARITHMETICS[protocol.arithmetic].by_sizes and self._ranges[0, 0] == 0:
@@ -183,8 +183,8 @@ class Matcher:
         )
         # Unmatched, a detection is a false positive (0) unless it has an excuse.
         excused = self._outside(self.measure.sizes(self.detections, rows, area))
-        if self._incomplete is not None:
-            excused |= self._incomplete[rows]
+        if len(self._incomplete):
+            excused |= np.isin(keys_of(self.detections, rows), self._incomplete)
         output.outcome[:] = (excused * np.int8(kernel.IGNORED))[:, None]
         has_groups = self.protocol.difficult == "group"
         rules = kernel.Rules(

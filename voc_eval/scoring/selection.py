@@ -1,7 +1,8 @@
 """The detections and objects that a protocol leaves out before any matching."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from operator import itemgetter
 
 import numpy as np
 
@@ -29,8 +30,11 @@ def ranking_of(truth: GroundTruth, detections: Detections, protocol: Protocol) -
         rows = _best_of_each(rows, detections.image, detections, int(protocol.max_dets_per_image))
     if protocol.unverified == "drop":
         objects = scored_objects(truth, Measure(truth, detections, protocol), protocol)
-        known = np.append(_keys(truth, objects), _labelled(truth))
-        rows = rows[np.isin(_keys(detections, rows), known)]
+        known = np.append(
+            keys_of(truth, objects),
+            _named_keys(truth, truth._labels.checked if truth._labels else ()),
+        )
+        rows = rows[np.isin(keys_of(detections, slice(None)), known)[rows]]
     if protocol.no_area == "drop":
         measure = Measure(truth, detections, protocol)
         rows = rows[measure.sizes(detections, rows, measure.detections(rows)[1]) > 0]
@@ -46,11 +50,10 @@ def scored_objects(truth: GroundTruth, measure: Measure, protocol: Protocol) -> 
     return rows
 
 
-def incomplete(truth: GroundTruth, detections: Detections, protocol: Protocol) -> Flags | None:
-    """Mark the detections of a class that was only partly annotated in their image."""
-    if protocol.unverified != "drop" or not len(keys := _labelled(truth, incomplete=True)):
-        return None
-    return np.isin(_keys(detections, slice(None)), keys)
+def incomplete_keys(truth: GroundTruth, protocol: Protocol) -> Longs:
+    """Return the keys at which a class was only partly annotated."""
+    labels = truth._labels if protocol.unverified == "drop" else None
+    return _named_keys(truth, labels.incomplete if labels else ())
 
 
 def reasons(protocol: Protocol) -> Iterator[str]:
@@ -84,15 +87,16 @@ def _best_of_each(rows: Indices, key: Indices, detections: Detections, most: int
     return np.flatnonzero(kept).astype(np.int32)
 
 
-def _keys(side: GroundTruth | Detections, rows: Rows | slice) -> Longs:
+def keys_of(side: GroundTruth | Detections, rows: Rows | slice) -> Longs:
+    """Return one number for the image and the class of each row."""
     return np.asarray(side.image[rows] * np.int64(len(side.class_names)) + side.label[rows])
 
 
-def _labelled(truth: GroundTruth, incomplete: bool = False) -> Longs:
-    """Return the keys of the pairs of an image and a class that the labels speak of."""
-    if (labels := truth._labels) is None:
+def _named_keys(truth: GroundTruth, pairs: Sequence[tuple[str, str]]) -> Longs:
+    if not pairs:
         return np.zeros(0, np.int64)
-    image = positions_in(truth.image_ids, labels.images)
-    label = positions_in(truth.class_names, labels.classes)
-    wanted = (image >= 0) & (label >= 0) & (np.array(labels.incomplete, bool) == incomplete)
-    return np.asarray((image * np.int64(len(truth.class_names)) + label)[wanted])
+    images, classes = (list(map(itemgetter(side), pairs)) for side in (0, 1))
+    image, label = positions_in(truth.image_ids, images), positions_in(truth.class_names, classes)
+    return np.asarray(
+        (image * np.int64(len(truth.class_names)) + label)[(image >= 0) & (label >= 0)]
+    )

@@ -116,18 +116,15 @@ class Masks(Shapes):
         self, rows: Rows, truth: GroundTruth, objects: Rows, protocol: Protocol
     ) -> tuple[Floats, Floats]:
         assert isinstance(truth.shapes, Masks)
-        ours, theirs = self.take(rows), truth.shapes.take(objects)
-        common = np.empty(len(rows), np.int64)
-        run_lengths.count_common(
-            self.strings,
-            rows.astype(np.int32),
-            truth.shapes.strings,
-            objects.astype(np.int32),
-            _room(ours.strings),
-            _room(theirs.strings),
-            common,
-        )
-        return common / (ours.pixels + theirs.pixels - common), common / ours.pixels
+        # An object meets many detections, and is decoded once for those that follow each other.
+        order = np.argsort(objects, kind="stable")
+        ours, theirs = self.take(rows[order]), truth.shapes.take(objects[order])
+        common, (overlap, cover) = np.empty(len(rows), np.int64), np.empty((2, len(rows)))
+        sides = theirs.strings, ours.strings
+        run_lengths.count_common(*sides, _room(theirs.strings), _room(ours.strings), common)
+        overlap[order] = common / (ours.pixels + theirs.pixels - common)
+        cover[order] = common / ours.pixels
+        return overlap, cover
 
     def lines(self, row: int) -> list[Floats2D]:
         from contourpy import contour_generator

@@ -29,7 +29,7 @@ class RotatedBoxes(Shapes):
         corners = points.reshape(-1, 4, 2)
         (x1, y1), (x2, y2), (x3, y3), (x4, y4) = corners.transpose(1, 2, 0)
         signed = ((x3 - x1) * (y4 - y2) - (y3 - y1) * (x4 - x2)) / 2
-        corners = corners.astype(np.float64)
+        corners = corners.astype(np.float64, order="C")
         corners[signed < 0] = corners[signed < 0, ::-1]
         return RotatedBoxes(frozen(corners), frozen(np.abs(signed)))
 
@@ -53,15 +53,12 @@ class RotatedBoxes(Shapes):
     @property
     def crossed(self) -> Flags:
         """Mark those whose corners do not go round, so that two sides cross."""
-        x, y = self.corners.T
-        turns = np.array(
-            [
-                (x[k - 1] - x[k - 2]) * (y[k] - y[k - 1])
-                - (y[k - 1] - y[k - 2]) * (x[k] - x[k - 1])
-                for k in range(4)
-            ]
+        points = self.corners.view(complex)[..., 0]
+        sides = [points[:, k] - points[:, k - 1] for k in range(4)]
+        turns = [(sides[k - 1].conj() * sides[k]).imag for k in range(4)]
+        return np.asarray(
+            (sum(t > 1e-6 for t in turns) == 2) & (sum(t < -1e-6 for t in turns) == 2)
         )
-        return np.asarray(((turns > 1e-6).sum(axis=0) == 2) & ((turns < -1e-6).sum(axis=0) == 2))
 
     def bounds(self, rows: Rows, protocol: Protocol) -> Boxes:
         if protocol.iou_type == "obb":
@@ -116,7 +113,8 @@ class RotatedBoxes(Shapes):
 
 def hull(corners: Floats3D) -> Boxes:
     """Return the upright boxes around them."""
-    ends = (reduce(end, axis) for end in (np.minimum, np.maximum) for axis in corners.T)
+    axes = np.ascontiguousarray(corners.T)
+    ends = (reduce(end, axis) for end in (np.minimum, np.maximum) for axis in axes)
     return np.column_stack(list(ends))
 
 

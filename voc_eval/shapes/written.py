@@ -65,19 +65,16 @@ class Written:
         return np.asarray(self.values[self.span[:, :1] + np.arange(width)])
 
     @staticmethod
-    def scan(text: Bytes, spans: Indices2D) -> "Written | None":
-        """Read the JSON value in each span, or give up."""
-        rows, used = len(spans), np.zeros(2, np.int64)
+    def scan(text: Bytes, spans: Indices2D, strings: Bytes, at: int) -> "Written | None":
+        """Read the JSON value in each span, or give up. Strings go to `strings`, from `at` on."""
+        rows, used = len(spans), np.array([0, at], np.int64)
         span, size = np.zeros((2, rows, 2), np.int64)
         shapes = Numbers(np.empty(rows, np.int8), np.empty(len(text) // 2), span, size)
-        if not scan_shapes(text, spans, shapes, strings := np.empty_like(text), used):
+        if not scan_shapes(text, spans, shapes, strings, used):
             return None
-        size[
-            (size[:, 0] == 0) | (size[:, 1] == 0) | (1.0 * size[:, 0] * size[:, 1] > MOST_PIXELS)
-        ] = 0
-        return Written(
-            shapes.form, span, size, strings[: used[1]].copy(), shapes.values[: used[0]].copy()
-        )
+        height, width = size.T
+        size[(height == 0) | (width == 0) | (1.0 * height * width > MOST_PIXELS)] = 0
+        return Written(shapes.form, span, size, strings, shapes.values[: used[0]].copy())
 
     @staticmethod
     def of_table(values: Floats2D) -> "Written":
@@ -118,13 +115,19 @@ class Written:
 
 
 def concatenate(parts: Sequence[Written]) -> Written:
-    spans, characters, values = [], 0, 0
+    """The pieces of a scanned file share one text, which is then not copied."""
+    spans, values, texts = [], 0, list[Bytes]()
+    starts: dict[int, int] = {}
     for part in parts:
-        spans.append(part.span + np.where(part.form == STRING, characters, values)[:, None])
-        characters, values = characters + len(part.text), values + len(part.values)
-    form, size, text, numbers = (
+        if (is_string := part.form == STRING).any() and id(part.text) not in starts:
+            starts[id(part.text)] = sum(map(len, texts))
+            texts.append(part.text)
+        spans.append(part.span + np.where(is_string, starts.get(id(part.text), 0), values)[:, None])
+        values += len(part.values)
+    text = texts[0] if len(texts) == 1 else np.concatenate([np.zeros(0, np.uint8), *texts])
+    form, size, numbers = (
         np.concatenate([getattr(part, name) for part in parts])
-        for name in ("form", "size", "text", "values")
+        for name in ("form", "size", "values")
     )
     return Written(form, np.concatenate(spans), size, text, numbers)
 

@@ -7,9 +7,10 @@ test has found something.
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...boxes import Frame, Layout, from_layout, has_corners, inside_out, rounding_of, to_corners
-from ...kernels.arrays import Flags, Floats2D
+from ...kernels.arrays import Flags, Floats, Floats2D
 from ..codes import factorise
 from ..context import ReadContext
 from ..raw import RawAnnotations
@@ -139,7 +140,9 @@ def _settle_repeats(raw: RawAnnotations, once: bool, context: ReadContext) -> Ra
     ranked = np.sort(key)
     if not len(twice := ranked[1:][ranked[1:] == ranked[:-1]]):
         return raw
-    rows = np.flatnonzero(np.isin(key, twice))
+    suspect = np.zeros(1 << 16, bool)  # by the lowest bits of a key
+    suspect[_low_bits(twice)] = True
+    rows = np.flatnonzero(suspect[_low_bits(key)])
     columns = [raw.image, raw.label, *values.T, *([] if score is None else [score])]
     table = np.array([column[rows] for column in columns])
     if not once and (raw.written is not None or raw.shapes is not None):  # one box, many shapes
@@ -158,6 +161,10 @@ def _settle_repeats(raw: RawAnnotations, once: bool, context: ReadContext) -> Ra
         )
         context.problems.note(kind, message, examples, len(repeated))
     return raw.take(np.delete(np.arange(len(raw)), repeated)) if once else raw
+
+
+def _low_bits(keys: Floats) -> NDArray[np.uint16]:
+    return keys.view(np.int64).astype(np.uint16)
 
 
 def _shape_at(raw: RawAnnotations, row: int) -> object:

@@ -22,7 +22,8 @@ def with_boxes(raw: RawAnnotations, context: ReadContext) -> RawAnnotations:
     """Give each shape that has no box the upright one around it, in the layout of the others."""
     boxless = np.isnan(raw.values[:, 0])
     boxless[boxless] = np.isnan(raw.values[boxless]).all(axis=1)
-    raw.sized_by_shape = bool(boxless[:1].any())  # pycocotools, too, asks the first record alone
+    # pycocotools asks the first record alone.
+    raw.sized_by_shape |= bool(boxless[: None if raw.written is None else 1].any())
     raw = (
         _of_objects(raw, boxless, context)
         if raw.written is None

@@ -47,7 +47,8 @@ def truth_classes(raw: RawAnnotations, own_list: OwnList, context: ReadContext) 
     if (labels := raw.labels) and (names != raw.classes or context.options.rename):
         new = context.options.new_names() | new
         raw.labels = labels._replace(
-            classes=[new.get(name, name) for name in labels.classes],
+            checked=[(image, new.get(name, name)) for image, name in labels.checked],
+            incomplete=[(image, new.get(name, name)) for image, name in labels.incomplete],
             frequency={new[name]: value for name, value in labels.frequency.items()},
         )
     raw.classes, raw.label = merged(names, raw.label)

@@ -57,11 +57,10 @@ def with_labels(raw: RawAnnotations, whole_set: bool, context: ReadContext) -> R
             _refuse_stranger(name, table.place(row), context)
         elif at[code] >= 0:
             entries += [(raw.images[at[code]], c) for c in (relatives or {}).get(name, [name])]
-    images, classes = ([entry[side] for entry in entries] for side in (0, 1))
-    if raw.classes and classes and set(raw.classes).isdisjoint(classes):
+    if raw.classes and entries and set(raw.classes).isdisjoint(name for _, name in entries):
         message = f"No class in {table.file} has a box. Are the classes named alike in both?"
         context.problems.note("foreign-labels", message)
-    return replace(raw, labels=ImageLabels("open-images", images, classes, [False] * len(images)))
+    return replace(raw, labels=ImageLabels("open-images", entries))
 
 
 def _copied_to_ancestors(

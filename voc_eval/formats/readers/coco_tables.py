@@ -133,21 +133,25 @@ def _lvis_labels(
 ) -> ImageLabels:
     name_of: dict[Any, str] = dict(zip(categories, names, strict=True))
     name_of |= {whole_number(key): name for key, name in name_of.items() if key.isdigit()}
-    where, classes, flags = list[str](), list[str](), list[bool]()
-    for key, incomplete in (("neg_category_ids", False), ("not_exhaustive_category_ids", True)):
-        for image, entry in images.items():
-            try:
-                found = [name_of[n] for n in entry.get(key) or () if n in name_of]
-            except TypeError:
-                place = Place(file, None, f"image {image}")
-                raise place.error("bad-record", f"{key} is no list of ids", "Correct it.") from None
-            where += [image] * len(found)
-            classes += found
-        flags += [incomplete] * (len(classes) - len(flags))
+
+    def pairs(key: str) -> list[tuple[str, str]]:
+        try:
+            return [
+                (image, name_of[n])
+                for image, entry in images.items()
+                for n in entry.get(key) or ()
+                if n in name_of
+            ]
+        except TypeError:
+            cause = f"an image's {key} is no list of ids"
+            raise Place(file).error("bad-record", cause, "Correct it.") from None
+
     frequency = {
         name_of[key]: str(c["frequency"]) for key, c in categories.items() if "frequency" in c
     }
-    return ImageLabels("lvis", where, classes, flags, frequency)
+    return ImageLabels(
+        "lvis", pairs("neg_category_ids"), pairs("not_exhaustive_category_ids"), frequency
+    )
 
 
 def _skeleton(categories: Entries) -> list[list[int]]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..column_map import ColumnMap
 from ..context import ReadContext
+from ..io import limits
 from ..io.columns import Texts
 from ..io.files import File
 from ..io.text import count_numbers, number, whole_number
@@ -16,23 +17,33 @@ from ..shapes import RotatedCorners
 from .lines import LineReader
 
 _COLUMNS = ColumnMap({"class": 8, "difficult": 9}, [0, 1, 2, 3], "xyxy", 10, [], more=range(4, 8))
-_PREAMBLE = re.compile(r"(?im)^[ \t]*(imagesource|gsd|acquisition dates?)[ \t]*:.*$")
+_PREAMBLE = re.compile(rb"(?i)(\xef\xbb\xbf)?(\s*(imagesource|gsd|acquisition dates?) *:[^\r\n]*)+")
 
 
 def accept(sample: Sample) -> Claim:
     if sample.context.column_order:
         return Claim.NO
+    if _PREAMBLE.match(sample.text[:100].encode(errors="replace")):
+        return Claim.DECLARED
     rows = sample.box_rows
-    fits = rows and all(count_numbers(r[:9]) == 8 < len(r) and number(r[8]) is None for r in rows)
-    return Claim.when(fits or _PREAMBLE.match(sample.text))
+    fits = (len(row) > 8 and number(row[8]) is None and count_numbers(row[:8]) == 8 for row in rows)
+    return Claim.DECLARED if rows and all(fits) else Claim.NO
 
 
 def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
-    reader = LineReader(list(files.values()), _COLUMNS, context, preamble=_PREAMBLE)
+    reader = LineReader(list(map(_without_preamble, files.values())), _COLUMNS, context)
     table = reader.read(_with_flag)
     flags, codes = table.texts[9]  # the tiling tool writes 2 for an object that it has cut
     table.texts[9] = Texts(["1" if whole_number(flag) else flag for flag in flags], codes)
     return with_corners(reader.per_image(table, list(files), "DOTA labels"), context)
+
+
+def _without_preamble(file: File) -> File:
+    """Blank lines take its place, so that the others keep their numbers."""
+    data = file.read(limits.IMAGE_FILE_BYTES)
+    if found := _PREAMBLE.match(data):
+        data = re.sub(rb"[^\r\n]", b"", found[0]) + data[found.end() :]
+    return File(file.path, file.label, data)
 
 
 def _with_flag(row: list[str]) -> list[str]:
@@ -47,7 +58,7 @@ def with_corners(raw: RawAnnotations, context: ReadContext) -> RawAnnotations:
 
     points, raw.values = raw.values, hull(raw.values.reshape(-1, 4, 2))
     if context.iou_type != "bbox":
-        raw.written = Written.of_table(points)
+        raw.written, raw.sized_by_shape = Written.of_table(points), True
         return raw
     on_edge = (points == np.tile(raw.values[:, :2], 4)) | (points == np.tile(raw.values[:, 2:], 4))
     turned = np.flatnonzero(~on_edge.all(axis=1)).tolist()

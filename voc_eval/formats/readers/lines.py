@@ -1,6 +1,5 @@
 """Text with a box on each line, whose columns are known: from a format, a header or a flag."""
 
-import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -30,14 +29,8 @@ class LineReader:
     """Reads files whose lines have the same columns. With `headers`, a file may name its own."""
 
     def __init__(
-        self,
-        files: Sequence[File],
-        columns: ColumnMap,
-        context: ReadContext,
-        headers: bool = False,
-        preamble: re.Pattern[str] | None = None,
+        self, files: Sequence[File], columns: ColumnMap, context: ReadContext, headers: bool = False
     ) -> None:
-        self._preamble = preamble  # lines that the format has beside its boxes
         self.files, self.columns, self.context, self._headers = files, columns, context, headers
         self.prose: dict[int, InputError] = {}  # files of one image that hold no boxes
         self._headed: set[int] = set()
@@ -79,7 +72,6 @@ class LineReader:
 
         limit = limits.FILE_BYTES if self.columns.image else limits.IMAGE_FILE_BYTES
         text = read_text(file, self.context.options.encoding, limit)
-        text = self._preamble.sub("", text) if self._preamble else text
         screen_boxes(text, file.label, limits.LINES_PER_BOX, 4)
         table = _tidied(split_text(text, file.label, self.context.problems, is_header, _is_title))
         if not self.columns.image and is_prose(table.rows):

@@ -5,7 +5,9 @@ Decoded, a mask is its *edges*: the ascending positions at which it turns on, of
 
 from typing import NamedTuple
 
-from ..arrays import Bytes, Floats2D, Indices, Longs, Longs2D
+import numpy as np
+
+from ..arrays import Bytes, Floats2D, Longs, Longs2D
 from ..runtime import kernel
 from ..scan.text import byte
 
@@ -30,22 +32,22 @@ def decode(masks: Strings, row: int, edges: Longs) -> int:
     """
     text = masks.text[masks.span[row, 0] : masks.span[row, 1]]
     pixels = masks.size[row, 0] * masks.size[row, 1]
-    runs = position = number = shift = last = before_last = 0
-    for at in range(len(text)):
+    runs = position = last = before_last = at = faults = 0
+    while at < len(text):
         digit = byte(text, at) - FIRST_DIGIT
-        if not 0 <= digit < 2 * MORE or shift == 5 * MOST_DIGITS:
-            return BROKEN
-        if digit & MORE:
-            number, shift = number + ((digit - MORE) << shift), shift + 5
-            continue
-        length = number + (((digit ^ NEGATIVE) - NEGATIVE) << shift)
-        length += before_last if runs > 2 else 0
+        length, shift, digits, at = 0, 0, digit, at + 1
+        while digit & MORE:
+            if at == len(text) or shift == 5 * (MOST_DIGITS - 1):
+                return BROKEN
+            length, shift = length + ((digit - MORE) << shift), shift + 5
+            digit = byte(text, at) - FIRST_DIGIT
+            digits, at = digits | digit, at + 1
+        length += (((digit ^ NEGATIVE) - NEGATIVE) << shift) + (before_last if runs > 2 else 0)
         position += length
-        if length < 0 or position > pixels:
-            return BROKEN
-        edges[runs] = position
-        runs, number, shift, last, before_last = runs + 1, 0, 0, length, last
-    return BROKEN if shift or position != pixels else runs - runs % 2
+        faults |= length | (pixels - position) | digits | (2 * MORE - 1 - digits)  # any is negative
+        edges[np.uint64(runs)] = position
+        runs, last, before_last = runs + 1, length, last
+    return BROKEN if faults < 0 or position != pixels else runs - runs % 2
 
 
 def encode(edges: Longs, count: int, pixels: int, text: Bytes, at: int) -> int:
@@ -77,7 +79,7 @@ def measure(masks: Strings, edges: Longs, area: Longs, corners: Floats2D) -> Non
         count, height = decode(masks, row, edges), masks.size[row, 0]
         pixels, left, right, top, bottom, column = 0, 0, 0, height, 0, 0
         for edge in range(0, count, 2):
-            on, off = edges[edge], edges[edge + 1]
+            on, off = edges[np.uint64(edge)], edges[np.uint64(edge + 1)]
             if on == off:
                 continue
             column += height  # as the position of its top; it is mostly the next one
@@ -96,23 +98,26 @@ def measure(masks: Strings, edges: Longs, area: Longs, corners: Floats2D) -> Non
 
 @kernel
 def count_common(
-    masks: Strings,
-    rows: Indices,
-    others: Strings,
-    other_rows: Indices,
-    edges: Longs,
-    other_edges: Longs,
-    common: Longs,
+    masks: Strings, others: Strings, edges: Longs, other_edges: Longs, common: Longs
 ) -> None:
-    """Count the pixels that each pair of masks shares."""
+    """Count the pixels that the masks in the same row of both share."""
     count = 0
-    for pair in range(len(rows)):
-        if pair == 0 or rows[pair] != rows[pair - 1]:
-            count = decode(masks, rows[pair], edges)
-        other_count = decode(others, other_rows[pair], other_edges)
+    for pair in range(len(common)):
+        if pair == 0 or masks.span[pair, 0] != masks.span[pair - 1, 0]:
+            count = decode(masks, pair, edges)
+        other_count = decode(others, pair, other_edges)
+        edges[max(count, 0)] = other_edges[max(other_count, 0)] = MOST_PIXELS + 1
         shared = a = b = 0
         while a < count and b < other_count:
-            off, other_off = edges[a + 1], other_edges[b + 1]
-            shared += max(min(off, other_off) - max(edges[a], other_edges[b]), 0)
-            a, b = a + 2 * (off <= other_off), b + 2 * (other_off <= off)
+            on, off = edges[np.uint64(a)], edges[np.uint64(a + 1)]
+            other_on, other_off = other_edges[np.uint64(b)], other_edges[np.uint64(b + 1)]
+            shared += max(min(off, other_off) - max(on, other_on), 0)
+            # A run is done with unless the other mask's next run starts within it.
+            next_on, other_next_on = edges[np.uint64(a + 2)], other_edges[np.uint64(b + 2)]
+            if other_next_on < off:
+                b += 2
+            elif next_on < other_off:
+                a += 2
+            else:
+                a, b = a + 2, b + 2
         common[pair] = shared

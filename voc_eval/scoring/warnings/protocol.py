@@ -66,7 +66,7 @@ def _passed_over(result: Result) -> Iterator[Notice]:
     if unused:
         message = "The files hold more than is scored, so their own benchmark's figure may differ"
         yield Notice.about("passed-over", message, unused)
-    if protocol.unverified == "drop" and not (labels and (labels.images or labels.frequency)):
+    if protocol.unverified == "drop" and not (labels and (labels.checked or labels.frequency)):
         yield Notice(
             "no-image-labels",
             "Nothing says which classes were looked for and not found in an image, so detections "

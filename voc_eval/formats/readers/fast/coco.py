@@ -140,6 +140,8 @@ class _Scanner:
         self, file: File, start: int, size: int, key: str | None, context: ReadContext
     ) -> None:
         self._key, self._written = key, list[Any]()
+        # Each piece leaves its masks at its own place here. Pages that stay untouched cost nothing.
+        self._strings = np.zeros(size if key else 0, np.uint8)
         self._file, self._start, self._size, self._context = file, start, size, context
         if not (first := _FIRST_KEY.match(pieces.read_bytes(file, start, min(start + 1000, size)))):
             raise NotPlain
@@ -210,7 +212,9 @@ class _Scanner:
         if self._key:
             from ....shapes.written import Written
 
-            if (written := Written.scan(text, rows.spans[-1, :count])) is None or (
+            if (
+                written := Written.scan(text, rows.spans[-1, :count], self._strings, piece[0])
+            ) is None or (
                 self._key == ROTATED and not written.form.all()  # another key may have it
             ):
                 return _List(None, self.brackets, piece, 0)
