@@ -15,14 +15,25 @@ def overlap(box, other, pad, crowd=False):
     return width * height / (mine if crowd else (mine + theirs) - width * height)
 
 
+def kept(detections, rules):
+    by_image = {}
+    for row, (image, _, box, score) in sorted(enumerate(detections), key=lambda item: -item[1][3]):
+        flat = box[2] <= box[0] or box[3] <= box[1]
+        allowed = score > rules.min_score and not (flat and rules.flat_dets == "drop")
+        if allowed and len(by_image.setdefault(image, [])) < rules.max_dets_per_image:
+            by_image[image].append(row)
+    return sorted(row for rows in by_image.values() for row in rows)
+
+
 def label(objects, detections, name, threshold, rules):
     """Return (row, outcome, object's row) in rank order, and the number of objects to find."""
+    special = rules.difficult not in ("count", "group", "marked")  # the last two need other flags
     mine = {
-        row: (image, [edge + rules.gt_offset for edge in box], hard and rules.difficult != "count")
+        row: (image, [edge + rules.gt_offset for edge in box], hard and special)
         for row, (image, kind, box, hard) in enumerate(objects)
         if kind == name and not (hard and rules.difficult == "drop")
     }
-    rows = [row for row, detection in enumerate(detections) if detection[1] == name]
+    rows = [row for row in kept(detections, rules) if detections[row][1] == name]
     if rules.ties == "image-id":
         rows.sort(key=lambda row: detections[row][0])
     rows.sort(key=lambda row: -detections[row][3])
@@ -67,6 +78,8 @@ def average_precision(outcomes, objects, rule, grid="step"):
     def best_from(recall):
         return max((p for r, p in points if r >= recall), default=0.0)
 
+    if rule == "uninterpolated":
+        return sum(max(p for r, p in points if r == at) for at in {r for r, _ in points}) / objects
     if rule == "all-point":
         recalls = sorted({0.0, *(r for r, _ in points)})
         return sum((r - recalls[i]) * best_from(r) for i, r in enumerate(recalls[1:]))

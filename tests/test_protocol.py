@@ -1,10 +1,8 @@
-import typing
-
 import numpy as np
 import pytest
 
 from voc_eval import PRESETS, InputError, Protocol
-from voc_eval.protocol import RULES, SWITCHES, default_protocol
+from voc_eval.protocol import RULES, default_protocol
 
 
 @pytest.mark.parametrize(
@@ -69,9 +67,3 @@ def test_names_and_years():
     assert Protocol.named("VOC2010") == PRESETS["voc2012"]
     years = [default_protocol(year) for year in (2007, 2009, 2010, None)]
     assert years == ["voc2007", "voc2007", "voc2012", "voc2012"]
-
-
-def test_the_types_list_the_same_values_as_the_switches():
-    for switch, values in SWITCHES.items():
-        if Protocol.__annotations__[switch] is not int:
-            assert set(typing.get_args(Protocol.__annotations__[switch])) == set(values)

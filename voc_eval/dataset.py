@@ -241,6 +241,9 @@ class Detections(_BoxTable):
         self._keep_column("score", np.float64, (len(self),), finite=True)
 
 
+Side = TypeVar("Side", GroundTruth, Detections)
+
+
 def pair(truth: GroundTruth, detections: Detections) -> tuple[GroundTruth, Detections]:
     """Return both over the same image and class tables, in pixels wherever sizes allow.
 

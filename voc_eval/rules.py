@@ -129,7 +129,7 @@ def caps_in_words(caps: Sequence[int]) -> str:
 
 
 def read_cap(rule: str, given: Any) -> float:
-    if str(given) in ("none", "inf"):
+    if given is None or str(given) in ("none", "inf"):
         return math.inf
     if not (str(given).isdecimal() and 0 < float(given) < 2**31):
         raise bad_rule(rule, given, "Give a whole number from 1, or none.")
@@ -144,7 +144,7 @@ def cap_in_words(cap: float) -> str:
 
 def read_floor(rule: str, given: Any) -> float:
     try:
-        floor = -math.inf if str(given) == "none" else float(given)
+        floor = -math.inf if given is None or str(given) == "none" else float(given)
     except (TypeError, ValueError):
         floor = math.nan
     if not floor < math.inf:

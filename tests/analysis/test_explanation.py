@@ -40,7 +40,8 @@ def words(explanation):
 def test_every_figure_is_what_evaluate_gives(inputs, base):
     explanation = explain(evaluate(*inputs, base))
     iou = "0.5:0.95" if base == "coco" else 0.5
-    direct = {name: evaluate(*inputs, name, iou=iou).map for name in PRESETS}
+    names = PRESETS.keys() - {"lvis", "open-images", "dota"}  # these need other data
+    direct = {name: evaluate(*inputs, name, iou=iou).map for name in names}
     assert explanation.evaluators == pytest.approx(direct, abs=1e-14)
     for effect in explanation.rules:
         changed = evaluate(*inputs, base, **{effect.rule: effect.value})

@@ -64,6 +64,7 @@ def test_the_ground_truth_is_checked_even_if_the_detections_cannot_be_opened():
 
 def test_the_flags_are_the_reading_options():
     flags = input_options(click.Command("any")).params
-    assert {flag.name for flag in flags} == {f.name for f in dataclasses.fields(ReadOptions)}
+    fields = {field.name for field in dataclasses.fields(ReadOptions)}
+    assert {flag.name for flag in flags} == fields - {"iou_type"}
     choices = {f.name: tuple(f.type.choices) for f in flags if isinstance(f.type, click.Choice)}
     assert choices == CHOICES

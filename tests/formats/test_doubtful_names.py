@@ -135,8 +135,8 @@ def test_check_says_when_it_did_not_reach_the_detections():
     ("shape", "repairable"),
     [
         ({"bbox": [1, 1, 5, 5, 30]}, False),
-        ({"attributes": {"rotation": 30}}, False),
-        ({"bbox": None, "rbox": [5, 5, 4, 4, 1]}, False),
+        ({"attributes": {"rotation": 90}}, True),
+        ({"bbox": None, "rbox": [125, 125, 35, 35, 0.8]}, True),
         (
             {
                 "bbox": None,

@@ -9,7 +9,7 @@ from tests import reference, scenes
 from voc_eval import Outcome, Protocol, evaluate
 from voc_eval.protocol import SWITCHES
 
-_FREE = ("difficult", "pad", "gt_offset", "compare", "match", "iou_tie")
+_FREE = ("difficult", "pad", "gt_offset", "compare", "match", "iou_tie", "flat_dets")
 _THRESHOLDS = st.sets(st.sampled_from([0.1, 0.25, 1 / 3, 0.5, 0.75, 1.0]), min_size=1, max_size=3)
 devkits = st.builds(
     Protocol,
@@ -21,7 +21,9 @@ devkits = st.builds(
 mixtures = st.builds(
     Protocol,
     iou=_THRESHOLDS,
-    ap=st.sampled_from(["11-point", "all-point", "101-point"]),
+    ap=st.sampled_from(["11-point", "all-point", "101-point", "uninterpolated"]),
+    min_score=st.sampled_from(["none", 0, 0.25]),
+    max_dets_per_image=st.sampled_from(["none", 3]),
     ties=st.sampled_from(["file", "image-id"]),
     max_dets=st.sampled_from([(), (2,), (1, 5)]),
     **{switch: st.sampled_from(list(SWITCHES[switch])) for switch in _FREE},

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests import scenes
-from voc_eval import PRESETS, evaluate, set_threads
+from voc_eval import PRESETS, Protocol, evaluate, set_threads
 
 presets = st.sampled_from(list(PRESETS))
 
@@ -27,6 +27,7 @@ def test_the_order_of_distinct_scores_in_the_file_is_irrelevant(objects, found, 
 @given(scenes.objects, scenes.detections, presets)
 def test_only_the_order_of_scores_matters(objects, found, preset):
     rescaled = [(*row[:3], 8 * row[3] - 3) for row in found]
+    preset = Protocol.named(preset, min_score="none")
     assert same(figures(objects, found, preset), figures(objects, rescaled, preset))
 
 

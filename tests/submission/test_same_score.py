@@ -94,7 +94,7 @@ def differing(data, form, suffix, truth, protocols, **rule):
     source = load_detections(data / form, truth, **options)
     packed = load_detections(archive, truth, classes=NAMES)
     different = []
-    for protocol in protocols:
+    for protocol in (name for name in protocols if PRESETS[name].iou_type == "bbox"):
         one, other = (
             evaluate(truth, side, protocol, **rule).to_dict() for side in (source, packed)
         )

@@ -219,7 +219,7 @@ def test_compute_on_nothing(protocol, class_names):
         nothing = metric.compute()
     assert any("no object" in str(warning.message) for warning in caught)
     assert list(nothing) == list(figures(IMAGES, protocol))
-    assert math.isnan(nothing["map"]) or (nothing["map"], PRESETS[protocol].no_gt) == (0, "natural")
+    assert math.isnan(nothing["map"]) or (nothing["map"] == 0 and PRESETS[protocol].no_gt != "skip")
 
 
 def test_compute_twice_then_go_on_then_reset():

@@ -151,9 +151,9 @@ def test_version_1_still_opens():
 def test_a_newer_format_is_refused():
     class FromTheFuture:
         def __reduce__(self):
-            return MeanAveragePrecision, (), {"version": 2}
+            return MeanAveragePrecision, (), {"version": 3}
 
-    with pytest.raises(InputError, match=r"saved in format 2.*Upgrade voc-eval"):
+    with pytest.raises(InputError, match=r"saved in format 3.*Upgrade voc-eval"):
         pickle.loads(pickle.dumps(FromTheFuture()))
 
 

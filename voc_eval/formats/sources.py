@@ -74,6 +74,9 @@ def read_truth(given: Any, context: ReadContext, suggested_set: str | None) -> L
     if not isinstance(source := opened(given, context.problems), Source):
         loaded = _read_object(source, "the given data", context)
         source = Source(loaded.name)
+        if context.options.images is not None:
+            loaded.picture_folder = Path(context.options.images)
+            loaded.pictures = partial(list_pictures, loaded.picture_folder)
         return _selected(loaded, source, splits.select(source, [], "", None, context), context)
     if source.single and source.files[0].suffix in (".yaml", ".yml"):
         return _read_data_yaml(source.files[0], context)

@@ -3,18 +3,17 @@
 import os
 from dataclasses import replace
 from difflib import get_close_matches
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from ..dataset import Detections, GroundTruth, frozen, positions_in
+from ..dataset import Detections, GroundTruth, Side, frozen, positions_in
 from ..errors import InputError, Notice
 from ..formats.io.files import File
 from ..formats.layouts.class_lists import read_class_list
 from ..formats.load import UNDETECTED, undetected_classes
 from ..protocol import Protocol
 
-Side = TypeVar("Side", GroundTruth, Detections)
 POOLED = "object"
 
 

@@ -1,9 +1,11 @@
 """Which shapes meet, and by how much: found once, for every matching and analysis."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from ..boxes import Boxes
-from ..dataset import Detections, GroundTruth
+from ..boxes import Boxes, to_corners
+from ..dataset import Detections, GroundTruth, Side
 from ..errors import InputError
 from ..kernels.arrays import Floats, Indices, Longs
 from ..kernels.overlaps import Sweep
@@ -25,6 +27,15 @@ def sweep_of(corners: Boxes, first: Indices) -> Sweep:
     return Sweep(by_left, furthest)
 
 
+def _as_rotated(side: Side) -> Side:
+    """An upright box is a rotated one too."""
+    from ..shapes.rotated import ROUND, RotatedBoxes
+
+    if side.shapes is not None:
+        return side
+    return replace(side, shapes=RotatedBoxes.of(to_corners(side.boxes, side.frame)[:, ROUND]))
+
+
 def find_pairs(
     truth: GroundTruth,
     detections: Detections,
@@ -34,6 +45,8 @@ def find_pairs(
 ) -> Pairs:
     """Pair the detections, or some rows of them, with the objects of their image and class."""
     rows = np.arange(len(detections), dtype=np.int32) if rows is None else rows
+    if protocol.iou_type in ("obb", "probiou"):
+        truth, detections = _as_rotated(truth), _as_rotated(detections)
     for what, side in (("ground truth", truth), ("detections", detections)):
         if len(side) and not (side.shapes and protocol.iou_type in side.shapes.iou_types):
             cause = f"there are no {rule_in_words('iou_type', protocol.iou_type)} in the {what}"

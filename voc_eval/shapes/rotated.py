@@ -13,6 +13,7 @@ from ..kernels.arrays import Flags, Floats, Floats2D, Floats3D
 from ..kernels.shapes.quadrilaterals import MOST_CORNERS, shared_areas
 from ..protocol import Protocol
 
+ROUND = [0, 1, 0, 3, 2, 3, 2, 1]  # an upright box's corners as a polygon, as pycocotools has it
 _EPSILON = np.float32(1e-7)
 _REACH = 70  # in variances; beyond it, probiou is 0 in float32
 

@@ -58,6 +58,12 @@ def outcome(read, files, side, **options):
             value = getattr(columns, name)
             if name == "place":
                 value = [value(row) for row in range(len(columns))]
+            elif name == "written" and value is not None:
+                value = [
+                    value.form.tolist(),
+                    value.size.tolist(),
+                    *map(value.content, range(len(value))),
+                ]
             elif name == "unread":
                 value = {key: str(error) for key, error in value.items()}
             elif name == "doubtful_classes":
@@ -83,10 +89,10 @@ def without_scanner():
         yield
 
 
-def is_taken(fast, general, files, side):
+def is_taken(fast, general, files, side, **options):
     """Say whether the fast reader takes the input. If it does, nothing may show that it did."""
-    seen = outcome(fast.read, files, side)
+    seen = outcome(fast.read, files, side, **options)
     if seen is not None:
         shown = [file.data for file in files.values()]
-        assert seen == outcome(general.read, files, side), shown
+        assert seen == outcome(general.read, files, side, **options), shown
     return seen is not None

@@ -11,7 +11,7 @@ from ...kernels.shapes.polygons import NOTHING, POINTS, STRING
 from ...protocol import rule_in_words
 from ...shapes.keypoints import BOX_FILL, Keypoints
 from ...shapes.masks import Masks
-from ...shapes.rotated import RotatedBoxes
+from ...shapes.rotated import ROUND, RotatedBoxes
 from ...shapes.written import ABSURD, Given, Written, concatenate
 from ..context import ReadContext
 from ..raw import COUNTED_KEYPOINTS, RawAnnotations
@@ -60,7 +60,8 @@ def shape_column(
         cause = "the boxes are normalised, and this format has its shapes in pixels"
         raise raw.place(0).error("units", cause, "Save both in pixels.")
     absent = written.form == NOTHING
-    if len(raw) and absent.all() and (not context.scored or context.iou_type == "keypoints"):
+    needed = context.iou_type == "keypoints" or (context.iou_type == "segm" and not context.scored)
+    if needed and len(raw) and absent.all():
         what = rule_in_words("iou_type", context.iou_type).partition(" by ")[0]
         remedy = "Name the file that has them, or score its boxes with --iou-type bbox."
         raise (
@@ -116,7 +117,7 @@ def _with_rectangles(written: Written, absent: Flags, raw: RawAnnotations, frame
     corners = to_corners(boxes, frame).clip(-_FARTHEST, _FARTHEST)
     rows = np.arange(len(written))
     rows[absent] = len(written) + np.arange(len(boxes))
-    return concatenate([written, Written.of_table(corners[:, [0, 1, 0, 3, 2, 3, 2, 1]])])[rows]
+    return concatenate([written, Written.of_table(corners[:, ROUND])])[rows]
 
 
 def _masks(written: Written, check: _Check) -> Masks:

@@ -190,7 +190,7 @@ def _table(items: Any, name: str, file: str, context: ReadContext) -> dict[str, 
     entries: dict[str, Mapping[str, Any]] = {}
     for position, item in enumerate(items, 1):
         if not (type(item) is dict and "id" in item and ("file_name" in item or "name" in item)):
-            item = lower_keys(item) if isinstance(item, Mapping) else {}
+            item = lower_keys(item) | dict(item) if isinstance(item, Mapping) else {}
         key = str(value) if type(value := item.get("id")) is int else id_text(value)
         if value is None or entries.setdefault(key, item) != item:
             cause = "it has no id" if value is None else f"the id {key} is used twice"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,20 +11,20 @@ from ..context import ReadContext
 from ..io import limits
 from ..io.columns import Texts
 from ..io.files import File
-from ..io.text import count_numbers, number, whole_number
+from ..io.text import count_numbers, number, read_text, whole_number
 from ..raw import RawAnnotations, shape_column
 from ..sample import Claim, Sample
 from ..shapes import RotatedCorners
 from .lines import LineReader
 
 _COLUMNS = ColumnMap({"class": 8, "difficult": 9}, [0, 1, 2, 3], "xyxy", 10, [], more=range(4, 8))
-_PREAMBLE = re.compile(rb"(?i)(\xef\xbb\xbf)?(\s*(imagesource|gsd|acquisition dates?) *:[^\r\n]*)+")
+_PREAMBLE = re.compile(r"(?i)(\s*(imagesource|gsd|acquisition dates?) *:[^\r\n]*)+")
 
 
 def accept(sample: Sample) -> Claim:
     if sample.context.column_order:
         return Claim.NO
-    if _PREAMBLE.match(sample.text[:100].encode(errors="replace")):
+    if _PREAMBLE.match(sample.text):
         return Claim.DECLARED
     rows = sample.box_rows
     fits = (len(row) > 8 and number(row[8]) is None and count_numbers(row[:8]) == 8 for row in rows)
@@ -31,19 +32,25 @@ def accept(sample: Sample) -> Claim:
 
 
 def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
-    reader = LineReader(list(map(_without_preamble, files.values())), _COLUMNS, context)
+    decoded = []
+    for file in files.values():
+        decoded.append(File(file.path, file.label, b""))
+        with context.problems.attempt():
+            decoded[-1] = _without_preamble(file, context.options.encoding)
+    options = replace(context.options, encoding=None)  # all is UTF-8 now
+    reader = LineReader(decoded, _COLUMNS, replace(context, options=options))
     table = reader.read(_with_flag)
     flags, codes = table.texts[9]  # the tiling tool writes 2 for an object that it has cut
     table.texts[9] = Texts(["1" if whole_number(flag) else flag for flag in flags], codes)
     return with_corners(reader.per_image(table, list(files), "DOTA labels"), context)
 
 
-def _without_preamble(file: File) -> File:
+def _without_preamble(file: File, encoding: str | None) -> File:
     """Blank lines take its place, so that the others keep their numbers."""
-    data = file.read(limits.IMAGE_FILE_BYTES)
-    if found := _PREAMBLE.match(data):
-        data = re.sub(rb"[^\r\n]", b"", found[0]) + data[found.end() :]
-    return File(file.path, file.label, data)
+    text = read_text(file, encoding, limits.IMAGE_FILE_BYTES)
+    if found := _PREAMBLE.match(text):
+        text = "\n" * found[0].count("\n") + text[found.end() :]
+    return File(file.path, file.label, text.encode())
 
 
 def _with_flag(row: list[str]) -> list[str]:

@@ -66,6 +66,10 @@ def _passed_over(result: Result) -> Iterator[Notice]:
     if unused:
         message = "The files hold more than is scored, so their own benchmark's figure may differ"
         yield Notice.about("passed-over", message, unused)
+    upright = any(len(side) and side.shapes is None for side in (truth, result.detections))
+    if upright and protocol.iou_type != "bbox":
+        message = "One side has only upright boxes. If its files have rotated ones, load them with"
+        yield Notice("box-as-shape", f"{message} iou_type={protocol.iou_type!r}")
     if protocol.unverified == "drop" and not (labels and (labels.checked or labels.frequency)):
         yield Notice(
             "no-image-labels",

@@ -1,0 +1,28 @@
+"""One tiny input for each rule of the evaluators that descend from VOC, with their outputs."""
+
+import json
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from voc_eval.cli import commands
+
+FIXTURES = Path(__file__).parents[2] / "fixtures"
+CASES = json.loads((FIXTURES / "family/expected.json").read_text())
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda c: " ".join([c["folder"], *c["args"][2:]]))
+def test_the_original_gives_the_same(case, monkeypatch):
+    monkeypatch.chdir(FIXTURES / case["folder"])
+    done = CliRunner().invoke(commands, ["evaluate", *case["args"], "--json", "-"])
+    if case.get("outcome") == "error":
+        assert done.exit_code == 1
+        assert all(text in done.stderr for text in case["mentions"])
+        return
+    report = json.loads(done.stdout)
+    figures = {name: report["classes"].get(name, {}).get("ap") for name in case.get("ap", {})}
+    assert figures == pytest.approx(case.get("ap", {}), abs=case["tolerance"])
+    assert report["map"] == pytest.approx(case["map"], abs=case["tolerance"])
+    if case.get("outcome") == "ok-with-warning":
+        assert "no-image-labels" in [warning["kind"] for warning in report["warnings"]]
