@@ -42,7 +42,7 @@ def run(arguments, folder):
 
 @pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda p: p.name)
 def test_examples_run(page, demo, tmp_path):
-    for name in ("demo", "segmentation", "family"):
+    for name in ("demo", "segmentation", "family", "files"):
         shutil.copytree(demo.with_name(name), tmp_path / "fixtures" / name)
     for arguments in examples(page):
         run(arguments, tmp_path)

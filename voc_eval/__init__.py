@@ -21,6 +21,7 @@ _HOMES = {
     "diagnose": "analysis.diagnosis",
     "Explanation": "analysis.explanation",
     "explain": "analysis.explanation",
+    "init_as_pycocotools": "cocoeval",
     "parse_rec": "compat",
     "voc_ap": "compat",
     "voc_eval": "compat",
@@ -65,6 +66,7 @@ if TYPE_CHECKING:
     from .analysis.explanation import explain as explain
     from .analysis.thresholds import Thresholds as Thresholds
     from .analysis.thresholds import choose_thresholds as choose_thresholds
+    from .cocoeval import init_as_pycocotools as init_as_pycocotools
     from .compat import parse_rec as parse_rec
     from .compat import voc_ap as voc_ap
     from .compat import voc_eval as voc_eval

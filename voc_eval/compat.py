@@ -40,11 +40,27 @@ def voc_eval(
     ovthresh: float | None = None,
     use_07_metric: bool | None = None,
 ) -> tuple[Curve, Curve, float]:
-    """Return recall and precision after each ranked detection of one class, and its AP.
+    """Score one class, as the function of py-faster-rcnn and detectron2 does.
 
-    After `classname` come `cachedir, ovthresh=0.5, use_07_metric=False` as in py-faster-rcnn, or
-    the last two alone as in detectron2. `cachedir` is never used. `detpath.format(classname)` is
-    the results file, and `annopath.format(image_id)` an annotation.
+    Args:
+        detpath: The results file, with {} for the class.
+        annopath: An annotation, with {} for the image's id.
+        imagesetfile: The list of the images.
+        classname: The class to score.
+        *rest: The next three in their order as in py-faster-rcnn, or the last two as in detectron2.
+        cachedir: It is never used.
+        ovthresh: The IoU to exceed. By default 0.5.
+        use_07_metric: Whether to take the 11-point rule. By default not.
+
+    Returns:
+        Recall and precision after each ranked detection, and the AP.
+
+    Example:
+        >>> results, data = "fixtures/demo/good/comp4_det_test_{}.txt", "fixtures/demo/dataset"
+        >>> paths = data + "/Annotations/{}.xml", data + "/ImageSets/Main/test.txt"
+        >>> recall, precision, ap = voc_eval(results, *paths, "star")
+        >>> float(recall[-1])
+        0.875
     """
     if rest and _is_cachedir(rest[0]):
         rest = rest[1:]
@@ -78,8 +94,17 @@ def voc_eval(
 def voc_ap(rec: ArrayLike, prec: ArrayLike, use_07_metric: bool = False) -> float:
     """Return the all-point AP of a curve, or its 11-point AP.
 
-    >>> float(voc_ap([0.5, 0.5, 1.0], [1.0, 0.5, 0.5]))
-    0.75
+    Args:
+        rec: The recall after each ranked detection.
+        prec: The precision after each.
+        use_07_metric: Whether to take the 11-point rule.
+
+    Returns:
+        The AP, from 0 to 1.
+
+    Example:
+        >>> float(voc_ap([0.5, 0.5, 1.0], [1.0, 0.5, 0.5]))
+        0.75
     """
     recall, precision = np.asarray(rec, float), np.asarray(prec, float)
     if recall.ndim != 1 or recall.shape != precision.shape:
@@ -94,7 +119,18 @@ def voc_ap(rec: ArrayLike, prec: ArrayLike, use_07_metric: bool = False) -> floa
 
 
 def parse_rec(filename: PathLike) -> list[dict[str, Any]]:
-    """Return the name, pose, truncated, difficult and bbox of each object in a VOC annotation."""
+    """Read one VOC annotation, as py-faster-rcnn's function does.
+
+    Args:
+        filename: The XML file.
+
+    Returns:
+        A dict for each object, with its name, pose, truncated, difficult and bbox.
+
+    Example:
+        >>> sorted(parse_rec("fixtures/demo/dataset/Annotations/000002.xml")[0])
+        ['bbox', 'difficult', 'name', 'pose', 'truncated']
+    """
     file, records = File.at(filename), []
     for element in children(Parser(None).parse(file)).get("object", []):
         texts, boxes = fields(element), children(element).get("bndbox", [])

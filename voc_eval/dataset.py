@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import repeat
 from pathlib import Path
@@ -63,6 +63,10 @@ class Shapes(ABC):
     @abstractmethod
     def lines(self, row: int) -> list[NDArray[np.float64]]:
         """Return what draws one shape: lists of points to join."""
+
+    def as_coco(self) -> tuple[str, Iterable[Any]] | None:
+        """Return the key that a COCO record has for such a shape, and each one's value."""
+        return None
 
     @abstractmethod
     def records(self) -> list[bytes]:
@@ -188,9 +192,22 @@ class ImageLabels(NamedTuple):
 class GroundTruth(_BoxTable):
     """Annotated objects, one row each, in the order of their files.
 
-    >>> GroundTruth(image_ids=["a", "b"], class_names=["cat"], image=[0], label=[0],
-    ...             boxes=[[10, 10, 50, 50]], difficult=[False])
-    <GroundTruth: 1 boxes, 2 images, 1 classes>
+    Args:
+        image_ids: Every image that is scored, those without a box too.
+        class_names: Every class.
+        image: For each box, an index into `image_ids`.
+        label: For each box, an index into `class_names`.
+        boxes: Shape (N, 4).
+        frame: "xyxy" for corners, "voc" for VOC's, "xywh", or "unit" for that in fractions.
+        image_sizes: The width and height of each image, if they are known.
+        difficult: A flag for each box.
+        crowd: Likewise.
+        area: For each box, what sorts it by size. By default its own area.
+
+    Example:
+        >>> GroundTruth(image_ids=["a", "b"], class_names=["cat"], image=[0], label=[0],
+        ...             boxes=[[10, 10, 50, 50]], difficult=[False])
+        <GroundTruth: 1 boxes, 2 images, 1 classes>
     """
 
     difficult: NDArray[np.bool_] = field(default_factory=lambda: np.zeros(0, bool))
@@ -227,9 +244,20 @@ class GroundTruth(_BoxTable):
 class Detections(_BoxTable):
     """Scored boxes, one row each, in the order of their files: that order can break ties.
 
-    >>> Detections(image_ids=["a"], class_names=["cat"], image=[0], label=[0],
-    ...            boxes=[[12, 9, 51, 48]], score=[0.9])
-    <Detections: 1 boxes, 1 images, 1 classes>
+    Args:
+        image_ids: Every image that is scored, those without a box too.
+        class_names: Every class.
+        image: For each box, an index into `image_ids`.
+        label: For each box, an index into `class_names`.
+        boxes: Shape (N, 4).
+        frame: "xyxy" for corners, "voc" for VOC's, "xywh", or "unit" for that in fractions.
+        image_sizes: The width and height of each image, if they are known.
+        score: For each box; the higher, the surer.
+
+    Example:
+        >>> Detections(image_ids=["a"], class_names=["cat"], image=[0], label=[0],
+        ...            boxes=[[12, 9, 51, 48]], score=[0.9])
+        <Detections: 1 boxes, 1 images, 1 classes>
     """
 
     score: NDArray[np.float64]

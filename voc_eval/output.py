@@ -5,9 +5,12 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from .errors import InputError
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 SCHEMA = 1  # the format version of every JSON report
 
@@ -63,6 +66,14 @@ def jsonable(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [jsonable(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def data_frame(classes: Mapping[str, Mapping[str, Any]]) -> "DataFrame":
+    """Return a row for each class."""
+    import pandas
+
+    rows = [{k: math.nan if v is None else v for k, v in row.items()} for row in classes.values()]
+    return pandas.DataFrame(rows, pandas.Index(list(classes), name="class"))
 
 
 def counted(count: int, noun: str) -> str:

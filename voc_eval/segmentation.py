@@ -94,42 +94,29 @@ def segment(
 
     A pixel's class is its palette index or its grey value, never its colour.
 
-    Parameters
-    ----------
-    truth
-        A VOC folder, a VOCdevkit or a folder of masks called ID.png; or an archive of one.
-    results
-        A folder or an archive of such masks, plain or in the devkit's layout.
-    image_set
-        The images to score: a name such as "val", a file that lists them, or their ids. By
-        default the set that the results folder names, or else every true mask.
-    classes
-        A file of class names, the names from number 0 on, or the names by number. By default
-        VOC's 21, of which 0 is the background.
-    void
-        The number that marks the true pixels to leave out. By default 255.
-    competition
-        Which results to score, if there are those of both.
-    encoding
-        Of lists that are not Unicode, such as "cp1252".
+    Args:
+        truth: A VOC folder, a VOCdevkit or a folder of masks called ID.png; or an archive of one.
+        results: A folder or an archive of such masks, plain or in the devkit's layout.
+        image_set: A name such as "val", a file that lists the images, or their ids. By default
+            the set that the results folder names, or else every true mask.
+        classes: A file of class names, the names from number 0 on, or the names by number. By
+            default VOC's 21, of which 0 is the background.
+        void: The number that marks the true pixels to leave out. By default 255.
+        competition: Which results to score, if there are those of both.
+        encoding: Of lists that are not Unicode, such as "cp1252".
 
-    Returns
-    -------
-    Segmentation
-        With `miou`, `iou` by class name, and the `confusion` table of pixels.
+    Returns:
+        A `Segmentation`, with `miou`, `iou` by class, and the `confusion` table of pixels.
 
-    Raises
-    ------
-    InputError
-        For a mask that is missing, damaged, in colour or of another size, or that holds a number
-        which is no class.
+    Raises:
+        InputError: For a mask that is missing, damaged, in colour or of another size, or that
+            holds a number which is no class.
 
-    Examples
-    --------
-    >>> import voc_eval
-    >>> result = voc_eval.segment("fixtures/segmentation", "fixtures/segmentation/results")
-    >>> round(result.miou, 4), result.iou["person"]
-    (0.4554, 0.75)
+    Example:
+        >>> import voc_eval
+        >>> result = voc_eval.segment("fixtures/segmentation", "fixtures/segmentation/results")
+        >>> round(result.miou, 4), result.iou["person"]
+        (0.4554, 0.75)
     """
     options, problems = ReadOptions(image_set=image_set, encoding=encoding), Problems()
     if competition not in (None, "comp5", "comp6"):

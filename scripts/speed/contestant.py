@@ -34,6 +34,22 @@ def peer(package, folder, part, kind="bbox"):
     return {**report, "seconds": seconds}
 
 
+def drop_in(package, folder):
+    from importlib import import_module
+
+    ours = package == "voc-eval"
+    truth = import_module("pycocotools.coco" if ours else package).COCO(f"{folder}/gt.json")
+    detections = truth.loadRes(f"{folder}/det.json")
+    module = import_module("voc_eval.cocoeval" if ours else package)
+    evaluation = (module.COCOeval if ours else module.COCOeval_faster)(truth, detections, "bbox")
+    started = time.perf_counter()
+    evaluation.evaluate()
+    evaluation.accumulate()
+    evaluation.summarize()
+    summary = dict(enumerate(map(float, evaluation.stats[:12])))
+    return {"summary": summary, "seconds": time.perf_counter() - started}
+
+
 def loaded(truth, detections, protocol):
     import voc_eval
 
@@ -154,7 +170,7 @@ def pictures(folder, images):
 
 
 JOBS = {"json": from_json, "arrays": from_arrays}
-JOBS |= {job.__name__: job for job in (peer, argsort, training, curves, compare, pictures)}
+JOBS |= {job.__name__: job for job in (peer, drop_in, argsort, training, curves, compare, pictures)}
 
 
 if __name__ == "__main__":

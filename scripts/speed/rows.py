@@ -144,6 +144,15 @@ def loaded(bench: Bench) -> Iterator[Line]:
     yield beside("`voc`, already in memory", runs[OURS], sort, runs[sort])
 
 
+def cocoeval(bench: Bench) -> Iterator[Line]:
+    folder, peer = bench.workload("coco"), "faster_coco_eval"
+    runs = bench.race(
+        {name: [CONTESTANT, "drop_in", name, folder] for name in (OURS, peer)}, most=3
+    )
+    agree(runs)
+    yield beside("`evaluate`, `accumulate` and `summarize`", runs[OURS], peer, runs[peer])
+
+
 def training(bench: Bench) -> Iterator[Line]:
     job = [CONTESTANT, "training", bench.workload("voc")]
     runs = bench.race({protocol: [*job, protocol] for protocol in ("voc2007", "coco", "peer")})
@@ -214,6 +223,7 @@ ROWS = {
     "coco-x10": partial(ten_times, COCO),
     "voc-x10": partial(ten_times, VOC),
     "loaded": loaded,
+    "cocoeval": cocoeval,
     "training": training,
     "one-image": partial(
         in_proportion, "one-image", "100,000 detections and 5,000 objects", "one-class"

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from voc_eval import evaluate
 from voc_eval.cli import commands
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
@@ -26,3 +27,12 @@ def test_the_original_gives_the_same(case, monkeypatch):
     assert report["map"] == pytest.approx(case["map"], abs=case["tolerance"])
     if case.get("outcome") == "ok-with-warning":
         assert "no-image-labels" in [warning["kind"] for warning in report["warnings"]]
+
+
+def test_an_image_set_keeps_the_images_that_only_have_labels(monkeypatch):
+    monkeypatch.chdir(FIXTURES / "family/oi-07-image-with-labels-only")
+    images = ["0a1b2c3d4e5f6a7b", "1b2c3d4e5f6a7b8c"]
+    options = {"image_labels": "labels.csv", "image_set": images, "unknown_images": "skip"}
+    result = evaluate("boxes.csv", "predictions.csv", "open-images", **options)
+    assert (result.map, result.truth.image_ids) == (0.5, tuple(images))
+    assert "unlabelled-image" in [notice.kind for notice in result.warnings]

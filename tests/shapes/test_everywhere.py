@@ -119,6 +119,32 @@ def test_the_metric_keeps_masks_as_run_lengths_and_refuses_soft_ones():
         metric.compute()
 
 
+def test_the_metric_says_when_it_scores_masks_by_their_boxes():
+    metric = MeanAveragePrecision("coco")
+    entry = {
+        "boxes": [[0, 0, 2, 2]],
+        "masks": np.ones((1, 2, 2), bool),
+        "labels": [0],
+        "scores": [1],
+    }
+    metric.update([entry], [entry])
+    assert "iou_type='segm'" in str(metric.result().warnings[0])
+
+
+@pytest.mark.parametrize("boxes", [False, True])
+@pytest.mark.parametrize("iou_type", ["segm", "keypoints"])
+def test_a_submission_keeps_the_shapes(iou_type, boxes, tmp_path):
+    files = (scenes.masks if iou_type == "segm" else scenes.poses)(5, boxes=boxes)
+    (truth, found), archive = scenes.saved(tmp_path, *files), tmp_path / "a.zip"
+    voc_eval.write_submission(found, archive, image_set=truth, iou_type=iou_type)
+    assert not voc_eval.check_submission(archive, image_set=truth).refusals
+    assert scenes.stats(truth, archive, iou_type=iou_type) == scenes.stats(
+        *files, iou_type=iou_type
+    )
+    plain = voc_eval.write_submission(found, archive, image_set=truth)
+    assert any("holds only their boxes" in str(notice) for notice in plain.warnings)
+
+
 def test_the_metric_takes_rotated_boxes_in_either_form():
     metric = MeanAveragePrecision("dota", on_nan="miss")
     boxes = [[50, 50, 107.5, 5.7, np.pi / 4], [np.nan] * 5]

@@ -38,6 +38,12 @@ def test_a_wrong_number_of_keypoints_is_refused_by_record(side, tmp_path, both_r
         evaluate(*scenes.saved(tmp_path, truth, found), **OKS)
 
 
+def test_results_may_lack_the_flags():
+    truth, found = scenes.poses(1)
+    bare = [r | {"keypoints": np.delete(r["keypoints"], np.s_[2::3]).tolist()} for r in found]
+    assert scenes.stats(truth, bare, **OKS) == scenes.stats(truth, found, **OKS)
+
+
 def test_results_without_keypoints_are_refused():
     with pytest.raises(InputError, match="there are no keypoints"):
         evaluate(scenes.poses(1)[0], scenes.masks(1)[1], **OKS)
@@ -63,6 +69,10 @@ def test_yolo_poses_equal_the_same_in_coco_json(flags, tmp_path, monkeypatch):
             name = f"{side}/{record['image_id']}.txt"
             files[name] = files.get(name, "") + line
     write(files)
+    if not flags:
+        with pytest.raises(InputError, match="could be 6 keypoints, or 4 with flags"):
+            evaluate("gt", "det", image_size=size, **OKS)
+        write({"gt/data.yaml": "kpt_shape: [6, 2]\n"})
     rules = OKS | {"sigmas": [0.05] * 6}
     wanted = evaluate(truth, found, "coco", **rules).map
     assert 0 < wanted == pytest.approx(evaluate("gt", "det", "coco", image_size=size, **rules).map)

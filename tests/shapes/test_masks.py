@@ -212,6 +212,22 @@ def test_the_shapes_of_labelling_tools(files, parts, tmp_path, monkeypatch):
     assert as_runs(truth.shapes) == [rle.encode(np.asfortranarray(wanted))["counts"]]
 
 
+def test_a_predicted_speck_is_an_empty_mask(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    line = "0 .1 .1 .3 .1 .2 .5"
+    write({"gt/a.txt": line, "det/a.txt": f"0 .5 .5 .5 .503 .99\n{line} .9\n"})
+    result = evaluate("gt", "det", iou_type="segm", image_size="200x100")
+    assert (result.map, result.detections.shapes.pixels[0]) == (0.5, 0)
+
+
+def test_a_zigzag_that_would_fill_the_memory_is_refused():
+    zigzag = [value for n in range(10_000) for value in (n % 2 * 4000, n * 0.3)]
+    masks = Masks.of(
+        Written.of([[zigzag], [[0, 0, 0, 2, 2, 2, 2, 0]]]), np.tile([3000, 4000], (2, 1))
+    )
+    assert masks.pixels.tolist() == [-1, 4]
+
+
 def test_polygons_need_their_image_size(tmp_path):
     (tmp_path / "a.txt").write_text("0 .1 .1 .3 .1 .2 .5\n")
     with pytest.raises(InputError, match=r"a.txt, line 1.*--image-size"):

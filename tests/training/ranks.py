@@ -58,6 +58,44 @@ def plain(folder):
     return got
 
 
+def as_torchmetrics():
+    from voc_eval.training.torchmetrics import MeanAveragePrecision
+
+    images, alone = IMAGES[:21], [distributed.new_group([rank]) for rank in range(WORLD)][RANK]
+    padded, uneven, own = (
+        MeanAveragePrecision(protocol="coco", process_group=group) for group in (None, None, alone)
+    )
+    for image in torch.utils.data.DistributedSampler(images):
+        padded(*batch([image]))
+    for image in images if RANK else ():
+        uneven.update(*batch([image]))
+    own.update(*batch(images[RANK::WORLD]))
+    return [metric.compute()["map"].item() for metric in (padded, uneven, own)]
+
+
+def as_torchvision():
+    from pycocotools.coco import COCO
+
+    from voc_eval.cocoeval import CocoEvaluator
+    from voc_eval.training.coco_records import coco_records
+
+    images, coco = IMAGES[:21], COCO()
+    truth = fed(*batch(images), class_names=None, sync_on_compute=False).result().truth
+    coco.dataset["annotations"] = coco_records(truth, {str(image): image for image in images})
+    coco.dataset |= {
+        "images": [{"id": n} for n in images],
+        "categories": [{"id": n} for n in range(3)],
+    }
+    coco.createIndex()
+    evaluator = CocoEvaluator(coco, ["bbox"])
+    for image in torch.utils.data.DistributedSampler(images):
+        evaluator.update({image: batch([image])[0][0]})
+    evaluator.synchronize_between_processes()
+    evaluator.accumulate()
+    evaluator.summarize()
+    return evaluator.coco_eval["bbox"].stats[0]
+
+
 def frameworks(folder):
     from lightning import pytorch as lightning
 
@@ -82,6 +120,7 @@ def frameworks(folder):
         **QUIET, strategy="ddp", devices=WORLD, max_epochs=2, callbacks=callbacks
     )
     trainer.fit(Replay(blind=[1]), loader(range(4)), loader(range(21)))
+    got["torchmetrics"], got["torchvision"] = as_torchmetrics(), as_torchvision()
     got["lightning"] = best.best_model_score.item()
     return got
 

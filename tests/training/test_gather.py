@@ -89,6 +89,14 @@ def test_lightning_on_two_processes(framework_ranks):
     assert [got["lightning"] for got in framework_ranks] == [expected] * 2
 
 
+def test_the_drop_ins_on_two_processes(framework_ranks):
+    whole = figures(range(21))["map"]
+    for rank, got in enumerate(framework_ranks):
+        own = figures(range(21)[rank::2])["map"]
+        assert got["torchmetrics"] == pytest.approx([whole, whole, own], rel=1e-6)
+        assert got["torchvision"] == whole
+
+
 def test_the_hugging_face_trainer_on_two_processes(framework_ranks):
     first, second = framework_ranks
     assert first["processes"] == 2

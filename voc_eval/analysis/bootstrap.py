@@ -58,7 +58,23 @@ class Intervals:
 
 
 def confidence_intervals(result: Result, *, resamples: int = 1000, seed: int = 0) -> Intervals:
-    """Return 95% intervals for the mAP and for each class's AP, from a bootstrap over images."""
+    """Return 95% intervals for the mAP and for each class's AP, from a bootstrap over images.
+
+    Args:
+        result: What `evaluate` returns.
+        resamples: How many times the images are drawn, from 100.
+        seed: The same seed gives the same intervals, on any number of threads.
+
+    Returns:
+        `Intervals`, with the `low` and `high` of `map` and of each of the `classes`.
+
+    Example:
+        >>> import voc_eval
+        >>> result = voc_eval.evaluate("fixtures/demo/dataset", "fixtures/demo/good")
+        >>> interval = voc_eval.confidence_intervals(result).map
+        >>> interval.low < result.map < interval.high
+        True
+    """
     require_results(result)
     (drawn,) = resample([result], resamples, seed)
     classes = {

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from ..dataset import Shapes
 from ..errors import InputError, Notice, warn
 from ..formats.load import OF_THE_TRUTH
 from ..kernels.arrays import Flags, Floats, Floats2D
-from ..output import SCHEMA, jsonable
+from ..output import SCHEMA, data_frame, jsonable
 from ..protocol import RULES, Protocol
 from ..scoring.evaluation import prepare, score
 from ..scoring.result import Result, require_results
@@ -24,6 +24,9 @@ from .bootstrap import (
     sampling_caveats,
     settings,
 )
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 _ROUNDING = 1e-12  # a difference this small comes from the order of a sum
 
@@ -55,6 +58,11 @@ class Comparison:
     def __repr__(self) -> str:
         return f"<Comparison: {self.verdict}>"
 
+    def to_pandas(self) -> "DataFrame":
+        """Return a row for each class: both APs, their `difference`, its interval, any winner."""
+        table = data_frame({name: vars(row) for name, row in self.classes.items()})
+        return table.rename(columns={"map": "difference"})
+
     def to_dict(self) -> dict[str, Any]:
         """Return the JSON report."""
         report = {
@@ -72,8 +80,21 @@ class Comparison:
 def compare(a: Result, b: Result, *, resamples: int = 1000, seed: int = 0) -> Comparison:
     """Tell whether model B is better than model A, with a paired bootstrap over images.
 
-    Both results must come from the same ground truth and protocol. The same seed gives the same
-    intervals, on any number of threads.
+    Args:
+        a: One model's `Result`.
+        b: The other's, from the same ground truth and protocol.
+        resamples: How many times the images are drawn, from 100.
+        seed: The same seed gives the same intervals, on any number of threads.
+
+    Returns:
+        A `Comparison`, with the `difference` in mAP and in each of the `classes`, and a `verdict`.
+
+    Example:
+        >>> import voc_eval
+        >>> result = voc_eval.evaluate("fixtures/demo/dataset", "fixtures/demo/good")
+        >>> poor = voc_eval.evaluate("fixtures/demo/dataset", "fixtures/demo/poor")
+        >>> voc_eval.compare(poor, result).difference.winner
+        'B'
     """
     require_results(a, b)
     _check_comparable(a, b)

@@ -77,7 +77,21 @@ class CutOff:
 
 
 def class_curves(result: Result, iou: float | None = None) -> dict[str, DetectionCurve]:
-    """Return each class's curve at one IoU threshold, by default the lowest."""
+    """Return each class's curve at one IoU threshold, by default the lowest.
+
+    Args:
+        result: What `evaluate` returns.
+        iou: The IoU threshold. By default the protocol's lowest.
+
+    Returns:
+        By class, a `DetectionCurve` with `precision`, `recall`, `threshold` and `fppi`.
+
+    Example:
+        >>> import voc_eval
+        >>> result = voc_eval.evaluate("fixtures/demo/dataset", "fixtures/demo/good")
+        >>> float(voc_eval.class_curves(result)["star"].recall[-1])
+        0.875
+    """
     require_results(result)
     matches, names = result.matches(iou), result.truth.class_names
     objects = np.bincount(result.truth.label[matches.counted], minlength=len(names)).tolist()
@@ -108,7 +122,22 @@ def _curve(result: Result, matches: Matches, rows: Indices, objects: int) -> Det
 def counts_at(
     result: Result, threshold: float | Mapping[str, float], iou: float | None = None
 ) -> CutOff:
-    """Count the detections that score `threshold` or more: one number, or one for each class."""
+    """Count what is left when the detections below a score are removed.
+
+    Args:
+        result: What `evaluate` returns.
+        threshold: The least score that is kept: one number, or one for each class by name.
+        iou: The IoU threshold. By default the protocol's lowest.
+
+    Returns:
+        A `CutOff`, with the counts, precision and recall of the `classes` and their `total`.
+
+    Example:
+        >>> import voc_eval
+        >>> result = voc_eval.evaluate("fixtures/demo/dataset", "fixtures/demo/good")
+        >>> voc_eval.counts_at(result, 0).total.tp
+        158
+    """
     require_results(result)
     detections, protocol = result.detections, result.protocol
     names = detections.class_names

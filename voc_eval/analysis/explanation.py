@@ -73,8 +73,20 @@ def explain(
 ) -> Explanation:
     """Score a result's inputs under every preset that applies, and with each rule changed.
 
-    `target` is a figure to account for: a number as a paper prints it ("72.1", "0.7214"), or
-    per-class APs in a dict or in a JSON or CSV file. Each is matched at the digits given.
+    Args:
+        result: What `evaluate` returns.
+        target: A figure to account for: a number as a paper prints it ("72.1", "0.7214"), or
+            per-class APs in a dict or in a JSON or CSV file. Each is matched at the digits given.
+
+    Returns:
+        An `Explanation`, with the mAP of the `evaluators`, the worth of the `rules`, the
+        `tie_range`, and the `matches` of a target.
+
+    Example:
+        >>> import voc_eval
+        >>> result = voc_eval.evaluate("fixtures/demo/dataset", "fixtures/demo/good")
+        >>> round(voc_eval.explain(result).evaluators["voc2012"], 4)
+        0.826
     """
     require_results(result)
     base, variants = result.protocol, Variants(result)

@@ -3,17 +3,20 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..curves.counts import Counts, f_beta, ratio
 from ..errors import InputError, Notice, warn
 from ..kernels.arrays import Floats
-from ..output import SCHEMA, jsonable
+from ..output import SCHEMA, data_frame, jsonable
 from ..protocol import Protocol
 from ..scoring.result import Result
 from .detection_curves import CutOff, DetectionCurve, class_curves, counts_at, pooled_curve
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 _NOTHING = dict.fromkeys(Counts(0, 0, 0).to_dict())
 
@@ -102,6 +105,10 @@ class Thresholds:
     at_shared: CutOff | None  # what the shared cut-off leaves of each class
     warnings: tuple[Notice, ...]
 
+    def to_pandas(self) -> "DataFrame":
+        """Return a row for each class, with its cut-off and the counts there."""
+        return data_frame(self.to_dict()["classes"])
+
     def to_dict(self) -> dict[str, Any]:
         """Return the JSON report."""
 
@@ -134,9 +141,24 @@ def choose_thresholds(
 ) -> Thresholds:
     """Find each class's best score cut-off, and the best one for all classes.
 
-    Give at most one goal: the best F-`beta` (by default F1), the best recall at a least
-    `precision` or within `fppi` false positives per image, or the best precision at a least
-    `recall`. `iou` defaults to the protocol's lowest threshold.
+    Give at most one goal.
+
+    Args:
+        result: What `evaluate` returns.
+        beta: Seek the best F-beta. By default, F1.
+        precision: Seek the best recall with at least this precision.
+        recall: Seek the best precision with at least this recall.
+        fppi: Seek the best recall with at most so many false positives per image.
+        iou: The IoU threshold. By default the protocol's lowest.
+
+    Returns:
+        `Thresholds`, with a choice for each of the `classes`, and a `shared` one.
+
+    Example:
+        >>> import voc_eval
+        >>> result = voc_eval.evaluate("fixtures/demo/dataset", "fixtures/demo/good")
+        >>> voc_eval.choose_thresholds(result, precision=0.9).shared.counts.precision >= 0.9
+        True
     """
     goal = Goal.among(beta=beta, precision=precision, recall=recall, fppi=fppi)
     curves = {name: curve.per_score() for name, curve in class_curves(result, iou).items()}

@@ -47,6 +47,11 @@ from .sections import SectionedCommand
     default="continuous",
     help="Whether a width is the box's true size (the default), or xmax - xmin.",
 )
+@click.option(
+    "--iou-type",
+    type=click.Choice(["bbox", "segm", "keypoints"]),
+    help="Write the masks or the keypoints too, into COCO results. Default: boxes alone.",
+)
 @json_option
 @click.option("--unknown-images", type=click.Choice(["skip"]), help="Results on unlisted images.")
 @click.option(

@@ -96,8 +96,24 @@ def classify(
 ) -> Classification:
     """Score `id score` results files against VOC label files, as the devkit's VOCevalcls does.
 
-    `protocol` is voc2007 (11-point AP) or voc2012 (all-point), by default that of the folder's
-    year. The other keywords are those of `evaluate`.
+    Args:
+        truth: A VOC folder, or a folder of CLASS_SET.txt files.
+        results: A folder, an archive or one file of results.
+        protocol: voc2007 (11-point AP) or voc2012 (all-point). By default by the folder's year.
+        ap: "11-point" or "all-point", in place of the protocol's.
+        recall_grid: "step", "two-ended" or "exact".
+        image_set: A set's name or a list of images. By default the set that the results name.
+        rename: New names of classes, by their old ones.
+        unknown_images: "skip" leaves out the results on images without a label.
+        unknown_classes: "skip" leaves out the results of classes without labels.
+        encoding: Of text that is not Unicode, such as "cp1252".
+
+    Returns:
+        A `Classification`, with `map` and each class's figures.
+
+    Example:
+        >>> 0.5 < classify("fixtures/demo/dataset", "fixtures/demo/classifier").map < 1
+        True
     """
     data = load_classification(
         truth,

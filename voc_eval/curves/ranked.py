@@ -23,11 +23,17 @@ class RankedList:
     scores in the order given, as in VOC; AP and `top` read it. `per_score` has a point for each
     distinct score, so no order matters; ROC, PR-AUC and `at` read it.
 
-    >>> ranked = RankedList([0.9, 0.8, 0.7, 0.6], [1, 0, 1, 0])
-    >>> ranked.at(0.7)
-    Counts(tp=2, fp=1, fn=0, tn=1)
-    >>> round(ranked.ap_all_point, 4), ranked.roc_auc
-    (0.8333, 0.75)
+    Args:
+        scores: One for each item; the higher, the surer.
+        labels: Whether each is a positive.
+        recall_grid: That of the 11 points: "exact", "step" or "two-ended".
+
+    Example:
+        >>> ranked = RankedList([0.9, 0.8, 0.7, 0.6], [1, 0, 1, 0])
+        >>> ranked.at(0.7)
+        Counts(tp=2, fp=1, fn=0, tn=1)
+        >>> round(ranked.ap_all_point, 4), ranked.roc_auc
+        (0.8333, 0.75)
     """
 
     def __init__(self, scores: ArrayLike, labels: ArrayLike, *, recall_grid: str = "exact") -> None:

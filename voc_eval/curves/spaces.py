@@ -22,8 +22,18 @@ _SLACK = 1e-12  # for rounding, as a share of a count
 def from_roc(fpr: ArrayLike, tpr: ArrayLike, positives: int, negatives: int) -> Curve:
     """Return the curve through ROC points. Its `precision` and `recall` are the PR points.
 
-    >>> from_roc([0.0025], [0.25], positives=20, negatives=2000).precision
-    array([0.5])
+    Args:
+        fpr: The false positive rate of each point.
+        tpr: Its true positive rate.
+        positives: The number of items to find.
+        negatives: The number of other items.
+
+    Returns:
+        A `Curve`.
+
+    Example:
+        >>> from_roc([0.0025], [0.25], positives=20, negatives=2000).precision
+        array([0.5])
     """
     false, true = _rates(fpr=fpr, tpr=tpr)
     return _through(true * positives, false * negatives, positives, negatives)
@@ -32,8 +42,18 @@ def from_roc(fpr: ArrayLike, tpr: ArrayLike, positives: int, negatives: int) -> 
 def from_pr(recall: ArrayLike, precision: ArrayLike, positives: int, negatives: int) -> Curve:
     """Return the curve through PR points. Its `fpr` and `recall` are the ROC points.
 
-    >>> from_pr([0.25], [0.5], positives=20, negatives=2000).fpr
-    array([0.0025])
+    Args:
+        recall: Of each point.
+        precision: Of each point.
+        positives: The number of items to find.
+        negatives: The number of other items.
+
+    Returns:
+        A `Curve`.
+
+    Example:
+        >>> from_pr([0.25], [0.5], positives=20, negatives=2000).fpr
+        array([0.0025])
     """
     found, right = _rates(recall=recall, precision=precision)
     if not (found.all() and right.all()):
@@ -50,9 +70,16 @@ def interpolate(curve: AnyCurve) -> AnyCurve:
 
     A straight line in PR space promises more than any mix of the two cut-offs can give.
 
-    >>> between = interpolate(from_pr([0.25, 0.5], [0.5, 0.25], positives=20, negatives=2000))
-    >>> between.precision[4:].round(3).tolist()
-    [0.5, 0.375, 0.318, 0.286, 0.265, 0.25]
+    Args:
+        curve: Any curve.
+
+    Returns:
+        One of the same type, with the points between.
+
+    Example:
+        >>> between = interpolate(from_pr([0.25, 0.5], [0.5, 0.25], positives=20, negatives=2000))
+        >>> between.precision[4:].round(3).tolist()
+        [0.5, 0.375, 0.318, 0.286, 0.265, 0.25]
     """
     _, _, tp, fp = curve._whole_steps()
     rise_ends = curve._rises[2]
@@ -72,6 +99,16 @@ def achievable(curve: AnyCurve) -> AnyCurve:
 
     Every other cut-off is beaten by a random choice between two of these. Choose them on
     validation data: on the test set they are too good to be true.
+
+    Args:
+        curve: One that knows its negatives.
+
+    Returns:
+        One of the same type, with only those points.
+
+    Example:
+        >>> achievable(from_roc([0.1, 0.5, 1], [0.6, 0.6, 1], positives=10, negatives=10)).fpr
+        array([0.1, 1. ])
     """
     curve = curve.per_score()
     if not len(curve):
@@ -92,6 +129,19 @@ def dominates(first: Curve, second: Curve) -> bool:
     """Whether `first` lies on or above `second` everywhere, between the points too.
 
     The answer is the same in PR space and in ROC space. A curve dominates itself.
+
+    Args:
+        first: A curve.
+        second: Another, of the same items.
+
+    Returns:
+        True or False.
+
+    Example:
+        >>> counts = dict(positives=10, negatives=10)
+        >>> good, poor = from_roc([0.2], [0.8], **counts), from_roc([0.2], [0.5], **counts)
+        >>> dominates(good, poor), dominates(poor, good)
+        (True, False)
     """
     if (first.positives, first.negatives) != (second.positives, second.negatives):
         raise InputError(

@@ -15,6 +15,7 @@ class ReadContext:
     options: ReadOptions
     problems: Problems
     poses: bool | None = None  # whether YOLO's long rows are poses, where a data.yaml says so
+    pose_width: int = 0  # the numbers that each keypoint has, likewise
     used: set[str] = field(default_factory=set)  # the options that have had an effect
 
     @property
@@ -64,7 +65,7 @@ class ReadContext:
         """`bad_box` for one that is not scored as what it is."""
         if self.options.bad_boxes == "skip" or (repair and self.options.bad_boxes):
             return self.bad_box(place, "rotated-box", "", repair, " (see --iou-type obb)")
-        remedy = "To score it so, give --protocol dota or --iou-type obb. --bad-boxes skip"
+        remedy = "To score it so, give --iou-type obb, or probiou as Ultralytics. --bad-boxes skip"
         remedy += " leaves it out" + f", and --bad-boxes repair will {repair}" * bool(repair) + "."
         self.problems.refuse(place.error("rotated-box", "the box is rotated", remedy))
         return False

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from ..boxes import MIXED_FRAMES, has_corners
 from ..dataset import Detections, GroundTruth, Origin, frozen
 from ..errors import InputError, Notice
 from ..kernels.arrays import Floats2D, Indices
+from ..keywords import IouType, PathLike, Readable, ReadKeywords, Unpack, spelled_out
 from ..output import counted
 from ..protocol import RULES
 from .checks.boxes import validate_boxes
@@ -30,6 +31,9 @@ from .problems import Place, Problems, within_memory
 from .raw import RawAnnotations
 from .sources import LoadedSource, read_detections, read_truth
 
+Truth = Readable | GroundTruth
+Found = Readable | Detections
+
 UNDETECTED = "class-without-detections"
 OF_THE_TRUTH = ("image_set", "image_labels", "hierarchy")
 
@@ -46,25 +50,55 @@ _IDLE = {
 }
 
 
-def load_ground_truth(source: Any, *, image_set: Any = None, **options: Any) -> GroundTruth:
-    """Read ground truth in any supported format.
+@spelled_out
+def load_ground_truth(
+    source: Readable,
+    *,
+    image_set: PathLike | Sequence[str | int] | None = None,
+    **options: Unpack[ReadKeywords],
+) -> GroundTruth:
+    """Read ground truth once, to score many models against it.
 
-    `source` is a folder, a file or an archive, parsed COCO JSON, or a `pycocotools.COCO`.
-    `image_set` is a set's name, a file that lists the images, or their ids; without it every
-    annotation is read. The other keywords are the reading flags of the command line, such as
-    `classes="data.yaml"`. Bad input raises `InputError`; doubts are kept in `.warnings`.
+    Args:
+        source: A folder, a file or an archive in any format; parsed COCO JSON, a
+            `pycocotools.COCO` or a pandas DataFrame.
+        image_set: A set's name, a file that lists the images, or their ids. By default all.
+        **options: The command's reading flags, such as `classes="data.yaml"`. Masks, keypoints and
+            rotated boxes are kept only with their `iou_type`.
+
+    Returns:
+        A `GroundTruth`. Doubts are in its `warnings`; bad input raises `InputError`.
+
+    Example:
+        >>> import voc_eval
+        >>> voc_eval.load_ground_truth("fixtures/demo/dataset", image_set="test").class_names[:2]
+        ('circle', 'diamond')
     """
     return truth_from(source, ReadOptions(image_set=image_set, **options), Problems())
 
 
-def load_detections(source: Any, truth: GroundTruth, **options: Any) -> Detections:
-    """Read detections in any supported format, onto the images and classes of `truth`.
+@spelled_out
+def load_detections(
+    source: Readable, truth: GroundTruth, **options: Unpack[ReadKeywords]
+) -> Detections:
+    """Read detections onto the images and classes of a ground truth.
 
-    Classes that only the detections have come last. The arguments and errors are those of
-    `load_ground_truth`.
+    Args:
+        source: As for `load_ground_truth`, or Ultralytics' `Results`.
+        truth: What `load_ground_truth` returns.
+        **options: The command's reading flags. `iou_type` is by default that of `truth`.
+
+    Returns:
+        `Detections`. Classes that only they have come last.
+
+    Example:
+        >>> import voc_eval
+        >>> truth = voc_eval.load_ground_truth("fixtures/demo/dataset")
+        >>> voc_eval.load_detections("fixtures/demo/good", truth)
+        <Detections: 338 boxes, 60 images, 6 classes>
     """
     if truth.shapes is not None and not options.get("iou_type"):
-        options["iou_type"] = truth.shapes.iou_types[0]
+        options["iou_type"] = cast(IouType, truth.shapes.iou_types[0])
     detections = detections_from(source, truth, ReadOptions(**options), Problems())
     if len(detections.image_ids) > len(truth.image_ids):
         raise InputError(
@@ -162,10 +196,7 @@ def _truth(
 ) -> GroundTruth:
     """Join and check the ground truth. The detections only say which of its splits is meant."""
     _choose_split(loaded, found, context)
-    if (options := context.options).image_labels is not None or options.hierarchy is not None:
-        from .layouts.open_images import with_labels
-
-        loaded.raw = with_labels(loaded.raw, options.image_set is None, context)
+    options = context.options
     raw = validate_numbers(truth_classes(loaded.raw, loaded.class_list, context), context)
     if not raw.images:
         raise Place(loaded.name).error("empty", "the ground truth has no images", "Check the path.")
@@ -179,9 +210,9 @@ def _truth(
     raw, frame = validate_boxes(raw, sizes, context, once=loaded.by_data_yaml)
     shapes = None
     if context.iou_type != "bbox":
-        from .checks.shape_column import shape_column
+        from .checks.scored_shapes import scored_shapes
 
-        raw, shapes = shape_column(raw, frame, sizes, None, context)
+        raw, shapes = scored_shapes(raw, frame, sizes, None, context)
         sizes = None if raw.sizes is None or np.isnan(raw.sizes).all() else raw.sizes
 
     given = {name: getattr(raw, name) for name in ("difficult", "crowd", "area")}
@@ -248,9 +279,9 @@ def _detections(
         assume_idle_sizes(sizes, known, raw, context)
     shapes, area = None, raw.area if raw.sized_by_shape else None
     if context.iou_type != "bbox":
-        from .checks.shape_column import shape_column
+        from .checks.scored_shapes import scored_shapes
 
-        raw, shapes = shape_column(raw, frame, sizes, truth, context)
+        raw, shapes = scored_shapes(raw, frame, sizes, truth, context)
         area = shapes.area if raw.sized_by_shape else None
     if not len(raw) and not problems.errors:
         problems.note("no-detections", f"{loaded.name} holds no detections")

@@ -1,21 +1,17 @@
 """The options of reading: one field for each flag of the command line."""
 
 import math
-import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from ..errors import InputError
+from ..keywords import Layout
+from ..keywords import PathLike as PathLike
+from ..keywords import Units as Units
 from ..protocol import RULES
 from .registry import names_for
-
-if TYPE_CHECKING:  # --help needs CHOICES, and no NumPy
-    from ..boxes import Layout
-
-PathLike = str | os.PathLike[str]
-Units = Literal["pixels", "normalised"]
 
 CHOICES: dict[str, tuple[str, ...]] = {
     "gt_format": names_for("gt"),
@@ -45,8 +41,8 @@ class ReadOptions:
     image_size: str | tuple[float, float] | None = None  # "640x480" or (640, 480)
     gt_format: str | None = None
     det_format: str | None = None
-    gt_box: "Layout | None" = None
-    det_box: "Layout | None" = None
+    gt_box: Layout | None = None
+    det_box: Layout | None = None
     gt_units: Units | None = None
     det_units: Units | None = None
     gt_columns: str | Sequence[str] | None = None

@@ -46,6 +46,7 @@ class RawAnnotations:
     rounding: Floats2D | None = None
 
     has_keypoints: bool = False  # the shapes are keypoints
+    pose_width: int = 0  # the numbers that each has, if the files declare that
     sized_by_shape: bool = False
     skeleton: Sequence[Sequence[int]] = ()
     labels: ImageLabels | None = None

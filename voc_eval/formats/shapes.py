@@ -81,11 +81,14 @@ class Mask:
         return list(self.corners)
 
     def polygons(self) -> list[list[float]]:
-        """Return a rectangle for each run down a column. They fill just its pixels."""
+        """Return one polygon, which goes round each run down a column and then retraces its way.
+
+        Sides that are drawn twice cancel, so it fills just the mask's pixels.
+        """
         column, row = np.nonzero(np.diff(self.bitmap().T != 0, prepend=False, append=False))
         x, y = column[::2] + int(self.corners[0]), row.reshape(-1, 2).T + int(self.corners[1])
-        rectangles = np.column_stack([x, y[0], x + 1, y[0], x + 1, y[1], x, y[1]])
-        return list(rectangles.tolist()) or [[0.0] * 6]
+        loops = np.column_stack([x, y[0], x + 1, y[0], x + 1, y[1], x, y[1], x, y[0]])
+        return [np.append(loops, loops[::-1, :2]).tolist() or [0.0] * 6]
 
 
 @dataclass
@@ -102,23 +105,22 @@ class Pieces:
 
 
 @dataclass
-class Keypoints:
-    """They stand beside a box, and never in its place."""
+class Pose:
+    """Keypoints stand beside a box, and never in its place."""
 
     numbers: Sequence[float]  # x, y and perhaps a visibility, for each
 
-    def triples(self, count: int, width: float, height: float) -> list[float]:
-        """Scale them, and add any missing flags. `count` is 0 for the ground truth itself."""
+    def triples(self, flagged: bool, width: float, height: float) -> list[float]:
+        """Scale them, and add the flags if there are none."""
         numbers = list(self.numbers)
-        flagged = len(numbers) % 2 or (len(numbers) % 3 == 0 and {*numbers[2::3]} <= {0, 1, 2})
-        if len(numbers) == 2 * count or not (count or flagged):
+        if not flagged and len(numbers) % 2 == 0:
             pairs = zip(numbers[::2], numbers[1::2], strict=True)
             numbers = [value for x, y in pairs for value in (x, y, float(x >= 0 and y >= 0))]
         return [value * (width, height, 1)[n % 3] for n, value in enumerate(numbers)]
 
 
 Outline = Polygon | RotatedBox | Ellipse | Mask | Pieces
-Shape = Outline | Keypoints
+Shape = Outline | Pose
 
 
 def is_rotated(shape: Shape) -> bool:

@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from importlib import import_module
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,13 @@ from .join.index import AMBIGUOUS, Index
 from .join.text_files import TruthNames, other_format
 from .join.truth_images import select_images, unlabelled_pictures, with_background
 from .layouts import picture_folders, splits
-from .layouts.class_lists import class_list_near, files_around, read_class_list, yaml_with
+from .layouts.class_lists import (
+    class_list_near,
+    files_around,
+    pose_width,
+    read_class_list,
+    yaml_with,
+)
 from .layouts.results_names import DOTA_NAME, is_classification, is_results_name
 from .layouts.voc import voc_folder
 from .problems import Place
@@ -101,6 +108,8 @@ def _heed_data_yaml(source: Source, context: ReadContext) -> None:
     yamls = (yaml_with("names", f, encoding) or yaml_with("kpt_shape", f, encoding) for f in around)
     found = {file: yaml for file, yaml in zip(around, yamls, strict=True) if yaml}
     context.poses = (bool(found) and all("kpt_shape" in yaml for yaml in found.values())) or None
+    if len(widths := {pose_width(yaml) for yaml in found.values()}) == 1:
+        context.pose_width = widths.pop()
     for file, yaml in found.items() if context.options.image_set is None else ():
         if file in source.files and isinstance(val := yaml.get("val"), str) and val[-4:] == ".txt":
             message = "A data.yaml lists the images of `val`. To score just those, name that file"
@@ -158,15 +167,27 @@ def _read(
 
 
 def _read_object(given: Any, name: str, context: ReadContext) -> LoadedSource:
-    """Read parsed COCO JSON, or a pycocotools.COCO, which keeps it as `dataset`."""
-    from .readers import coco
+    """Read Ultralytics' Results, parsed COCO JSON, or a COCO object, which has it as `dataset`."""
+    from .readers import coco, ultralytics_results
 
+    given = first = [given] if ultralytics_results.is_results(given) else given
+    if isinstance(given, Iterator):  # as with stream=True
+        given = chain(first := list(islice(given, 1)), given)
+    if (
+        context.scored
+        and isinstance(first, list | tuple)
+        and any(map(ultralytics_results.is_results, first[:1]))
+    ):
+        return LoadedSource(
+            ultralytics_results.read(given, context), name, FORMATS["ultralytics-json"]
+        )
+    given = list(given) if isinstance(given, Iterator) else given
     document = getattr(given, "dataset", given)
     if not isinstance(document, Mapping | list | tuple):
         side = "detections" if context.scored else "ground truth"
         raise InputError(
             f"{side} cannot be a {type(given).__name__}",
-            remedy="Give a path, parsed COCO JSON, or a pycocotools.COCO.",
+            remedy="Give a path, a DataFrame, parsed COCO JSON, or a pycocotools.COCO.",
             kind="unknown-format",
         )
     return LoadedSource(coco.read_document(document, name, context), name, FORMATS["coco"])
@@ -217,6 +238,12 @@ def _add_folders(raw: RawAnnotations, files: Mapping[str, File], own: Mapping[st
 def _selected(
     loaded: LoadedSource, source: Source, selection: splits.Selection, context: ReadContext
 ) -> LoadedSource:
+    if (options := context.options).image_labels is not None or options.hierarchy is not None:
+        from .layouts.open_images import with_labels
+
+        # An image that only has labels is annotated too. Of a split, only a list can name it.
+        add = bool(selection.listed) or options.image_set is None
+        loaded.raw = with_labels(loaded.raw, add, context)
     if selection.listed:
         loaded.narrow(select_images(loaded.raw, selection.listed, context))
     elif selection.subset and not loaded.take_split(selection.subset):
@@ -261,13 +288,12 @@ def _read_data_yaml(file: File, context: ReadContext) -> LoadedSource:
     options = replace(
         options, image_set=(None if split.named else options.image_set) or split.listed
     )
+    context = replace(context, poses=split.poses, pose_width=split.pose_width)
     if not split.pictures:
         options = replace(options, images=options.images or split.picture_folder)
-        loaded = read_truth(
-            split.labels, replace(context, options=options, poses=split.poses), None
-        )
+        loaded = read_truth(split.labels, replace(context, options=options), None)
     else:
-        context = replace(context, options=options, poses=split.poses)
+        context = replace(context, options=options)
         form, files = recognise(split.labels, context)[0], split.labels.files
         selection = splits.select(split.labels, files, "", None, context)
         loaded = _read_annotations(split.labels, form, files, selection, context)

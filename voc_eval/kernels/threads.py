@@ -17,9 +17,16 @@ _spare: ContextVar[threading.Semaphore] = ContextVar("threads that a call may st
 
 
 def set_threads(count: int | None) -> None:
-    """Set how many threads voc-eval uses.
+    """Set how many threads voc-eval uses. The number never changes a result.
 
-    None restores the default: `VOC_EVAL_THREADS`, or else the CPUs that the process may use.
+    Args:
+        count: From 1. None restores the default: `VOC_EVAL_THREADS`, or else the CPUs that the
+            process may use.
+
+    Example:
+        >>> import voc_eval
+        >>> voc_eval.set_threads(2)
+        >>> voc_eval.set_threads(None)
     """
     global _chosen
     if count is not None and not (hasattr(count, "__index__") and count >= 1):

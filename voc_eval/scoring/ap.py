@@ -65,9 +65,11 @@ def score_classes(
     protocol: Protocol,
     weights: kernel.Weights = UNWEIGHTED,
     precision: Floats3D | None = None,
+    levels: Floats | None = None,
 ) -> ClassScores:
     """Score rows of ranked outcomes, of which class k has `start[k]:start[k + 1]`."""
     rule, rows, lengths, found = rule_of(protocol), len(outcomes), np.diff(start), objects != 0
+    rule = rule if levels is None else rule._replace(levels=levels)
     true, false, envelope = np.empty((3, lengths.max(initial=0) + 1))
     if precision is None:
         precision = np.empty((np.count_nonzero(found), rows, len(rule.levels)))

@@ -5,31 +5,45 @@ from typing import Any
 
 from ..dataset import Detections, GroundTruth, pair
 from ..errors import warn
-from ..formats.load import load_pair
+from ..formats.load import Found, Truth, load_pair
 from ..formats.options import ReadOptions
+from ..keywords import Keywords, Unpack, spelled_out
 from ..protocol import RULES, Protocol, default_protocol
 from .result import Result
 from .warnings import warnings_about
 from .warnings.protocol import unasked_protocol
 
 
+@spelled_out
 def evaluate(
-    truth: Any, detections: Any, protocol: str | Protocol | None = None, **options: Any
+    truth: Truth,
+    detections: Found,
+    protocol: str | Protocol | None = None,
+    **options: Unpack[Keywords],
 ) -> Result:
     """Score detections against ground truth.
 
-    Each side is a path, loaded data, or anything else that `load_ground_truth` and
-    `load_detections` take. `protocol` is a preset's name or a `Protocol`; the default is voc2007
-    for a VOC2007 to VOC2009 folder, and voc2012 otherwise. Other keywords change one of its rules
-    (`iou=0.75`, `difficult="count"`) or say how to read the files (`image_set="val"`).
+    Args:
+        truth: A folder, a file or an archive in any format; parsed COCO JSON, a `pycocotools.COCO`
+            or a pandas DataFrame; or what `load_ground_truth` returns.
+        detections: The same, or Ultralytics' `Results`.
+        protocol: A preset's name, such as "coco", or a `Protocol`. The default is voc2007 for a
+            VOC2007 to VOC2009 folder, and voc2012 otherwise.
+        **options: The command's flags. Each changes one rule (`iou=0.75`, `iou_type="segm"`,
+            `only_classes=["cat"]`) or says how to read the files (`image_set="val"`).
 
-    Bad input raises `InputError`. Doubtful input gives an `InputWarning`, kept in `.warnings`.
+    Returns:
+        A `Result`, with `map`, each class's `ap`, and `warnings`, which are also raised as
+        `InputWarning`.
 
-    >>> tables = dict(image_ids=["a"], class_names=["cat"], image=[0, 0], label=[0, 0])
-    >>> truth = GroundTruth(**tables, boxes=[[10, 10, 50, 50], [60, 60, 90, 90]])
-    >>> found = Detections(**tables, boxes=[[12, 9, 51, 48], [1, 70, 9, 80]], score=[0.9, 0.1])
-    >>> evaluate(truth, found, "voc2012").ap
-    {'cat': 0.5}
+    Raises:
+        InputError: For bad input. It has the file, the line, the cause and a remedy.
+
+    Example:
+        >>> import voc_eval
+        >>> result = voc_eval.evaluate("fixtures/demo/dataset", "fixtures/demo/good")
+        >>> round(result.map, 4), round(result.ap["star"], 4)
+        (0.826, 0.8658)
     """
     result = score(*prepare(truth, detections, protocol, **options))
     warn(result.warnings)

@@ -14,6 +14,7 @@ from ..kernels.sorting import running_maximum
 from ..kernels.threads import run_all, shares
 from ..protocol import Protocol, rule_in_words
 from .ranking import sort_runs
+from .selection import keys_of
 
 _DETECTIONS, _PAIRS = 16384, 32768  # at a time
 
@@ -58,7 +59,7 @@ def find_pairs(
     shapes.require_alike(detections.image, truth, protocol)
 
     def keys(side: GroundTruth | Detections, at: Indices | slice) -> Longs:
-        return side.image[at] * np.int64(len(side.class_names)) + side.label[at] * (not any_class)
+        return side.image[at].astype(np.int64) if any_class else keys_of(side, at)
 
     objects = np.argsort(keys(truth, slice(None)), kind="stable").astype(np.int32)
     key = keys(truth, objects)

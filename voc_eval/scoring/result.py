@@ -3,20 +3,23 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..dataset import Detections, GroundTruth
 from ..errors import InputError, Notice
-from ..output import SCHEMA, jsonable
+from ..output import SCHEMA, data_frame, jsonable
 from ..protocol import Protocol
 from .ap import rule_of
 from .figures import Figures, accumulate
 from .matching import Matcher, Matches
 from .ranking import Ranking
 from .summary import summary_rows
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True)
@@ -155,6 +158,16 @@ class Result:
             "classes": dict(zip(self.truth.class_names, classes, strict=True)),
             "warnings": [jsonable(notice.to_dict()) for notice in self.warnings],
         }
+
+    def to_pandas(self) -> "DataFrame":
+        """Return a row for each class, with the columns of `ClassResult` and each `ap@IoU`."""
+        by_iou = self.ap_by_iou if len(self.protocol.iou) > 1 else {}
+        return data_frame(
+            {
+                name: vars(row) | {f"ap@{iou:g}": ap[name] for iou, ap in by_iou.items()}
+                for name, row in self.classes.items()
+            }
+        )
 
     def _matcher(self, **rules: Any) -> Matcher:
         protocol = replace(self.protocol, **rules)

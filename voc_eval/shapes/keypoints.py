@@ -1,6 +1,6 @@
 """Keypoints, whose overlap is COCO's object keypoint similarity (OKS)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -32,6 +32,9 @@ class Keypoints(Shapes):
 
     def records(self) -> list[bytes]:
         return [row.tobytes() for row in self.points.astype("<f8")]
+
+    def as_coco(self) -> tuple[str, Iterable[list[float]]]:
+        return "keypoints", (points.ravel().tolist() for points in self.points)
 
     def __len__(self) -> int:
         return len(self.points)

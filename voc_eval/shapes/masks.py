@@ -1,6 +1,6 @@
 """Masks. They stay COCO's compressed strings, and are never expanded to bitmaps."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +17,7 @@ from ..kernels.threads import run_all, shares
 from ..protocol import Protocol
 from .written import RunLengths, Written
 
+_MOST_EDGES = 1 << 22  # of one mask: a few kilobytes of zigzag could ask for gigabytes
 _DRAWN = 160  # samples along each side of an outline
 
 
@@ -84,6 +85,10 @@ class Masks(Shapes):
         rows = zip(size.tolist(), span.tolist(), strict=True)
         return [b"%d %d %s" % (h, w, text[start:end].tobytes()) for (h, w), (start, end) in rows]
 
+    def as_coco(self) -> tuple[str, Iterable[Any]]:
+        fields = (record.decode().split(" ") for record in self.records())
+        return "segmentation", ({"size": [int(h), int(w)], "counts": c} for h, w, c in fields)
+
     def __len__(self) -> int:
         return len(self.pixels)
 
@@ -150,6 +155,13 @@ def _compress(written: Written, size: Longs2D) -> tuple[Bytes, Longs]:
     shapes = polygons.Numbers(written.form, written.values, written.span, size)
     most, ends = np.empty((2, len(written)), np.int64)
     polygons.count_marks(shapes, most)
+    parts = (
+        written.count(np.isnan(written.values[: written.span.max()])) if most.max() > 1 << 16 else 0
+    )
+    if (intricate := (most > _MOST_EDGES) | (parts * most > 512 * _MOST_EDGES)).any():
+        # It gets no string, and so is broken.
+        shapes = shapes._replace(span=written.span * ~intricate[:, None], form=written.form.copy())
+        shapes.form[intricate], most[intricate] = polygons.NOTHING, 0
     marks, part, whole = np.empty((3, most.max() + 1), np.int64)
     room = polygons.Room(marks, np.empty(min(size.max(), most.max()) + 3, np.int64), part, whole)
     text = np.empty(MOST_DIGITS * (most + 1).sum(), np.uint8)  # what is never touched is free

@@ -14,6 +14,7 @@ from ..kernels.scan.json_shapes import scan_shapes
 from ..kernels.shapes.polygons import COUNTS, NOTHING, POINTS, STRING, Numbers, find_extents
 from ..kernels.shapes.run_lengths import MOST_PIXELS
 
+FARTHEST = 1e8  # five times as much still fits pycocotools' integers
 ABSURD = 1e300  # stands for whatever is no finite number, so that NaN can part polygons
 
 
@@ -42,6 +43,10 @@ class Written:
     @property
     def lengths(self) -> Longs:
         return np.asarray(self.span[:, 1] - self.span[:, 0])
+
+    @property
+    def absurd(self) -> Flags:
+        return np.asarray((self.count(np.abs(self.values) > FARTHEST) > 0) & (self.form == POINTS))
 
     def content(self, row: int) -> bytes:
         source = self.text if self.form[row] == STRING else self.values

@@ -30,9 +30,24 @@ def check_submission(
 ) -> Inspection:
     """List every problem in a VOC archive or in zipped COCO results.
 
-    `image_set` and `classes` are as in `write_submission`, and `images` is the folder of pictures
-    whose sizes masks must have. The archive is fit to upload if the result's `.refusals` is empty.
-    A bad archive raises nothing; a bad list raises `InputError`.
+    Args:
+        archive: Its path. A bad one raises nothing.
+        image_set: The benchmark's images, as in `write_submission`. A bad list raises `InputError`.
+        classes: The benchmark's classes, if they are not VOC's: a file, or the names.
+        images: The folder of pictures whose sizes masks must have.
+
+    Returns:
+        What was `read`, the `refusals` and the `warnings`. Without refusals it is fit to upload.
+
+    Example:
+        >>> import tempfile, voc_eval
+        >>> images = "fixtures/demo/dataset/ImageSets/Main/test.txt"
+        >>> classes = "circle diamond ring square star triangle".split()
+        >>> folder = tempfile.TemporaryDirectory()
+        >>> path, benchmark = folder.name + "/a.tar.gz", dict(image_set=images, classes=classes)
+        >>> written = voc_eval.write_submission("fixtures/demo/good", path, **benchmark)
+        >>> voc_eval.check_submission(path, **benchmark).refusals
+        []
     """
     name, inspection, problems = os.fspath(archive), Inspection(), Problems(keep_going=True)
     options, listing = ReadOptions(classes=classes, images=images), Problems()

@@ -71,6 +71,8 @@ def _results_file(source: Source, problems: Problems) -> File:
 
 def _faults(record: Any, known: dict[str, set[Any]]) -> Iterator[tuple[str, str]]:
     """Yield kind and cause. A foreign id joins `known`, so that it is reported once."""
+    if type(record) is dict and not record.keys().isdisjoint(("segmentation", "keypoints")):
+        record = {"bbox": [0] * 4} | record  # the server makes a box from the shape
     if missing := [key for key in _KEYS if type(record) is not dict or key not in record]:
         yield "bad-record", f"it has no {missing[0]}"
         return

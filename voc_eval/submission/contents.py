@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -52,17 +53,28 @@ def coco_file(
     classes = [json.dumps(categories.get(name)) for name in detections.class_names]
     columns = (detections.image, detections.label, *boxes.T, detections.score)
     starts = range(0, len(detections), _ROWS_AT_ONCE)
-    parts = (
-        ",\n".join(
-            f'{{"image_id":{images[image]},"category_id":{classes[label]},'
-            f'"bbox":[{x!r},{y!r},{width!r},{height!r}],"score":{score!r}}}'
-            for image, label, x, y, width, height, score in _rows(
-                [column[start : start + _ROWS_AT_ONCE] for column in columns]
+    boxed = detections.area is None  # a box that was made from the shape would come to size it
+
+    def records(start: int) -> Iterator[str]:
+        rows = np.arange(start, min(start + _ROWS_AT_ONCE, len(detections)))
+        shapes = _shape_fields(detections, rows)
+        for image, label, x, y, width, height, score in _rows(column[rows] for column in columns):
+            box = (
+                f'"bbox":[{x!r},{y!r},{width!r},{height!r}],'
+                if boxed or not detections.shapes
+                else ""
             )
-        ).encode()
-        for start in track(starts, "Writing results", len(starts))
-    )
+            ids = f'"image_id":{images[image]},"category_id":{classes[label]}'
+            yield f'{{{ids},{box}{next(shapes)}"score":{score!r}}}'
+
+    parts = (",\n".join(records(n)).encode() for n in track(starts, "Writing results", len(starts)))
     return b"[%b]\n" % b",\n".join(parts)
+
+
+def _shape_fields(detections: Detections, rows: NDArray[np.intp]) -> Iterator[str]:
+    if detections.shapes is None or (shapes := detections.shapes.take(rows).as_coco()) is None:
+        return repeat("")
+    return (f'"{shapes[0]}":{json.dumps(shape, separators=(",", ":"))},' for shape in shapes[1])
 
 
 def vet_ids(ids: Sequence[str], problems: Problems) -> None:

@@ -1,6 +1,7 @@
 """The doubts and wordings that writing and checking share."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -113,6 +114,10 @@ def reworded(error: InputError) -> InputError:
 
 
 def reworded_notice(notice: Notice) -> Notice:
+    if shape := re.search(r"--iou-type (segm|keypoints)", str(notice)):
+        what = "masks" if shape[1] == "segm" else shape[1]
+        message = f"The results have {what}, and the archive holds only their boxes. To keep them,"
+        return Notice(notice.kind, f"{message} write COCO results with {shape[0]}", notice.count)
     return replace(notice, message=_without_truth(notice.message))
 
 

@@ -16,6 +16,7 @@ from ..formats.io.text import whole_number
 from ..formats.layouts import results_names
 from ..formats.options import PathLike, ReadOptions
 from ..formats.problems import Place, Problems, shown
+from ..keywords import ReadKeywords, Unpack, spelled_out
 from ..output import SCHEMA, atomic_file
 from ..protocol import Protocol
 from . import contents, packing
@@ -41,6 +42,7 @@ class Submission:
         return {"schema": SCHEMA, **vars(self), "warnings": warnings}
 
 
+@spelled_out
 def write_submission(
     results: Any,
     path: PathLike,
@@ -50,17 +52,33 @@ def write_submission(
     competition: str | None = None,
     set_name: str | None = None,
     width_height: Literal["continuous", "corner-difference"] = "continuous",
-    **options: Any,
+    **options: Unpack[ReadKeywords],
 ) -> Submission:
-    """Write the VOC archive (`path` ends in .tar.gz or .tgz) or zipped COCO results (.zip).
+    """Write an archive for an evaluation server. Bad input raises `InputError`, and writes nothing.
 
-    `results` is anything that `load_detections` takes, or `Detections`; for comp1 and comp2, the
-    path of classification results, and for comp5 and comp6 that of PNG masks. `image_set` is a
-    list of the images or a COCO image-info file. The defaults are 2012, comp4 and test for VOC,
-    and 2017 and test-dev for COCO. The other keywords say how to read the results, as in
-    `evaluate`.
+    Args:
+        results: Anything that `load_detections` takes, or `Detections`. For comp1 and comp2 the
+            path of classification results, and for comp5 and comp6 that of PNG masks.
+        path: NAME.tar.gz or NAME.tgz for the VOC archive, or NAME.zip for COCO results.
+        image_set: The benchmark's images: a list, their ids, or a COCO image-info file.
+        year: By default 2012, or 2017 for COCO.
+        competition: From comp1 to comp6. By default comp4.
+        set_name: By default test, or test-dev for COCO.
+        width_height: Whether a width is the box's true size, or xmax - xmin.
+        **options: The reading flags, as in `load_detections`.
 
-    Bad input raises `InputError`, and then nothing is written.
+    Returns:
+        A `Submission`, with the archive's `files` and any `warnings`.
+
+    Example:
+        >>> import tempfile, voc_eval
+        >>> images = "fixtures/demo/dataset/ImageSets/Main/test.txt"
+        >>> classes = "circle diamond ring square star triangle".split()
+        >>> folder = tempfile.TemporaryDirectory()
+        >>> path, benchmark = folder.name + "/a.tar.gz", dict(image_set=images, classes=classes)
+        >>> written = voc_eval.write_submission("fixtures/demo/good", path, **benchmark)
+        >>> sum(written.files.values())
+        338
     """
     coco = _is_coco(path, competition, results)
     usual_year, usual_set = (2017, "test-dev") if coco else (2012, "test")
@@ -69,6 +87,10 @@ def write_submission(
     )
     continuous = Protocol(width_height=width_height).width_height != "corner-difference"
     settings, problems = ReadOptions(**options), Problems()
+    if settings.iou_type not in (None, "bbox", *["segm", "keypoints"] * coco):
+        cause = f"this archive has no place for {settings.iou_type}"
+        remedy = "Masks and keypoints go into COCO results: -o FILE.zip."
+        raise InputError(cause, remedy=remedy, kind="bad-option")
     if settings.unknown_images == "background":
         cause = "a submission cannot add images to the benchmark"
         raise InputError(cause, remedy="Give --unknown-images skip.", kind="bad-option")

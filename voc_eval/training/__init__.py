@@ -2,5 +2,5 @@
 
     update: batches -> one plain record per image (state) -> gather across ranks -> scoring
 
-Only the `lightning` and `huggingface` modules import a framework.
+Only the `lightning`, `huggingface` and `torchmetrics` modules import a framework.
 """

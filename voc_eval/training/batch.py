@@ -2,14 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import compress
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..boxes import Boxes, inside_out
+from ..dataset import GroundTruth
 from ..errors import InputError
+from ..formats.join.index import find_images
+from ..formats.readers.ultralytics_results import is_results
 from .entry import NO_LABEL, Entry
+from .notices import SHAPE_KEYS
 from .settings import Settings
 from .state import FLOAT, INTEGER, Image, State, joined, owners
 
@@ -33,10 +38,14 @@ def read_batch(preds: Any, target: Any, settings: Settings, nan_is_miss: bool) -
         cause = f"preds has {len(found)} images and target has {len(given)}"
         raise InputError(cause, remedy="Give one entry per image on each side.", kind="bad-batch")
 
+    if target is None and settings.truth is not None:
+        _ids_from_paths(found, settings.truth)
     names = _image_ids(found, given, settings)
     batch, images = State(), []
     for detections, objects in zip(found, given, strict=True):
         boxes, shapes, boxless = _geometry(detections, settings)
+        if not shapes and len(boxes) and len(detections.fields) > 3:
+            batch.unread_keys.update(k for k in SHAPE_KEYS if detections.fields.get(k) is not None)
         scores, labels = (
             detections.numbers("scores", len(boxes)),
             detections.labels(len(boxes), settings),
@@ -59,12 +68,20 @@ def read_batch(preds: Any, target: Any, settings: Settings, nan_is_miss: bool) -
 
 
 def _entries(side: Any, name: str, settings: Settings) -> list[Entry]:
-    if hasattr(side, "class_id"):  # supervision's own metrics take a lone Detections too
+    if hasattr(side, "class_id") or is_results(side):  # their own functions take a lone one too
         side = [side]
     if isinstance(side, Mapping | str) or not hasattr(side, "__iter__"):
         cause = f"{name} is of type {type(side).__name__}"
         raise InputError(cause, remedy="Give a list with one entry per image.", kind="bad-batch")
     return [Entry(given, name, position, settings) for position, given in enumerate(side)]
+
+
+def _ids_from_paths(entries: list[Entry], truth: GroundTruth) -> None:
+    unnamed = [entry for entry in entries if entry.image_id is None and "path" in entry.fields]
+    if paths := [PurePath(entry.fields["path"]).as_posix() for entry in unnamed]:
+        found = find_images(paths, truth.image_ids, truth.file_names, are_ids=False)
+        for entry, path, position in zip(unnamed, paths, found.positions, strict=True):
+            entry.image_id = truth.image_ids[position] if position >= 0 else path
 
 
 def _image_ids(found: list[Entry], given: list[Entry], settings: Settings) -> list[str] | None:

@@ -22,7 +22,10 @@ _SMALL_LABEL = 1 << 16  # below this, a table indexed by label is far quicker th
 _SAMPLE = 2000  # detections that settle whether all are normalised
 
 
-def data_sets(state: State, settings: Settings) -> tuple[GroundTruth, Detections]:
+def data_sets(
+    state: State, settings: Settings, as_given: bool = False
+) -> tuple[GroundTruth, Detections]:
+    """With `as_given`, numbers in 0..1 are pixels like any others."""
     truth = settings.truth
     if truth is None:
         by_id = state.in_order()
@@ -75,8 +78,9 @@ def data_sets(state: State, settings: Settings) -> tuple[GroundTruth, Detections
         )
         notices += about_targets(truth, settings)
 
-    truth, detections, about_units = _in_one_unit(truth, detections)
-    notices += about_units
+    sides = _in_one_unit(truth, detections)
+    truth, detections = (truth, detections) if as_given else sides[:2]
+    notices += sides[2]
     notices += about_classes(truth, class_names, _shared_names(labels, classes))
     notices += about_detections(truth, detections, settings)
     # Scoring reads them there, so that it adds to them and does not repeat them.

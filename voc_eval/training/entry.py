@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..arrays import as_array
+from ..boxes import to_layout
 from ..errors import InputError
-from .arrays import as_array
+from ..formats.readers.ultralytics_results import fields_of, is_results
 from .settings import Settings
 from .state import FLOAT, INTEGER
 
@@ -16,7 +18,7 @@ NO_LABEL = np.iinfo(INTEGER).min  # stands in for a label that is NaN or infinit
 
 
 class Entry:
-    """`preds[position]` or `target[position]`: a dict, or supervision's `Detections`."""
+    """`preds[position]` or `target[position]`: a dict, supervision's `Detections` or `Results`."""
 
     __slots__ = ("fields", "image_id", "position", "side")
 
@@ -114,6 +116,8 @@ class Entry:
         raise self.refusal(field, f"holds values of type {values.dtype}", "Give numbers.")
 
     def _as_dict(self, given: Any, settings: Settings) -> Mapping[str, Any]:
+        if is_results(given):
+            return self._from_results(given, settings)
         if not hasattr(given, "xyxy") or not hasattr(given, "class_id"):
             if self.side == "target" and settings.truth is not None:
                 return {"image_id": given}
@@ -128,6 +132,16 @@ class Entry:
         fields = {"boxes": given.xyxy, "scores": given.confidence, "labels": labels}
         fields["masks"] = getattr(given, "mask", None)
         return {**given.data, **fields, "image_id": given.metadata.get("image_id")}
+
+    def _from_results(self, given: Any, settings: Settings) -> Mapping[str, Any]:
+        fields = fields_of(given, settings.protocol.iou_type)
+        fields["path"] = str(given.path)
+        if settings.box_format in ("xywh", "cxcywh") and fields["boxes"].shape[1] == 4:
+            fields["boxes"] = to_layout(fields["boxes"].astype(FLOAT), settings.box_format)
+        # A model's positions are not a COCO file's ids, so names go first where they are known.
+        if settings.label_of.keys() >= set(given.names.values()):
+            fields["labels"] = [given.names[label] for label in fields["labels"].tolist()]
+        return fields
 
     def _as_id(self, given: Any) -> str:
         value = str(given) if isinstance(given, PurePath) else given

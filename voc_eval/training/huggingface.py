@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import torch
 
+from ..arrays import as_array
 from ..boxes import from_layout, to_pixels, to_xywh
 from ..errors import InputError
 from ..protocol import Protocol
-from .arrays import as_array
 from .batch import unread_flags
 from .metric import MeanAveragePrecision
 

@@ -1,6 +1,8 @@
 """A result as the flat dict that loggers take, under torchmetrics' names."""
 
 import math
+import re
+from collections.abc import Iterable
 
 from ..scoring.ap import mean_of_defined
 from ..scoring.result import Result
@@ -9,7 +11,7 @@ _SIZES = {"s": "_small", "m": "_medium", "l": "_large"}
 _SIZES |= {"r": "_rare", "c": "_common", "f": "_frequent"}
 
 
-def flat_figures(result: Result, per_class: bool) -> dict[str, float]:
+def flat_figures(result: Result, per_class: bool, safe_keys: bool = False) -> dict[str, float]:
     """The keys follow from the protocol and the class table, so they stay the same every epoch."""
     figures = {"map": result.map}
     for percent in (50, 75):
@@ -20,11 +22,25 @@ def flat_figures(result: Result, per_class: bool) -> dict[str, float]:
         kind, suffix = name[:2].lower(), name[2:]
         suffix = f"_{suffix}" if suffix.isdecimal() else _SIZES.get(suffix, suffix)
         figures[f"m{kind}{suffix}"] = value
+    names = _safe(result.ap) if safe_keys else list(result.ap)
     if per_class:
         # Not map_<class>: a class called 50 or small would overwrite another figure.
-        figures |= {f"map_per_class/{name}": ap for name, ap in result.ap.items()}
+        figures |= {
+            f"map_per_class/{name}": ap for name, ap in zip(names, result.ap.values(), strict=True)
+        }
     if per_class and result.protocol.max_dets:
         group = f"mar_{result.protocol.max_dets[-1]}_per_class"
-        for name, recall in zip(result.ap, result.recall().T, strict=True):
+        for name, recall in zip(names, result.recall().T, strict=True):
             figures[f"{group}/{name}"] = mean_of_defined(recall)
     return figures
+
+
+def _safe(names: Iterable[str]) -> list[str]:
+    """MLflow takes letters, digits, spaces and `_.-` in a key, which it also uses as a path."""
+    safe: dict[str, None] = {}
+    for name in names:
+        key = re.sub(r"[^\w.\- ]|^\.|^$", "_", name)[:150]
+        while key in safe:
+            key += "_"
+        safe[key] = None
+    return list(safe)

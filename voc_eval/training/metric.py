@@ -5,6 +5,7 @@ from typing import Any, Literal, NoReturn, get_args
 from ..dataset import GroundTruth
 from ..errors import InputError, Notice, warn
 from ..formats.load import load_ground_truth
+from ..keywords import RuleKeywords, Unpack, spelled_out
 from ..protocol import Protocol, default_protocol
 from ..scoring.classes import read_only_classes
 from ..scoring.evaluation import score
@@ -18,7 +19,7 @@ from .state import State
 
 OnNan = Literal["raise", "miss"]
 
-_MAYBE_PADDED = Notice(
+MAYBE_PADDED = Notice(
     "ranks-without-ids",
     "Images without an image_id were gathered from several ranks, so those that a distributed"
     " sampler repeats as padding count twice. Give every target an image_id.",
@@ -51,14 +52,24 @@ class MeanAveragePrecision:
             them, where pixels count from 1 and both corners lie inside the box.
         class_metrics: Whether `compute` adds each class's figures.
         prefix: Put before every key of `compute`.
+        safe_keys: Whether a class's name loses the characters that MLflow refuses in a key.
         on_nan: What a detection that holds NaN or infinity does: "raise" an error, or be left out
             with a warning, so that its object is a "miss".
         sync_on_compute: Whether to gather the images of all ranks under torch.distributed.
-        **rules: Changes to the protocol, such as `iou=0.75`.
+        **rules: Changes to the protocol, such as `iou=0.75` or `iou_type="segm"`.
+
+    Example:
+        >>> import voc_eval
+        >>> metric = voc_eval.MeanAveragePrecision("voc2012")
+        >>> preds = [{"boxes": [[12, 9, 51, 48]], "scores": [0.9], "labels": [0]}]
+        >>> metric.update(preds, [{"boxes": [[10, 10, 50, 50]], "labels": [0]}])
+        >>> metric.compute()
+        {'map': 1.0, 'map_50': 1.0}
     """
 
     __module__ = "voc_eval"  # pickles name the class by its public path, which never changes
 
+    @spelled_out
     def __init__(
         self,
         protocol: str | Protocol | None = None,
@@ -68,9 +79,10 @@ class MeanAveragePrecision:
         box_format: BoxFormat = "xyxy",
         class_metrics: bool = False,
         prefix: str = "",
+        safe_keys: bool = False,
         on_nan: OnNan = "raise",
         sync_on_compute: bool = True,
-        **rules: Any,
+        **rules: Unpack[RuleKeywords],
     ) -> None:
         for name, value, kind in (("box_format", box_format, BoxFormat), ("on_nan", on_nan, OnNan)):
             if value not in get_args(kind):
@@ -79,20 +91,26 @@ class MeanAveragePrecision:
         for name, remedy in _TORCHMETRICS_ARGUMENTS.items():
             if name in rules:
                 raise TypeError(
-                    f"{name} is an argument of torchmetrics. {remedy} For the figures that"
-                    " torchmetrics gives, the protocol is 'coco'."
+                    f"{name} is an argument of torchmetrics. {remedy} Or import the class"
+                    " from voc_eval.training.torchmetrics, which takes them all, and is 'coco'."
                 )
         rules["only_classes"] = read_only_classes(rules.get("only_classes"))
         if truth is not None and not isinstance(truth, GroundTruth):
-            truth = load_ground_truth(
-                truth, iou_type=Protocol.named(protocol or Protocol(), **rules).iou_type
-            )
+            iou_type: Any = Protocol.named(protocol or Protocol(), **rules).iou_type
+            truth = load_ground_truth(truth, iou_type=iou_type)
         default = default_protocol(None if truth is None else truth.year)
+        if protocol is None:
+            message = (
+                f"No protocol was named, so this metric takes {default}. For the figures of"
+                f" torchmetrics and pycocotools, name 'coco'; to keep these, {default!r}."
+            )
+            warn([Notice("default-protocol", message)])
         protocol = Protocol.named(protocol or default, **rules)
         self._settings = Settings(protocol, box_format, class_table(class_names, truth), truth)
         self._options: dict[str, Any] = {
             "class_metrics": bool(class_metrics),
             "prefix": str(prefix or ""),
+            "safe_keys": bool(safe_keys),
             "on_nan": on_nan,
             "sync_on_compute": bool(sync_on_compute),
         }
@@ -110,6 +128,8 @@ class MeanAveragePrecision:
 
     def update(self, preds: Any, target: Any = None) -> None:
         """Add a batch: two lists, each with one dict or one supervision `Detections` per image.
+
+        Predictions may also be Ultralytics' `Results`.
 
         A prediction has `boxes`, `scores` and `labels`. A target has `boxes` and `labels`, and may
         have `difficult`, `iscrowd`, `area` and `image_id`. With `truth`, only the `image_id` is
@@ -131,7 +151,7 @@ class MeanAveragePrecision:
         """
         result = self._score()
         warn(result.warnings)
-        figures = flat_figures(result, self._options["class_metrics"])
+        figures = flat_figures(result, self._options["class_metrics"], self._options["safe_keys"])
         return {self._options["prefix"] + key: value for key, value in figures.items()}
 
     def result(self) -> Result:
@@ -160,6 +180,12 @@ class MeanAveragePrecision:
         self._settings, self._state, self._options = saved.restore(state)
 
     def _score(self) -> Result:
+        state, notices = self._gathered()
+        result = score(*data_sets(state, self._settings), self._settings.protocol)
+        result.warnings = (*notices, *result.warnings)
+        return result
+
+    def _gathered(self) -> tuple[State, list[Notice]]:
         state, notices = self._state, []
         several = self._options["sync_on_compute"] and gather.world_size() > 1
         if several and gather.is_inherited():
@@ -172,7 +198,5 @@ class MeanAveragePrecision:
                 self._settings.require_same(identity)
                 state.absorb(share)
             if sum(bool(share.unnamed) for _, share in shares) > 1:
-                notices.append(_MAYBE_PADDED)
-        result = score(*data_sets(state, self._settings), self._settings.protocol)
-        result.warnings = (*notices, *result.warnings)
-        return result
+                notices.append(MAYBE_PADDED)
+        return state, notices

@@ -12,6 +12,7 @@ from ..errors import Notice
 from .settings import Settings
 from .state import Image, State
 
+SHAPE_KEYS = {"masks": "segm", "keypoints": "keypoints"}
 _ENOUGH = 50  # objects, for their layout to show
 
 
@@ -31,9 +32,12 @@ def about_images(state: State, by_id: Mapping[str, Image], loaded: bool) -> Iter
         message = "Detections that hold NaN or infinity were left out, so their objects are missed"
         examples = (f"{count} on image {name}" for name, count in diverged.items())
         yield Notice.about("skipped-not-finite", message, examples, sum(diverged.values()))
-    if state.unread_keys:
+    for key in sorted(state.unread_keys & SHAPE_KEYS.keys()):
+        message = f"Predictions have {key}, and their boxes are scored. To score the {key}, give"
+        yield Notice("passed-over", f"{message} iou_type={SHAPE_KEYS[key]!r}.")
+    if flags := state.unread_keys - SHAPE_KEYS.keys():
         message = "Targets have a key that is not read: the flags are 'difficult' and 'iscrowd'"
-        yield Notice.about("unread-key", message, sorted(state.unread_keys))
+        yield Notice.about("unread-key", message, sorted(flags))
 
 
 def about_classes(

@@ -4,10 +4,12 @@ Users keep these in checkpoints. A change to the form takes a new VERSION, and `
 reading the old ones.
 """
 
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from ..dataset import GroundTruth, ImageLabels
@@ -49,13 +51,7 @@ def save(settings: Settings, state: State, options: dict[str, Any]) -> dict[str,
 
 
 def restore(saved: dict[str, Any]) -> tuple[Settings, State, dict[str, Any]]:
-    if saved["version"] > VERSION:
-        raise InputError(
-            f"the metric was saved in format {saved['version']}, and this release of voc-eval"
-            f" reads formats up to {VERSION}",
-            remedy="Upgrade voc-eval.",
-            kind="newer-format",
-        )
+    _require_known(saved["version"])
     truth = saved["truth"] and _restore_truth(saved["truth"])
     settings = Settings(Protocol(**saved["protocol"]), saved["box_format"], saved["classes"], truth)
     columns = [saved["images"][field] for field in Image._fields if field in saved["images"]]
@@ -65,7 +61,35 @@ def restore(saved: dict[str, Any]) -> tuple[Settings, State, dict[str, Any]]:
         state.named = dict(zip(saved["image_ids"], images, strict=True))
     else:
         state.unnamed = images
-    return settings, state, saved["options"]
+    return settings, state, {"safe_keys": False, **saved["options"]}
+
+
+def pack(states: Mapping[str, State]) -> bytearray:
+    """Return one batch for each IoU type as bytes, which say how many they are."""
+    data = msgspec.msgpack.encode((VERSION, states))
+    return bytearray(len(data).to_bytes(8, "little") + data)
+
+
+def unpack(data: bytes) -> list[dict[str, State]]:
+    """Read any number of batches that follow each other."""
+    batches, rest = [], memoryview(data)
+    while rest:
+        end = 8 + int.from_bytes(rest[:8], "little")
+        version, states = msgspec.msgpack.decode(rest[8:end], type=tuple[int, msgspec.Raw])
+        _require_known(version)
+        batches.append(msgspec.msgpack.decode(states, type=dict[str, State]))
+        rest = rest[end:]
+    return batches
+
+
+def _require_known(version: int) -> None:
+    if version > VERSION:
+        raise InputError(
+            f"the metric was saved in format {version}, and this release of voc-eval"
+            f" reads formats up to {VERSION}",
+            remedy="Upgrade voc-eval.",
+            kind="newer-format",
+        )
 
 
 def _save_truth(truth: GroundTruth) -> dict[str, Any]:

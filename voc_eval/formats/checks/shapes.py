@@ -8,7 +8,7 @@ from ...boxes import to_layout
 from ...kernels.arrays import Flags
 from ..context import ReadContext
 from ..raw import RawAnnotations
-from ..shapes import Keypoints, is_rotated
+from ..shapes import Pose, is_rotated
 from .numbers import without
 
 _KEYPOINTS = "Keypoints are scored by their boxes. To score them by OKS, give --iou-type keypoints"
@@ -37,7 +37,7 @@ def _of_objects(raw: RawAnnotations, boxless: Flags, context: ReadContext) -> Ra
     kept, as_boxes = np.ones(len(raw), bool), context.iou_type == "bbox"
     bounds = np.full((len(raw), 4), np.nan)
     for row, shape in enumerate(raw.shapes):
-        if isinstance(shape, Keypoints):
+        if isinstance(shape, Pose):
             if as_boxes:
                 context.problems.note("keypoints", _KEYPOINTS, [raw.place(row)])
         elif shape and boxless[row]:
@@ -55,7 +55,7 @@ def _of_objects(raw: RawAnnotations, boxless: Flags, context: ReadContext) -> Ra
 def _of_written(raw: RawAnnotations, boxless: Flags, context: ReadContext) -> RawAnnotations:
     from ...kernels.shapes.polygons import NOTHING, POINTS
     from ...shapes.masks import Masks
-    from .shape_column import mask_fault
+    from .scored_shapes import mask_fault
 
     assert raw.written is not None
     if not boxless.any():

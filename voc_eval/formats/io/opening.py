@@ -38,7 +38,12 @@ def open_source(
 
 
 def opened(given: Any, problems: Problems) -> Any:
-    """Turn a path into a `Source`, and leave anything else as it is."""
+    """Turn a path or a DataFrame into a `Source`, and leave anything else as it is."""
+    if hasattr(given, "select_dtypes") and hasattr(given, "columns"):
+        # As text, a float32 would become the shortest decimal near it.
+        exact = given.astype(dict.fromkeys(given.select_dtypes("floating").columns, "float64"))
+        data = exact.to_csv(index=any(given.index.names), lineterminator="\n").encode()
+        return Source("the DataFrame", [File("table.csv", "the DataFrame", data)], single=True)
     return open_source(given, problems) if isinstance(given, str | os.PathLike) else given
 
 

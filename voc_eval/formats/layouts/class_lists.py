@@ -86,6 +86,12 @@ def yaml_with(key: str, file: File, encoding: str | None) -> dict[str, Any]:
     return document if isinstance(document, dict) and key in document else {}
 
 
+def pose_width(yaml: Mapping[str, Any]) -> int:
+    """Return the numbers that a keypoint has according to `kpt_shape`, or 0."""
+    shape = yaml.get("kpt_shape")
+    return int(shape[-1]) if isinstance(shape, list) and shape[-1:] in (["2"], ["3"]) else 0
+
+
 def _is_list(file: File, encoding: str | None) -> bool:
     if file.suffix == ".txt":
         return file.stem.lower().strip("_") in LIST_NAMES

@@ -42,6 +42,14 @@ def with_labels(raw: RawAnnotations, whole_set: bool, context: ReadContext) -> R
     images, classes, flags = (table.texts(column or 0) for column in found)
     names, image = factorise(list(map(clean, images)))
     at = find_images(names, raw.images, raw.file_names, are_ids=False).positions
+    boxed = set(raw.image.tolist())
+    if 2 * len(unlabelled := boxed.difference(at)) > len(boxed):
+        message = (
+            f"Most images with boxes have no label in {table.file}, which flatters the detector. "
+            "Is it of the same split?"
+        )
+        examples = (raw.images[n] for n in sorted(unlabelled))
+        context.problems.note("unlabelled-image", message, examples, len(unlabelled))
     if whole_set:
         extra = [name for name, position in zip(names, at, strict=True) if position == UNKNOWN]
         raw = with_background(raw, extra)

@@ -18,7 +18,7 @@ from ..io.files import File, Source, exists, is_file, list_folder
 from ..io.opening import open_source
 from ..io.text import clean, read_lines
 from ..problems import Place, shown
-from .class_lists import LIST_NAMES, read_yaml
+from .class_lists import LIST_NAMES, pose_width, read_yaml
 from .splits import spellings
 
 _PICTURES = (
@@ -34,6 +34,7 @@ class Split:
     named: bool  # by --image-set, which otherwise narrows `val`
     has_names: bool
     poses: bool
+    pose_width: int
     labels: Source = field(default_factory=lambda: Source(""))
     # With `pictures`, `labels` has one file for each. Without, it is a folder like any other.
     pictures: list[File] = field(default_factory=list)
@@ -48,7 +49,9 @@ def open_split(file: File, context: ReadContext) -> Split:
     wanted = given if isinstance(given := context.options.image_set, str) else ""
     named = next((key for key in (wanted, *spellings(wanted)) if key in document), None)
     name = named or ("validation" if "validation" in document and "val" not in document else "val")
-    split = Split(name, bool(named), "names" in document, "kpt_shape" in document)
+    split = Split(
+        name, bool(named), "names" in document, "kpt_shape" in document, pose_width(document)
+    )
     entries = entry if isinstance(entry := document.get(name), list) else [entry]
     targets = [_locate(entry, document, name, file, context) for entry in entries or [None]]
     # The loader follows links first. Where that finds no labels, they lie beside the links.

@@ -16,7 +16,7 @@ from ..io.text import number, whole_number
 from ..layouts.results_names import is_results_name
 from ..raw import RawAnnotations
 from ..sample import Claim, Sample
-from ..shapes import Keypoints, Polygon, RotatedCorners
+from ..shapes import Polygon, Pose, RotatedCorners
 from .class_first import Lines, read_listed
 from .text_guesses import look_like_poses, settle_score
 
@@ -60,7 +60,7 @@ def settle(lines: Lines) -> RawAnnotations:
         context.problems.note("score-column", message, [lines.place(0)])
     raw = lines.with_mapped(raw)
     raw.what = "YOLO text" + " with tracks" * bool(tracked) + guess
-    raw.normalised, raw.lists_empty_images = True, False
+    raw.normalised, raw.lists_empty_images, raw.pose_width = True, False, context.pose_width
     return raw
 
 
@@ -97,8 +97,10 @@ def _settle_rows(rows: Numbers, lines: Lines) -> None:
     if long and _are_poses([n[: len(n) - scored] for n in long.values()], context):
         for row, numbers in long.items():
             lines.set_box(row, numbers[:4], numbers[-1])
-            lines.shapes[row] = Keypoints(numbers[4 : len(numbers) - scored])
+            lines.shapes[row] = Pose(numbers[4 : len(numbers) - scored])
         return
+    if scored and long and context.iou_type == "segm":
+        _settle_specks(rows, lines)
     outlines = {row: numbers[: len(numbers) // 2 * 2] for row, numbers in long.items()}
     rotated = len(long) == len(lines) and _are_rotated_boxes(list(outlines.values()))
     for row, points in outlines.items():
@@ -108,6 +110,15 @@ def _settle_rows(rows: Numbers, lines: Lines) -> None:
             continue
         lines.set_box(row, [math.nan] * 4, long[row][-1] if has_score else None)
         lines.shapes[row] = (RotatedCorners if rotated and _is_turned(points) else Polygon)(points)
+
+
+def _settle_specks(odd: Numbers, lines: Lines) -> None:
+    """Among a model's polygons, a row as short as a box is the outline of a tiny mask."""
+    for row in sorted({*range(len(lines))} - odd.keys()):
+        lines.shapes[row] = Polygon([*lines.box[row].tolist(), *lines.box[row, 2:].tolist()])
+        lines.set_box(row, [math.nan] * 4, lines.last[row])
+        message = "Polygons have only two points, and count as empty masks"
+        lines.context.problems.note("empty-mask", message, [lines.place(row)])
 
 
 def _refuse_outline(row: int, pixels: bool, lines: Lines) -> None:

@@ -30,7 +30,7 @@ def scan_shapes(
 ) -> bool:
     """Read the value in each span, and say whether all were plain.
 
-    `used` counts the values and the strings' bytes. It comes in as zeros, as do the sizes.
+    `used` has where the next value and the next byte of a string go. The sizes come in as zeros.
     """
     for row in range(len(spans)):
         at, values, characters = int(spans[row, 0]), used[0], used[1]

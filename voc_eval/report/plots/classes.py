@@ -34,6 +34,21 @@ def plot_classes(
 
     `ap` gives the figure in each, by default its all-point AP. With a `recall_grid`, the
     11 points are drawn too.
+
+    Args:
+        curves: By class.
+        ax: The axes to draw on. By default those of a new figure.
+        ap: The figure to write in each.
+        recall_grid: That of the 11 points.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> import voc_eval
+        >>> result = voc_eval.evaluate("fixtures/demo/dataset", "fixtures/demo/good")
+        >>> plot_classes(voc_eval.class_curves(result), ap=result.ap).has_data()
+        True
     """
     ax = axes_or_new(ax, grid_size(len(curves)))
     rows, columns, inches = _grid(len(curves))
@@ -112,6 +127,20 @@ def plot_ap(ap: Mapping[str, float], ax: Axes | None = None, *, mean: float | No
     """Draw each class's AP as a bar, best first, with a line at the mean.
 
     Of more than 100 classes, only the best and the worst few are named.
+
+    Args:
+        ap: By class.
+        ax: The axes to draw on. By default those of a new figure.
+        mean: Where to draw the line. By default at the mean of `ap`.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> import voc_eval
+        >>> result = voc_eval.evaluate("fixtures/demo/dataset", "fixtures/demo/good")
+        >>> plot_ap(result.ap).has_data()
+        True
     """
     ax = axes_or_new(ax, bars_size(len(ap)))
     names = sorted(ap, key=lambda name: math.inf if math.isnan(ap[name]) else -ap[name])

@@ -40,7 +40,23 @@ def plot_pr(
     recall_grid: str = "exact",
     legend: bool = True,
 ) -> Axes:
-    """Draw precision against recall. One curve comes with its envelope and the 11 points."""
+    """Draw precision against recall. One curve comes with its envelope and the 11 points.
+
+    Args:
+        curves: One curve, or several by name.
+        ax: The axes to draw on. By default those of a new figure.
+        recall_grid: That of the 11 points.
+        legend: Whether to name the curves.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> import voc_eval
+        >>> result = voc_eval.evaluate("fixtures/demo/dataset", "fixtures/demo/good")
+        >>> plot_pr(voc_eval.class_curves(result)["star"]).has_data()
+        True
+    """
     ax = axes_or_new(ax, size_for(curves))
     frame(ax, "Recall", "Precision")
     if isinstance(curves, Mapping):
@@ -61,7 +77,20 @@ def plot_pr(
 
 
 def plot_roc(curves: Curve | Mapping[str, Curve], ax: Axes | None = None) -> Axes:
-    """Draw the true against the false positive rate. One curve comes with its convex hull."""
+    """Draw the true against the false positive rate. One curve comes with its convex hull.
+
+    Args:
+        curves: One curve, or several by name.
+        ax: The axes to draw on. By default those of a new figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> from voc_eval.curves import RankedList
+        >>> plot_roc(RankedList([0.9, 0.8, 0.7], [1, 0, 1]).per_score).has_data()
+        True
+    """
 
     def points(curve: Curve) -> Floats2D:
         curve = curve.per_score()
@@ -93,6 +122,22 @@ def plot_f1(
     """Draw F-beta against the score threshold. One curve comes with its precision and recall.
 
     `pooled` is drawn over several curves. A line marks `threshold`, by default the best one.
+
+    Args:
+        curves: One curve, or several by name.
+        ax: The axes to draw on. By default those of a new figure.
+        beta: How many times as much recall counts as precision.
+        pooled: The curve of all classes together.
+        threshold: The score to mark.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> import voc_eval
+        >>> result = voc_eval.evaluate("fixtures/demo/dataset", "fixtures/demo/good")
+        >>> plot_f1(voc_eval.class_curves(result)).has_data()
+        True
     """
 
     def points(curve: Curve, rate: Callable[[Curve], Floats] | None = None) -> Floats2D:
@@ -127,7 +172,22 @@ def plot_froc(
     *,
     pooled: DetectionCurve | None = None,
 ) -> Axes:
-    """Draw recall against false positives per image. `pooled` is drawn over several curves."""
+    """Draw recall against false positives per image. `pooled` is drawn over several curves.
+
+    Args:
+        curves: One curve, or several by name.
+        ax: The axes to draw on. By default those of a new figure.
+        pooled: The curve of all classes together.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> import voc_eval
+        >>> result = voc_eval.evaluate("fixtures/demo/dataset", "fixtures/demo/good")
+        >>> plot_froc(voc_eval.class_curves(result)).has_data()
+        True
+    """
     named = curves if isinstance(curves, Mapping) else {}
     main = pooled if isinstance(curves, Mapping) else curves
     every = [*named.values(), *([] if main is None else [main])]

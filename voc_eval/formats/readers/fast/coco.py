@@ -212,11 +212,9 @@ class _Scanner:
         if self._key:
             from ....shapes.written import Written
 
-            if (
-                written := Written.scan(text, rows.spans[-1, :count], self._strings, piece[0])
-            ) is None or (
-                self._key == ROTATED and not written.form.all()  # another key may have it
-            ):
+            written = Written.scan(text, rows.spans[-1, :count], self._strings, piece[0])
+            # A record without corners may have its rotated box under another key.
+            if written is None or (self._key == ROTATED and not written.form.all()):
                 return _List(None, self.brackets, piece, 0)
             rows = rows._replace(spans=rows.spans[:-1])
         end = int(list_end[0])

@@ -12,12 +12,10 @@ from ...protocol import rule_in_words
 from ...shapes.keypoints import BOX_FILL, Keypoints
 from ...shapes.masks import Masks
 from ...shapes.rotated import ROUND, RotatedBoxes
-from ...shapes.written import ABSURD, Given, Written, concatenate
+from ...shapes.written import ABSURD, FARTHEST, Given, Written, concatenate
 from ..context import ReadContext
 from ..raw import COUNTED_KEYPOINTS, RawAnnotations
-from ..shapes import Keypoints as Pose
-
-_FARTHEST = 1e8  # five times as much still fits pycocotools' integers
+from ..shapes import Pose
 
 
 class _Check:
@@ -42,7 +40,7 @@ class _Check:
             raise self.raw.place(row).error("unknown-size", cause, remedy)
 
 
-def shape_column(
+def scored_shapes(
     raw: RawAnnotations,
     frame: Frame,
     sizes: Floats2D | None,
@@ -69,8 +67,9 @@ def shape_column(
             ._replace(line=None, part="")
             .error("no-shapes", f"there are no {what}", remedy)
         )
-    absurd = (written.count(np.abs(written.values) > _FARTHEST) > 0) & (written.form == POINTS)
-    check.refuse(absurd, "not-finite", lambda _: "the shape holds text, NaN or an absurd number")
+    check.refuse(
+        written.absurd, "not-finite", lambda _: "the shape holds text, NaN or an absurd number"
+    )
 
     shapes: Shapes
     if context.iou_type == "keypoints":
@@ -90,16 +89,31 @@ def shape_column(
 def _from_objects(raw: RawAnnotations, keypoints: int) -> Written:
     assert raw.sizes is not None
     given: list[Given] = [None] * len(raw)
+    flagged = raw.has_keypoints and _have_flags(raw, keypoints)
     for row, shape in enumerate(() if raw.shapes is None else raw.shapes):
         scale = raw.sizes[raw.image[row]].tolist() if raw.normalised else [1.0, 1.0]
         if isinstance(shape, Pose):
-            given[row] = [shape.triples(keypoints, *scale)] if raw.has_keypoints else None
+            given[row] = [shape.triples(flagged, *scale)] if raw.has_keypoints else None
         elif shape and not raw.has_keypoints:
             try:
                 given[row] = [_scaled(points, *scale) for points in shape.polygons()]
             except (ValueError, OSError):  # a bitmap that cannot be decoded
                 given[row] = [[ABSURD]]
     return Written.of(given)
+
+
+def _have_flags(raw: RawAnnotations, keypoints: int) -> bool:
+    """Decide for all poses whether a keypoint has three numbers. The truth may give their count."""
+    shapes = () if raw.shapes is None else raw.shapes
+    poses = {row: pose.numbers for row, pose in enumerate(shapes) if isinstance(pose, Pose)}
+    count = len(next(iter(poses.values()), ()))
+    if keypoints or raw.pose_width:
+        return count != 2 * keypoints if keypoints else raw.pose_width == 3
+    if count % 6 or {flag for numbers in poses.values() for flag in numbers[2::3]} <= {0, 1, 2}:
+        return count % 3 == 0
+    cause = f"its {count} numbers could be {count // 2} keypoints, or {count // 3} with flags"
+    remedy = "Name a data.yaml with kpt_shape, or put one among the labels."
+    raise raw.place(min(poses)).error("bad-keypoints", cause, remedy)
 
 
 def _scaled(points: list[float], width: float, height: float) -> list[float]:
@@ -114,7 +128,7 @@ def _with_rectangles(written: Written, absent: Flags, raw: RawAnnotations, frame
     assert raw.sizes is not None
     boxes = raw.values[absent]
     boxes = to_pixels(boxes, raw.sizes[raw.image[absent]]) if frame == "unit" else boxes
-    corners = to_corners(boxes, frame).clip(-_FARTHEST, _FARTHEST)
+    corners = to_corners(boxes, frame).clip(-FARTHEST, FARTHEST)
     rows = np.arange(len(written))
     rows[absent] = len(written) + np.arange(len(boxes))
     return concatenate([written, Written.of_table(corners[:, ROUND])])[rows]
@@ -154,7 +168,7 @@ def _masks(written: Written, check: _Check) -> Masks:
 def mask_fault(written: Written, row: int) -> str:
     height, width = written.size[row].tolist()
     if written.form[row] == POINTS:
-        return "its image has more pixels than a mask can hold"
+        return "the polygon is too intricate, or its image too large, for a mask"
     if not height:
         return "the mask's size is not a height and a width"
     what = "are damaged, or do not" if written.form[row] == STRING else "are not whole numbers that"
@@ -166,19 +180,23 @@ def _keypoints(written: Written, points: int, check: _Check) -> Keypoints:
     whose = "the ground truth has" if points else "most objects have"
     if not points:
         points = int(np.bincount(lengths[lengths % 3 == 0], minlength=4)[3:].argmax()) // 3 + 1
+    # A detection's flags are never read, and a model that was trained without them writes none.
+    width = 2 if context.scored and (lengths == 2 * points).all() else 3
     check.refuse(
-        (lengths != 3 * points) | (written.count(np.isnan(written.values)) > 0),
+        (lengths != width * points) | (written.count(np.isnan(written.values)) > 0),
         "bad-keypoints",
         lambda row: (
             f"keypoints has {lengths[row]} numbers, where {whose} a flat list of "
             f"{3 * points}: x, y and a flag for each of {points}"
         ),
     )
-    table = written[np.flatnonzero(check.kept)].table(3 * points)
-    shapes = Keypoints(table.reshape(-1, points, 3), raw.skeleton)
+    table = written[np.flatnonzero(check.kept)].table(width * points).reshape(-1, points, width)
+    shapes = Keypoints(np.pad(table, [(0, 0), (0, 0), (0, 3 - width)]), raw.skeleton)
     if not context.scored:
         marks = np.zeros(len(raw), np.int8) if raw.marks is None else raw.marks.copy()
-        marks[check.kept] |= shapes.unlabelled * (marks[check.kept] < COUNTED_KEYPOINTS) * IGNORE
+        marks[check.kept] |= (
+            shapes.unlabelled * (marks[check.kept] & COUNTED_KEYPOINTS == 0) * IGNORE
+        )
         raw.marks = marks
         unknown = np.ones(len(raw), bool) if raw.area is None else np.isnan(raw.area)
         message = f"Objects have no area, so OKS takes {BOX_FILL} of their box, as Ultralytics does"

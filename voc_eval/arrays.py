@@ -22,6 +22,17 @@ def as_array(value: Any) -> NDArray[Any]:
     return np.asarray(value)
 
 
+def as_xywh(boxes: Any, layout: str) -> Any:
+    """Convert in the boxes' own float width, as torchvision does. Odd ones stay as they are."""
+    boxes = boxes.detach() if hasattr(boxes, "detach") else as_array(boxes)
+    if layout == "xywh" or boxes.ndim != 2 or boxes.shape[1] != 4:
+        return boxes
+    low, high = boxes[:, :2], boxes[:, 2:]
+    if layout == "cxcywh":
+        low, high = low - 0.5 * high, low + 0.5 * high
+    return np.hstack([as_array(low), as_array(high - low)])
+
+
 def _holds_tensors(value: Any) -> bool:
     while isinstance(value, list | tuple) and value:
         value = value[0]

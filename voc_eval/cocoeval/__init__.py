@@ -1,0 +1,36 @@
+"""Drop-ins for pycocotools' `COCOeval` and torchvision's `CocoEvaluator`. They need pycocotools."""
+
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+__all__ = ["COCOeval", "CocoEvaluator"]
+
+if TYPE_CHECKING:
+    from .evaluation import COCOeval
+    from .torchvision import CocoEvaluator
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if not find_spec("pycocotools"):
+        raise ModuleNotFoundError(f'{name} needs pycocotools: pip install "voc-eval[coco]"')
+    module = ".evaluation" if name == "COCOeval" else ".torchvision"
+    return getattr(import_module(module, __name__), name)
+
+
+def init_as_pycocotools() -> None:
+    """Give our `COCOeval` to all code that imports pycocotools' from now on.
+
+    Call it before importing the framework. `COCO` and `mask` stay pycocotools' own.
+
+    Example:
+        >>> import voc_eval
+        >>> voc_eval.init_as_pycocotools()
+        >>> from pycocotools.cocoeval import COCOeval
+        >>> COCOeval.__module__
+        'voc_eval.cocoeval'
+    """
+    ours = __getattr__("COCOeval")
+    vars(import_module("pycocotools.cocoeval"))["COCOeval"] = ours

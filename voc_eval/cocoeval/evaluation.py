@@ -1,0 +1,161 @@
+"""pycocotools' `COCOeval`, with its two slow steps replaced."""
+
+import copy
+import time
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from pycocotools.cocoeval import COCOeval as Original
+
+from ..errors import InputError
+from ..scoring.coco_arrays import coco_arrays
+from ..scoring.evaluation import score
+from ..scoring.matching import Matcher
+from ..scoring.result import Result
+from .columns import read_pair, require
+
+_STEPS = {
+    name: vars(Original)[name] for name in ("_prepare", "computeIoU", "computeOks", "evaluateImg")
+}
+_ON_DEMAND = ("_gts", "_dts", "ious", "evalImgs")
+_SETTINGS = ("imgIds", "catIds", "iouThrs", "recThrs", "maxDets", "areaRng", "useCats")
+
+
+@dataclass(eq=False)
+class _Evaluated:
+    """What `evaluate` saw. The original, set up alike, builds its tables if they are asked for."""
+
+    matcher: Matcher
+    original: Any
+
+    @cached_property
+    def result(self) -> Result:
+        return score(self.matcher.truth, self.matcher.detections, self.matcher.protocol)
+
+    def table(self, name: str) -> Any:
+        own, p = self.original, self.original.params
+        categories = p.catIds if p.useCats else [-1]
+        if not (own._gts or own._dts):
+            own._prepare()
+        if name in ("ious", "evalImgs") and not own.ious:
+            overlaps = own.computeOks if p.iouType == "keypoints" else own.computeIoU
+            own.ious = {(i, k): overlaps(i, k) for i in p.imgIds for k in categories}
+        if name != "evalImgs":
+            return getattr(own, name)
+        cells = ((i, k, ends) for k in categories for ends in p.areaRng for i in p.imgIds)
+        return [own.evaluateImg(*cell, p.maxDets[-1]) for cell in cells]
+
+    def fits(self, params: Any) -> bool:
+        own = self.original.params
+        names = (name for name in _SETTINGS if name != "catIds" or own.useCats)
+        return all(np.array_equal(getattr(own, n), getattr(params, n, -1)) for n in names)
+
+
+class COCOeval(Original):  # type: ignore[misc]
+    """pycocotools' own class, many times as fast. Figures, arrays and printed lines are identical.
+
+    `ious` and `evalImgs` are built when they are read, at the original's speed. If a subclass
+    overrides a step, `evalImgs` is assigned, or the data is unusual, the original's code runs.
+
+    Args:
+        cocoGt: The ground truth, as a `pycocotools.coco.COCO`.
+        cocoDt: The detections, as its `loadRes` returns them.
+        iouType: "bbox", "segm" or "keypoints".
+
+    Example:
+        >>> import contextlib, io
+        >>> from pycocotools.coco import COCO
+        >>> from voc_eval.cocoeval import COCOeval
+        >>> with contextlib.redirect_stdout(io.StringIO()):
+        ...     truth = COCO("fixtures/files/coco-crowd/gt.json")
+        ...     found = truth.loadRes("fixtures/files/coco-crowd/det.json")
+        ...     evaluation = COCOeval(truth, found, "bbox")
+        ...     evaluation.evaluate(), evaluation.accumulate(), evaluation.summarize()
+        >>> bool(evaluation.stats[0] == evaluation.result.map)
+        True
+    """
+
+    __module__ = "voc_eval.cocoeval"
+    _evaluated: _Evaluated | None = None
+    _declined = "evaluate() has not run"
+
+    def evaluate(self) -> None:
+        """Match the detections, as `params` says."""
+        started, p = time.time(), copy.deepcopy(self.params)
+        self._evaluated = None
+        try:
+            for name, step in _STEPS.items():
+                require(
+                    getattr(getattr(self, name), "__func__", 0) is step, f"{name} is overridden"
+                )
+            require(p.useSegm is None and p.iouType in ("bbox", "segm", "keypoints"), "iouType")
+            require((np.diff(p.recThrs) >= 0).all(), "recThrs do not ascend")
+            p.imgIds, p.maxDets = list(np.unique(p.imgIds)), sorted(p.maxDets)
+            p.catIds = list(np.unique(p.catIds)) if p.useCats else p.catIds
+            matcher = Matcher(*read_pair(self.cocoGt, self.cocoDt, p))
+        except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
+            self._declined = f"pycocotools' own code had to run ({type(error).__name__}: {error})"
+        else:
+            original = Original(iouType=p.iouType)
+            original.cocoGt, original.cocoDt, original.params = self.cocoGt, self.cocoDt, p
+            self._evaluated = _Evaluated(matcher, original)
+        if self._evaluated is None:
+            super().evaluate()
+            return
+        for name in ("imgIds", "catIds", "maxDets"):
+            setattr(self.params, name, copy.copy(getattr(p, name)))
+        for name in _ON_DEMAND:
+            self.__dict__.pop(name, None)
+        self.eval: dict[str, Any] = {}
+        self._paramsEval = copy.deepcopy(p)
+        print("Running per image evaluation...")
+        print(f"Evaluate annotation type *{p.iouType}*")
+        print(f"DONE (t={time.time() - started:0.2f}s).")
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in _ON_DEMAND or self._evaluated is None:
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        return self.__dict__.setdefault(name, self._evaluated.table(name))
+
+    def accumulate(self, p: Any = None) -> None:
+        """Fill `eval` with `precision`, `recall` and `scores`."""
+        started, done, p = time.time(), self._evaluated, p or self.params
+        # A list that was handed out may have been changed since.
+        if (
+            not done
+            or "evalImgs" in vars(self)
+            or not (done.fits(p) and done.fits(self._paramsEval))
+        ):
+            super().accumulate(p)
+            return
+        print("Accumulating evaluation results...")
+        p.catIds = p.catIds if p.useCats else [-1]
+        levels = np.array(p.recThrs, np.float64)
+        arrays = coco_arrays(done.matcher, np.minimum(p.iouThrs, 1).tolist(), levels, p.maxDets)
+        self.eval = {
+            "params": p,
+            "counts": list(arrays.precision.shape),
+            "date": f"{datetime.now():%Y-%m-%d %H:%M:%S}",
+            "precision": arrays.precision,
+            "recall": arrays.recall,
+            "scores": arrays.scores,
+        }
+        print(f"DONE (t={time.time() - started:0.2f}s).")
+
+    @property
+    def result(self) -> Result:
+        """The last `evaluate` as a `Result`, for `diagnose`, `html_report` and the others."""
+        if "result" in vars(self):
+            return vars(self)["result"]  # type: ignore[no-any-return]
+        if self._evaluated and self._evaluated.fits(self._paramsEval):
+            return self._evaluated.result
+        why = "the evaluator's state was assigned" if self._evaluated else self._declined
+        remedy = "Call voc_eval.evaluate(cocoGt, cocoDt, 'coco') for one."
+        raise InputError(f"there is no Result, as {why}", remedy=remedy, kind="no-result")
+
+    @result.setter
+    def result(self, value: Any) -> None:
+        self.__dict__["result"] = value  # a subclass may use the name

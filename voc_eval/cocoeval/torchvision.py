@@ -1,0 +1,114 @@
+"""The `CocoEvaluator` of torchvision's detection reference, on the training metric."""
+
+import contextlib
+import io
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from pycocotools.coco import COCO
+
+from ..arrays import as_array, as_xywh
+from ..errors import InputError, warn
+from ..keywords import IouType
+from ..training.coco_records import coco_records
+from ..training.data_sets import data_sets
+from ..training.metric import MeanAveragePrecision
+from .evaluation import COCOeval
+
+
+class CocoEvaluator:
+    """Collects a model's outputs, and scores the images that it was given.
+
+    `coco_eval[iou_type]` is a `COCOeval`: set its `params` before the first `update`, and read its
+    `stats`, `eval` and `result` at the end.
+
+    Args:
+        coco_gt: The ground truth, as a `pycocotools.coco.COCO`. It is not changed.
+        iou_types: Any of "bbox", "segm" and "keypoints".
+
+    Example:
+        >>> import contextlib, io
+        >>> from pycocotools.coco import COCO
+        >>> from voc_eval.cocoeval import CocoEvaluator
+        >>> with contextlib.redirect_stdout(io.StringIO()):
+        ...     evaluator = CocoEvaluator(COCO("fixtures/files/coco-crowd/gt.json"), ["bbox"])
+        ...     evaluator.update({1: {"boxes": [[0, 0, 5, 5]], "scores": [0.9], "labels": [1]}})
+        ...     evaluator.synchronize_between_processes()
+        ...     evaluator.accumulate(), evaluator.summarize()
+        >>> float(evaluator.coco_eval["bbox"].stats[0])
+        0.0
+    """
+
+    __module__ = "voc_eval.cocoeval"
+
+    def __init__(self, coco_gt: COCO, iou_types: Sequence[IouType]) -> None:
+        if not isinstance(iou_types, list | tuple):
+            raise TypeError(f"iou_types must be a list or a tuple, not {type(iou_types).__name__}")
+        self.coco_gt, self.iou_types = coco_gt, iou_types
+        self.coco_eval = {iou_type: COCOeval(coco_gt, iouType=iou_type) for iou_type in iou_types}
+        self.img_ids: list[Any] = []
+        self._ids = {str(image): image for image in coco_gt.getImgIds()}
+
+    @cached_property
+    def _metrics(self) -> dict[IouType, MeanAveragePrecision]:
+        return {
+            iou_type: MeanAveragePrecision(
+                "coco",
+                box_format="xywh",
+                iou_type=iou_type,
+                sigmas=getattr(evaluation.params, "kpt_oks_sigmas", None),
+            )
+            for iou_type, evaluation in self.coco_eval.items()
+        }
+
+    def update(self, predictions: Mapping[Any, Mapping[str, Any]]) -> None:
+        """Add a batch: by image id, `boxes` as corners, `scores`, `labels` and any shapes."""
+        ids = [str(key.item() if hasattr(key, "item") else key) for key in predictions]
+        if unknown := [image for image in ids if image not in self._ids]:
+            cause = f"the image {unknown[0]} is not in the ground truth"
+            raise InputError(cause, remedy="Key the outputs by image_id.", kind="unknown-image")
+        target = [{"boxes": [], "image_id": image} for image in ids]
+        for iou_type, metric in self._metrics.items():
+            metric.update([_entry(output, iou_type) for output in predictions.values()], target)
+        self.img_ids += [self._ids[image] for image in ids]
+
+    def synchronize_between_processes(self) -> None:
+        """Gather the images of all ranks, each once. Every rank must call it."""
+        for metric in self._metrics.values():
+            metric._state, notices = metric._gathered()
+            warn(notices)
+
+    def accumulate(self) -> None:
+        """Score what has been collected."""
+        for iou_type, metric in self._metrics.items():
+            detections = data_sets(metric._state, metric._settings, as_given=True)[1]
+            warn(notice for notice in detections.warnings if notice.kind == "conflicting-image")
+            evaluation, found = self.coco_eval[iou_type], COCO()
+            records = coco_records(detections, self._ids)
+            found.dataset = {**self.coco_gt.dataset, "annotations": records}
+            evaluation.cocoDt = found
+            evaluation.params.imgIds = [self._ids[image] for image in detections.image_ids]
+            with contextlib.redirect_stdout(io.StringIO()):
+                found.createIndex()
+                evaluation.evaluate()
+            evaluation.accumulate()
+
+    def summarize(self) -> None:
+        """Print the figures of each IoU type."""
+        for iou_type, evaluation in self.coco_eval.items():
+            print(f"IoU metric: {iou_type}")
+            evaluation.summarize()
+
+
+def _entry(output: Mapping[str, Any], iou_type: str) -> dict[str, Any]:
+    """As in the reference, masks and keypoints go without their boxes, and are sized alone."""
+    if not len(output):
+        return {"boxes": []}
+    entry = {"scores": output["scores"], "labels": output["labels"]}
+    if iou_type == "segm":
+        return entry | {"masks": as_array(output["masks"]) > np.float32(0.5)}
+    if iou_type == "keypoints":
+        return entry | {"keypoints": output["keypoints"]}
+    return entry | {"boxes": as_xywh(output["boxes"], "xyxy")}

@@ -1,0 +1,151 @@
+"""The dict that torchmetrics' `MeanAveragePrecision.compute` returns, for one IoU type."""
+
+import math
+from dataclasses import replace
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from ..dataset import Detections, GroundTruth
+from ..errors import Notice
+from ..protocol import Protocol
+from ..scoring.coco_arrays import CocoArrays, coco_arrays
+from ..scoring.evaluation import score
+from ..scoring.matching import Matcher
+from ..scoring.pairs import find_pairs
+from ..scoring.ranking import group
+from .logged import flat_figures
+
+Figures = dict[str, Any]
+_SIZES = ("small", "medium", "large")
+
+_NO_MAP = Notice(
+    "no-limit-100",
+    "As in torchmetrics, map is -1, because 100 is not among max_detection_thresholds. For the AP"
+    " at the largest limit, give protocol='coco'.",
+)
+_UNSCORED = (
+    "As in torchmetrics, masks on images without objects are not counted as false positives, so mAP"
+    " is too high. To count them, give protocol='coco'"
+)
+
+
+class Options(NamedTuple):
+    iou_thresholds: list[float]
+    rec_thresholds: list[float]
+    max_detection_thresholds: list[int]
+    class_metrics: bool
+    extended_summary: bool
+    average: str
+    backend: str
+    iou_type: tuple[str, ...]
+
+
+def figures_of_protocol(
+    truth: GroundTruth, found: Detections, protocol: Protocol, options: Options
+) -> tuple[Figures, list[Notice]]:
+    result = by_class = score(truth, found, protocol)
+    if options.average == "micro":
+        result = score(truth, found, replace(protocol, class_agnostic=True))
+    caps = protocol.max_dets or options.max_detection_thresholds
+    keys = [*(f"map_{key}" for key in (50, 75, *_SIZES)), *(f"mar_{k}" for k in (*caps, *_SIZES))]
+    figures: Figures = (
+        {"map": math.nan} | dict.fromkeys(keys, math.nan) | flat_figures(result, False)
+    )
+    ap, recall = (
+        [
+            dict(zip(by_class.ap, column, strict=True)).get(name, math.nan)
+            for name in truth.class_names
+        ]
+        for column in (by_class.ap.values(), by_class.recall().mean(axis=0))
+    )
+    figures |= _per_class(ap, recall, caps[-1], options)
+    return _tensors(figures), list(result.warnings)
+
+
+def figures_as_torchmetrics(
+    truth: GroundTruth, found: Detections, protocol: Protocol, options: Options
+) -> tuple[Figures, list[Notice]]:
+    notices = list(score(truth, found, protocol).warnings)
+    annotated = np.bincount(truth.image, minlength=len(truth.image_ids)) > 0
+    masks_alone = options.iou_type == ("segm",)
+    if masks_alone and not (kept := annotated[found.image]).all():
+        names = (f"image {found.image_ids[n]}" for n in np.unique(found.image[~kept]).tolist())
+        notices.append(Notice.about("images-left-out", _UNSCORED, names))
+        found = found._take(np.flatnonzero(kept))
+    caps, thresholds = options.max_detection_thresholds, options.iou_thresholds
+    main = (
+        [m for m, cap in enumerate(caps) if cap == 100] if options.backend == "pycocotools" else [2]
+    )
+    notices += [] if main else [_NO_MAP]
+
+    def arrays_of(truth: GroundTruth, found: Detections) -> CocoArrays:
+        levels = np.array(options.rec_thresholds, np.float64)
+        return coco_arrays(Matcher(truth, found, protocol), thresholds, levels, caps)
+
+    sides: Any = truth, found
+    if options.average == "micro":
+        sides = [replace(side, class_names=["0"], label=0 * side.label) for side in sides]
+    precision, scores, recall = arrays = arrays_of(*sides)
+    figures: Figures = {"map": _mean(precision[..., 0, main])}
+    for percent in (50, 75):
+        figures[f"map_{percent}"] = _mean(precision[np.equal(thresholds, percent / 100), ..., 0, 2])
+    figures |= {f"map_{size}": _mean(precision[..., a, 2]) for a, size in enumerate(_SIZES, 1)}
+    figures |= {f"mar_{cap}": _mean(recall[..., 0, m]) for m, cap in enumerate(caps)}
+    figures |= {f"mar_{size}": _mean(recall[..., a, 2]) for a, size in enumerate(_SIZES, 1)}
+    figures = _tensors(figures)
+    if options.extended_summary:
+        images = np.flatnonzero(annotated | (not masks_alone)).tolist()
+        figures["ious"] = _overlap_tables(sides[0], sides[1], protocol, images)
+        extended = {"precision": precision, "recall": recall, "scores": scores}
+        figures |= {key: torch.tensor(table) for key, table in extended.items()}
+    if options.class_metrics and options.average == "micro":
+        arrays = arrays_of(truth, found)
+    labels = range(len(truth.class_names) if options.class_metrics else 0)
+    ap = [_mean(arrays.precision[:, :, k, 0, main]) for k in labels]
+    recalls = [_mean(arrays.recall[:, k, 0, 2]) for k in labels]
+    return figures | _tensors(_per_class(ap, recalls, caps[-1], options)), notices
+
+
+def _per_class(ap: list[float], recall: list[float], cap: int, options: Options) -> Figures:
+    columns = {"map_per_class": ap, f"mar_{cap}_per_class": recall}
+    return columns if options.class_metrics else dict.fromkeys(columns, math.nan)
+
+
+def _mean(values: Any) -> float:
+    return float(defined.mean()) if (defined := values[values > -1]).size else math.nan
+
+
+def _tensors(figures: Figures) -> Figures:
+    return {key: torch.tensor(v, dtype=torch.float32).nan_to_num(-1) for key, v in figures.items()}
+
+
+def _overlap_tables(
+    truth: GroundTruth, found: Detections, protocol: Protocol, images: list[int]
+) -> dict[tuple[int, int], Any]:
+    """For each image and label: the ranked detections by the objects, or [] without either."""
+    shaped = replace(protocol, iou_type="obb") if protocol.iou_type == "bbox" else protocol
+    pairs, classes = find_pairs(truth, found, shaped), len(truth.class_names)
+    overlap = np.where((truth.crowd | truth.difficult)[pairs.object], pairs.cover, pairs.overlap)
+    (objects, first), (ranked, start) = (
+        group(
+            rows.astype(np.int32), side.image * classes + side.label, len(side.image_ids) * classes
+        )
+        for side, rows in (
+            (truth, np.arange(len(truth))),
+            (found, np.argsort(-found.score, kind="stable")),
+        )
+    )
+    tables: dict[tuple[int, int], Any] = {}
+    for image, (k, label) in product(images, enumerate(map(int, truth.class_names))):
+        cell = image * classes + k
+        rows = ranked[start[cell] : start[cell + 1]][: protocol.max_dets[-1]]
+        columns = objects[first[cell] : first[cell + 1]]
+        table = np.zeros((len(rows), len(columns)), np.float32)
+        for n, row in enumerate(rows if table.size else ()):
+            own = slice(pairs.first[row], pairs.first[row + 1])
+            table[n, columns.searchsorted(pairs.object[own])] = overlap[own]
+        tables[image, label] = torch.from_numpy(table) if table.size else []
+    return tables
