@@ -16,7 +16,7 @@ from tests.analysis.planted import (
     perfect,
     result_of,
 )
-from voc_eval import PRESETS, InputError, InputWarning, Protocol, Result, diagnose
+from voc_eval import PRESETS, InputError, InputWarning, Protocol, Result, diagnose, evaluate
 from voc_eval.analysis.confusion import ImageErrors
 from voc_eval.analysis.mistakes import KINDS
 
@@ -165,6 +165,31 @@ def test_unconfident_guesses_do_not_decide_the_most_confused_class():
     classes = diagnose(result_of([*cats_called_dog(), *guesses])).classes
     assert classes["dog"].confused_with == classes["bird"].confused_with == "cat"
     assert classes["cat"].confused_with == "dog"
+    assert vars(classes["cat"].confused) == {
+        "true_class": "cat",
+        "detected_as": "dog",
+        "objects": 20,
+    }
+    assert classes["bird"].confused.objects == 0
+
+
+@pytest.mark.parametrize("score", [None, 0.1, 0.7])
+def test_the_most_confused_class_is_the_matrixs(demo, score):
+    result = evaluate(demo / "dataset", demo / "poor")
+    report = diagnose(result, score_threshold=score).to_dict()
+    names, matrix = (
+        report["confusion"]["classes"],
+        np.array(report["confusion"]["matrix"])[:-1, :-1],
+    )
+    np.fill_diagonal(matrix, 0)
+    for k, (name, row) in enumerate(report["classes"].items()):
+        largest = max(*matrix[k], *matrix[:, k])
+        if row["confused"] is None:
+            assert (largest, row["confused_with"]) == (0, None)
+            continue
+        true, called, count = row["confused"].values()
+        assert {true, called} == {name, row["confused_with"]}
+        assert count == matrix[names.index(true), names.index(called)] == largest
 
 
 def test_confusion_matrix_and_worst_images():

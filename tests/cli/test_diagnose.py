@@ -16,8 +16,9 @@ def run(demo):
 
 def test_the_table_finds_the_confusion_in_the_demo(run):
     lines = run().stdout.splitlines()
-    assert ["circle", "ring"] in [line.split()[:2] for line in lines]
-    assert "Errors of the kind 'class' cost most" in " ".join(lines)
+    assert ["circle", "ring", "(10", "out)"] in [line.split()[:4] for line in lines]
+    assert ["ring", "circle", "(10", "in)"] in [line.split()[:4] for line in lines]
+    assert "cost most: 19.78 points of mAP, and 39.23 points of AP for circle" in " ".join(lines)
 
 
 def test_json_is_the_librarys(run, demo):
@@ -43,6 +44,13 @@ def test_files(run, tmp_path):
     boxes = list(csv.DictReader((tmp_path / "csv.csv").read_text().splitlines()))
     misses = sum(error["misses"] for error in report["errors"].values())
     assert sum(row["outcome"] == "miss" for row in boxes) == misses
+
+
+def test_suspects_are_the_librarys(run, demo):
+    rows = list(csv.DictReader(run("--suspects", "-").stdout.splitlines()))
+    listed = voc_eval.diagnose(voc_eval.evaluate(demo / "dataset", demo / "poor")).suspects()
+    assert rows == [{k: "" if v is None else str(v) for k, v in row.items()} for row in listed]
+    assert {row["kind"] for row in rows} == {"missing", "wrong-class", "loose"}
 
 
 def test_a_missing_group_file_is_bad_input(run, tmp_path):

@@ -48,6 +48,18 @@ class Confusion:
 
 
 @dataclass(frozen=True)
+class ConfusedPair:
+    """One cell of the confusion matrix."""
+
+    true_class: str
+    detected_as: str
+    objects: int
+
+    def other(self, name: str) -> str:
+        return self.detected_as if name == self.true_class else self.true_class
+
+
+@dataclass(frozen=True)
 class ImageErrors:
     """One image at the score threshold."""
 
@@ -104,26 +116,27 @@ def _cells(row: NDArray[np.integer], column: NDArray[np.integer], weight: Longs)
     return np.column_stack([keys >> 32, keys & 0xFFFFFFFF, sums])
 
 
-def most_confused(result: Result, matches: Matches, mistakes: Mistakes) -> list[str | None]:
-    """For each class, name the one that it shares the most class errors with, either way round.
+def largest_first(cells: Longs2D) -> Longs2D:
+    """Equal cells keep the matrix's order, so that every list of them starts with the same one."""
+    return np.asarray(cells[np.argsort(-cells[:, 2], kind="stable")])
 
-    At low scores, detectors put every likely name on each object. So an object's most confident
-    name decides, and the other errors only break ties.
+
+def most_confused(
+    result: Result, mistakes: Mistakes, confusion: Confusion
+) -> dict[str, ConfusedPair]:
+    """For each class, return the largest cell between classes in its row or its column.
+
+    If there is none, the class errors that the matrix leaves out name a cell, which holds 0.
     """
-    truth, detections, classes = result.truth, result.detections, len(result.truth.class_names)
-    true = matches.outcome == Outcome.TRUE_POSITIVE
-    to_beat = np.full(len(truth), -np.inf)
-    to_beat[matches.object[true]] = detections.score[true]
-    rows = np.flatnonzero(mistakes.kind == CLASS)
-    objects = mistakes.object[rows]
-    best = most_confident(rows, mistakes.object, detections.score, matches.counted)
-    decides = (rows == best[objects]) & (detections.score[rows] > to_beat[objects])
-    weight = np.where(decides, len(rows) + 1, 1)
-    ends = truth.label[objects], detections.label[rows]
-    cells = _cells(np.append(*ends), np.append(*ends[::-1]), np.tile(weight, 2))
-    # The last partner of a class stays: that of the largest sum, and of equal ones the first.
-    partners = dict(cells[np.lexsort((-cells[:, 1], cells[:, 2])), :2].tolist())
-    return [truth.class_names[partners[k]] if k in partners else None for k in range(classes)]
+    rows, names = np.flatnonzero(mistakes.kind == CLASS), confusion.classes
+    ends = result.truth.label[mistakes.object[rows]], result.detections.label[rows]
+    guesses = largest_first(_cells(*ends, np.ones(len(rows), int))) * [1, 1, 0]
+    cells = np.vstack([largest_first(confusion.between_classes()), guesses])
+    labels, first = np.unique(cells[:, :2], return_index=True)
+    return {
+        names[label]: ConfusedPair(names[true], names[called], count)
+        for label, (true, called, count) in zip(labels, cells[first // 2].tolist(), strict=True)
+    }
 
 
 def worst_images(result: Result, matches: Matches, score: float, most: int) -> list[ImageErrors]:

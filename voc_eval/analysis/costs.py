@@ -31,8 +31,8 @@ def error_costs(result: Result, matches: Matches, mistakes: Mistakes) -> tuple[F
     # With the right name, other classes' boxes join a list, after any of equal score.
     renamed = np.flatnonzero(mistakes.object_kind == CLASS)
     label, joining = truth.label[renamed], score[mistakes.rescuer[renamed]]
-    listed = _by_class(result.detections.label[rows], score[rows])
-    places = np.searchsorted(listed, _by_class(label, joining), side="right")
+    listed = by_class(result.detections.label[rows], score[rows])
+    places = np.searchsorted(listed, by_class(label, joining), side="right")
     longer = start + np.append(0, np.bincount(label, minlength=classes).cumsum()).astype(np.int32)
     gained[CLASS] = ap_of(np.insert(fixed[CLASS], places, Outcome.TRUE_POSITIVE), longer)
 
@@ -44,6 +44,6 @@ def error_costs(result: Result, matches: Matches, mistakes: Mistakes) -> tuple[F
     return ap, np.column_stack(gained) - ap[:, None]
 
 
-def _by_class(label: Indices, score: Floats) -> NDArray[np.complex128]:
+def by_class(label: Indices, score: Floats) -> NDArray[np.complex128]:
     """Return keys that sort by class and then best first, as complex numbers do by their parts."""
     return np.asarray(label - 1j * score)

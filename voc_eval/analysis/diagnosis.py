@@ -1,9 +1,11 @@
 """`diagnose`: why the AP is as low as it is."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from ..protocol import Protocol
 from ..scoring.ap import mean_ap
 from ..scoring.result import Result, require_results
 from .confusion import (
+    ConfusedPair,
     Confusion,
     ImageErrors,
     balanced_score,
@@ -23,8 +26,13 @@ from .confusion import (
 )
 from .costs import error_costs
 from .groups import GroupSource, load_groups
+from .listings import BOX_COLUMNS, SUSPECT_COLUMNS, TEXT_COLUMNS, box_rows, suspect_rows
 from .mistakes import KINDS, MISSED, NO_ERROR, Mistakes, find_mistakes
 from .subsets import Subset, by_group, by_size
+from .suspects import Suspects, find_suspects
+
+if TYPE_CHECKING:
+    import pandas
 
 
 @dataclass(frozen=True)
@@ -43,6 +51,7 @@ class ClassDiagnosis:
     ap: float
     errors: dict[str, ErrorCost]
     confused_with: str | None
+    confused: ConfusedPair | None = None  # the matrix's cell that it shares with that class
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,6 +70,7 @@ class Diagnosis:
     groups: dict[str, Subset]
     warnings: tuple[Notice, ...]  # the result's, then its own
     _mistakes: Mistakes
+    _result: Result
 
     def __repr__(self) -> str:
         costs = ", ".join(f"{kind} {error.cost:.4f}" for kind, error in self.errors.items())
@@ -84,6 +94,89 @@ class Diagnosis:
         }
         return dict(jsonable(report))
 
+    def suspects(self, most: int | None = None) -> list[dict[str, Any]]:
+        """List likely faults in the ground truth, the likeliest first.
+
+        Args:
+            most: How many to list. By default all, down to the very unlikely.
+
+        Returns:
+            The rows of `diagnose --suspects`. `kind` is "missing", "wrong-class" or "loose",
+            `class` is what the model says, and `score` ranks the rows.
+
+        Example:
+            >>> from voc_eval import Detections, GroundTruth, evaluate
+            >>> both = dict(image_ids=["a"], class_names=["cat"], image=[0], label=[0])
+            >>> truth = GroundTruth(**both, boxes=[[10, 10, 50, 120]])
+            >>> found = Detections(**both, boxes=[[10, 10, 50, 50]], score=[0.9])
+            >>> (first,) = diagnose(evaluate(truth, found)).suspects(1)
+            >>> first["image"], first["kind"], first["class"]
+            ('a', 'loose', 'cat')
+        """
+        if most is not None and most < 0:
+            raise InputError(f"the number of suspects is {most}", remedy="Give 0 or more.")
+        header, rows = self._listing("suspects")
+        return [dict(zip(header, row, strict=True)) for row in islice(rows, most)]
+
+    def to_pandas(
+        self, table: Literal["classes", "boxes", "suspects"] = "classes"
+    ) -> "pandas.DataFrame":
+        """Return one of the tables as a DataFrame. It needs pandas.
+
+        Args:
+            table: "classes" has a row for each class, with its `ap`, `confused_with`, and each
+                kind's figures, as in `location_count`, `location_misses` and `location_cost`.
+                "boxes" is what `diagnose --csv` writes, and "suspects" what `--suspects` writes.
+
+        Returns:
+            A new DataFrame. That of the classes has their names as its index.
+
+        Example:
+            >>> from voc_eval import Detections, GroundTruth, evaluate
+            >>> both = dict(image_ids=["a"], class_names=["cat"], image=[0], label=[0])
+            >>> truth = GroundTruth(**both, boxes=[[10, 10, 50, 50]])
+            >>> found = Detections(**both, boxes=[[10, 10, 50, 120]], score=[0.9])
+            >>> diagnosis = diagnose(evaluate(truth, found))
+            >>> float(diagnosis.to_pandas().loc["cat", "location_cost"])
+            1.0
+            >>> diagnosis.to_pandas("boxes")["outcome"].tolist()
+            ['fp', 'miss']
+        """
+        import pandas
+
+        header, rows = self._listing(table)
+        frame = pandas.DataFrame(list(rows), columns=header)
+        if table == "classes":
+            return frame.set_index("class")
+        # A column of empty cells would not be one of numbers.
+        return frame.astype({name: float for name in header if name not in TEXT_COLUMNS})
+
+    @cached_property
+    def _suspects(self) -> Suspects:
+        return find_suspects(self._result, self._result.matches(self.iou), self._mistakes)
+
+    def _listing(self, table: str) -> tuple[Sequence[str], Iterator[Sequence[object]]]:
+        """Return a table's header and rows."""
+        result = self._result
+        if table == "boxes":
+            return BOX_COLUMNS, box_rows(result, result.matches(self.iou), self._mistakes)
+        if table == "suspects":
+            return SUSPECT_COLUMNS, suspect_rows(result, self._suspects)
+        if table != "classes":
+            raise InputError(
+                f"there is no table {table!r}", remedy="Use classes, boxes or suspects."
+            )
+        figures = [f"{kind}_{figure}" for kind in KINDS for figure in ErrorCost.__annotations__]
+        return ["class", "ap", "confused_with", *figures], (
+            [
+                name,
+                row.ap,
+                row.confused_with,
+                *(n for e in row.errors.values() for n in vars(e).values()),
+            ]
+            for name, row in self.classes.items()
+        )
+
 
 def diagnose(
     result: Result,
@@ -96,11 +189,27 @@ def diagnose(
 ) -> Diagnosis:
     """Give every false positive and miss a kind, and say what each kind costs.
 
-    Errors are judged at one threshold, `iou`: by default the protocol's lowest. The confusion
-    matrix and the `worst` images count detections from `score_threshold` up: by default, from the
-    score that gives the highest F1. `groups` is a table of images and their groups, or a mapping
-    from an image's id to its group or groups; each group gets an AP of its own. `encoding` is the
-    table's, if that is not Unicode.
+    Args:
+        result: What `evaluate` returned.
+        iou: The one threshold at which errors are judged. By default the protocol's lowest.
+        score_threshold: The least score that the confusion matrix and the worst images count. By
+            default the one that gives the highest F1.
+        groups: A table of images and their groups, or a mapping from an image's id to its group or
+            groups. Each group gets an AP of its own.
+        worst: How many of the worst images to list.
+        encoding: That of the table of groups, if it is not Unicode.
+
+    Returns:
+        The errors and their costs, overall and by class; the confusion matrix; AP by size and by
+        group; and likely faults in the ground truth.
+
+    Example:
+        >>> from voc_eval import Detections, GroundTruth, evaluate
+        >>> both = dict(image_ids=["a"], class_names=["cat"], image=[0], label=[0])
+        >>> truth = GroundTruth(**both, boxes=[[10, 10, 50, 50]])
+        >>> found = Detections(**both, boxes=[[10, 10, 50, 120]], score=[0.9])
+        >>> diagnose(evaluate(truth, found)).errors["location"]
+        ErrorCost(count=1, misses=1, cost=1.0)
     """
     require_results(result)
     if score_threshold is not None and not math.isfinite(score_threshold):
@@ -118,7 +227,8 @@ def diagnose(
     counts = _tally(result.detections.label, mistakes.kind, len(ap))
     misses = _tally(truth.label, mistakes.object_kind, len(ap))
     counts[:, MISSED] = misses[:, MISSED]
-    partners = most_confused(result, matches, mistakes)
+    confusion = confusion_at(result, matches, mistakes, score)
+    pairs = most_confused(result, mistakes, confusion)
     mean_costs = np.array([mean_ap(column, protocol) for column in costs.T])
 
     notices = (*notices, *_caveats(result, score))
@@ -130,17 +240,21 @@ def diagnose(
         errors=_by_kind(counts.sum(axis=0), misses.sum(axis=0), mean_costs),
         classes={
             name: ClassDiagnosis(
-                float(ap[k]), _by_kind(counts[k], misses[k], costs[k]), partners[k]
+                float(ap[k]),
+                _by_kind(counts[k], misses[k], costs[k]),
+                pairs[name].other(name) if name in pairs else None,
+                pairs.get(name),
             )
             for k, name in enumerate(truth.class_names)
         },
         score_threshold=score,
-        confusion=confusion_at(result, matches, mistakes, score),
+        confusion=confusion,
         worst_images=worst_images(result, matches, score, worst),
         sizes=by_size(result),
         groups=by_group(result, members),
         warnings=(*result.warnings, *notices),
         _mistakes=mistakes,
+        _result=result,
     )
 
 

@@ -34,6 +34,7 @@ from .sections import SectionedCommand
 @json_option
 @output_option("csv", "every detection and missed object, with its outcome, as CSV")
 @output_option("confusion", "the confusion matrix as CSV")
+@output_option("suspects", "likely faults in the ground truth, likeliest first, as CSV")
 @rule_options
 @input_options
 def command(
@@ -45,6 +46,7 @@ def command(
     json_file: str | None,
     csv_file: str | None,
     confusion_file: str | None,
+    suspects_file: str | None,
     **options: Any,
 ) -> None:
     """Say what each kind of error costs.
@@ -55,6 +57,7 @@ def command(
 
     \b
       voc-eval diagnose VOCdevkit/VOC2007 results/ --csv boxes.csv
+      voc-eval diagnose data.yaml predictions.json --suspects suspects.csv
       voc-eval diagnose instances.json results.json --protocol coco --iou 0.75
     """
     from ..analysis.diagnosis import diagnose
@@ -75,4 +78,5 @@ def command(
         (json_file, lambda: as_json(found.to_dict())),
         (csv_file, lambda: report.boxes_csv(result, found)),
         (confusion_file, lambda: report.confusion_csv(found.confusion)),
+        (suspects_file, lambda: report.suspects_csv(found)),
     )

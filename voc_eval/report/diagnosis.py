@@ -1,17 +1,15 @@
-"""A `Diagnosis` as terminal tables, and its boxes and confusion matrix as CSV."""
+"""A `Diagnosis` as terminal tables, and its boxes, suspects and confusion matrix as CSV."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
+from itertools import islice
 
 import numpy as np
 
-from ..analysis.confusion import Confusion
-from ..analysis.diagnosis import Diagnosis
-from ..analysis.mistakes import KINDS, NO_ERROR
+from ..analysis.confusion import Confusion, largest_first
+from ..analysis.diagnosis import ClassDiagnosis, Diagnosis
+from ..analysis.mistakes import KINDS
 from ..analysis.subsets import Subset
-from ..boxes import to_corners
-from ..kernels.matching import NOBODY
 from ..progress import track
-from ..scoring.matching import Outcome
 from ..scoring.result import Result
 from .heading import heading_text
 from .table import WIDTH, Table, as_csv, as_text, paragraph, percent
@@ -24,16 +22,9 @@ MEANINGS = {
     "background": "near no object",
     "missed": "no loose or misnamed box on it",
 }
-_OUTCOMES = {
-    Outcome.TRUE_POSITIVE.value: "tp",
-    Outcome.FALSE_POSITIVE.value: "fp",
-    Outcome.IGNORED.value: "ignored",
-    Outcome.CAPPED.value: "capped",
-}
 _SHORT_KINDS = ("class", "loc.", "both", "dupl.", "backg.", "missed")
-_CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _BACKGROUND = "(background)"
-_MOST_PAIRS = 10
+MOST_PAIRS = 10
 
 
 def kinds_table(diagnosis: Diagnosis) -> Table:
@@ -46,11 +37,18 @@ def kinds_table(diagnosis: Diagnosis) -> Table:
 
 def costs_table(diagnosis: Diagnosis) -> Table:
     rows = [
-        [name, row.confused_with or "", *(percent(value, 1) for value in (row.ap, *costs))]
+        [name, _partner(name, row), *(percent(value, 1) for value in (row.ap, *costs))]
         for name, row in diagnosis.classes.items()
         for costs in [[error.cost for error in row.errors.values()]]
     ]
     return Table(["", "confused with", "AP", *_SHORT_KINDS], rows, text_columns=2)
+
+
+def _partner(name: str, row: ClassDiagnosis) -> str:
+    if row.confused is None:
+        return ""
+    count, direction = row.confused.objects, "out" if row.confused.true_class == name else "in"
+    return f"{row.confused_with} ({count:,} {direction})" if count else f"{row.confused_with} (0)"
 
 
 def counts_table(diagnosis: Diagnosis) -> Table:
@@ -72,15 +70,15 @@ def confusion_table(confusion: Confusion) -> Table:
     return Table(["", "true class", *marks], rows, text_columns=2)
 
 
+def pair_rows(confusion: Confusion) -> Iterator[list[str]]:
+    """Yield the cells of the matrix in which one class is taken for another, largest first."""
+    names, objects = confusion.classes, np.bincount(confusion.cells[:, 0], confusion.cells[:, 2])
+    for true, called, count in largest_first(confusion.between_classes()).tolist():
+        yield [names[true], names[called], f"{count:,}", percent(count / objects[true], 1)]
+
+
 def pairs_table(confusion: Confusion) -> Table:
-    """The largest cells of the matrix in which one class is taken for another."""
-    between, names = confusion.between_classes(), confusion.classes
-    objects = np.bincount(confusion.cells[:, 0], confusion.cells[:, 2])
-    largest = between[np.argsort(-between[:, 2], kind="stable")[:_MOST_PAIRS]].tolist()
-    rows = [
-        [names[true], names[called], f"{count:,}", percent(count / objects[true], 1)]
-        for true, called, count in largest
-    ]
+    rows = list(islice(pair_rows(confusion), MOST_PAIRS))
     return Table(["true class", "detected as", "objects", "% of class"], rows, text_columns=2)
 
 
@@ -106,7 +104,9 @@ def to_text(result: Result, diagnosis: Diagnosis, width: int = WIDTH) -> str:
     sections = {
         f"Errors at IoU {diagnosis.iou:g}. A cost is the mAP that fixing that kind alone would"
         " gain; misses are the objects lost to it.": kinds_table(diagnosis),
-        "Costs by class": costs_table(diagnosis),
+        "Costs by class. 'Confused with' is its largest cell of the confusion matrix: 'out' counts"
+        " its objects detected as the other class, 'in' the reverse, and 0 means that only weaker"
+        " guesses confuse them.": costs_table(diagnosis),
         "Counts by class. A false positive counts for the class it names.": counts_table(diagnosis),
         **_confusion_section(diagnosis.confusion, above, width),
         f"By object size{several}": subsets_table("size", diagnosis.sizes),
@@ -143,8 +143,8 @@ def costliest(diagnosis: Diagnosis) -> str:
     name = max((name for name, cost in costs.items() if cost > 0), key=costs.__getitem__)
     what = "Missed objects" if kind == "missed" else f"Errors of the kind '{kind}'"
     return (
-        f"{what} cost most: {percent(diagnosis.errors[kind].cost)} points, and"
-        f" {percent(costs[name])} for {name}."
+        f"{what} cost most: {percent(diagnosis.errors[kind].cost)} points of mAP, and"
+        f" {percent(costs[name])} points of AP for {name}."
     )
 
 
@@ -165,39 +165,11 @@ def confusion_csv(confusion: Confusion) -> str:
 
 
 def boxes_csv(result: Result, diagnosis: Diagnosis) -> str:
-    """A row for each detection, in the order that they were read, then one for each miss."""
-    header = ["image", "class", "outcome", "kind", "score", *_CORNERS, "iou", "object_class"]
+    header, rows = diagnosis._listing("boxes")
     total = len(result.detections) + sum(error.misses for error in diagnosis.errors.values())
-    rows = track(_box_rows(result, diagnosis), "Writing boxes", total)
-    return as_csv([*header, *(f"object_{corner}" for corner in _CORNERS)], rows)
+    return as_csv(header, track(rows, "Writing boxes", total))
 
 
-def _box_rows(result: Result, diagnosis: Diagnosis) -> Iterator[Sequence[object]]:
-    truth, detections, mistakes = result.truth, result.detections, diagnosis._mistakes
-    images, names = truth.image_ids, truth.class_names
-    kinds = {NO_ERROR: None, **dict(enumerate(KINDS))}
-    corners = to_corners(truth.boxes, truth.frame).tolist()
-    objects = [[names[label], *box] for label, box in zip(truth.label, corners, strict=True)]
-    columns = (
-        detections.image,
-        detections.label,
-        result.matches(diagnosis.iou).outcome,
-        mistakes.kind,
-        detections.score,
-        to_corners(detections.boxes, detections.frame),
-        mistakes.overlap,
-        mistakes.object,
-    )
-    for image, label, outcome, kind, score, box, overlap, target in zip(
-        *(column.tolist() for column in columns), strict=True
-    ):
-        about = [None] * 6 if target == NOBODY else [overlap, *objects[target]]
-        yield [images[image], names[label], _OUTCOMES[outcome], kinds[kind], score, *box, *about]
-    for row in np.flatnonzero(mistakes.object_kind != NO_ERROR):
-        start = [
-            images[truth.image[row]],
-            objects[row][0],
-            "miss",
-            KINDS[mistakes.object_kind[row]],
-        ]
-        yield [*start, *[None] * 6, *objects[row]]
+def suspects_csv(diagnosis: Diagnosis) -> str:
+    header, rows = diagnosis._listing("suspects")
+    return as_csv(header, track(rows, "Writing suspects", len(diagnosis._suspects.kind)))

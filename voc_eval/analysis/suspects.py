@@ -1,0 +1,82 @@
+"""Likely faults in the ground truth: false positives that are better than their labels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..kernels.arrays import Floats, Longs
+from ..kernels.matching import NOBODY
+from ..scoring.matching import Matches, Outcome
+from ..scoring.result import Result
+from .costs import by_class
+from .mistakes import BOTH, DUPLICATE, LOCATION, NO_ERROR, Mistakes
+
+FAULTS = ("missing", "wrong-class", "loose")
+MISSING, WRONG_CLASS, LOOSE = range(len(FAULTS))
+_IF_FOUND = 0.5  # even a faint hit on an object speaks for its label
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Suspects:
+    """Columns, the likeliest fault first."""
+
+    kind: Longs  # an index into FAULTS
+    score: Floats  # from 0 to 1. It ranks, and is no probability
+    detection: Longs  # the false positive that speaks against the labels
+    object: Longs  # the object in doubt; NOBODY for one that is missing
+
+
+def find_suspects(result: Result, matches: Matches, mistakes: Mistakes) -> Suspects:
+    """Weigh the trust in each false positive against what speaks for the labels as they are."""
+    hits = np.flatnonzero(matches.outcome == Outcome.TRUE_POSITIVE)
+    rows = np.flatnonzero((mistakes.kind != NO_ERROR) & (mistakes.kind != DUPLICATE))
+    trust = _trust(result, matches)
+    support = np.zeros(len(result.truth) + 1)  # the last is NOBODY's
+    support[:-1][~matches.counted] = np.inf  # a difficult object's label costs nothing
+    support[matches.object[hits]] = trust[hits]
+
+    misnamed, near = mistakes.mistaken[rows], mistakes.object[rows]
+    trust, is_misnamed = trust[rows], misnamed != NOBODY
+    tests = {
+        WRONG_CLASS: is_misnamed & (support[misnamed] < trust),
+        LOOSE: (mistakes.kind[rows] == LOCATION) & (support[near] < trust),
+        # Otherwise it is a second name for an object, or a part of a difficult one.
+        MISSING: ~is_misnamed & np.isfinite(support[near]),
+    }
+    kind = np.select(list(tests.values()), list(tests), -1)
+    doubted = np.select([kind == WRONG_CLASS, kind == LOOSE], [misnamed, near], NOBODY)
+    against = support[doubted]
+    # The nearer an object, the likelier a part of it, unless that was found as something else.
+    apart = (mistakes.kind[rows] == BOTH) & (support[near] > 0)
+    score = np.where(
+        kind == MISSING,
+        trust * np.where(apart, 1, 1 - mistakes.overlap[rows]),
+        (trust - against) * np.where(against > 0, _IF_FOUND, 1),
+    )
+
+    order = np.lexsort((-result.detections.score[rows], -score))
+    order = order[kind[order] >= 0]
+    listed = doubted[order] == NOBODY
+    listed[np.unique(doubted[order], return_index=True)[1]] = True  # each object once
+    order = order[listed]
+    return Suspects(kind[order], score[order], rows[order], doubted[order].astype(np.int64))
+
+
+def _trust(result: Result, matches: Matches) -> Floats:
+    """Per detection: the share of all hits that it outscores, times its class's precision there.
+
+    Only the order of the scores matters, so any scale will do. The counts are padded, so that a
+    class with few detections is neither trusted nor dismissed entirely.
+    """
+    label, score = result.detections.label, result.detections.score
+    true, false = (matches.outcome == o for o in (Outcome.TRUE_POSITIVE, Outcome.FALSE_POSITIVE))
+    outscored = (np.searchsorted(np.sort(score[true]), score, "right") + 0.5) / (true.sum() + 1)
+    keys = by_class(label, score)
+
+    def as_good(listed: Longs) -> Longs:
+        """Count those of each detection's class that score at least as much."""
+        start = np.searchsorted(np.sort(label[listed]), label)
+        return np.asarray(np.searchsorted(np.sort(keys[listed]), keys, "right") - start)
+
+    tp, fp = as_good(np.flatnonzero(true)), as_good(np.flatnonzero(false))
+    return np.asarray(outscored * (tp + 1) / (tp + fp + 2))
