@@ -45,6 +45,8 @@ def test_the_analyses(iou_type):
     assert voc_eval.choose_thresholds(result).shared.threshold == 0.9
     counts = {kind: error.count for kind, error in voc_eval.diagnose(result).errors.items()}
     assert (counts["background"], counts["missed"], counts["location"]) == (1, 1, 0)
+    (suspect,) = voc_eval.diagnose(result).suspects()  # by its box, it would be a hit
+    assert (suspect["image"], suspect["kind"]) == ("2", "missing")
     assert voc_eval.compare(result, scored(iou_type, ALONG)).difference.map == pytest.approx(
         50 / 101
     )
@@ -63,6 +65,7 @@ def test_the_gallery_draws_the_shapes(iou_type, tmp_path, show):  # noqa: F811
     box = drawn.evaluate("path => { const b = path.getBBox(); return [b.x, b.width] }")
     assert np.multiply(box, 99 / 240) == pytest.approx([10, 80], abs=2.5)
     assert page.locator("#misses path.object").count() == 1
+    assert page.locator("#suspects path.detection").count() == 1
     assert page.locator("#mistakes rect").count() == 0
 
 

@@ -25,7 +25,7 @@ STORED = {
 
 
 def gallery_of(result):
-    return gallery.make_gallery(result, voc_eval.diagnose(result)._mistakes)
+    return gallery.make_gallery(result, voc_eval.diagnose(result))
 
 
 def scene(zoom=1):
@@ -169,6 +169,25 @@ def test_the_worst_of_all_and_of_each_class_are_chosen(poor):
     areas = np.diff(poor.truth.boxes.reshape(-1, 2, 2), axis=1).prod(axis=2).ravel()
     largest = sorted(areas[matches.counted & ~matches.found], reverse=True)
     assert [areas[tile.pick.object] for tile in found.misses[:12]] == largest[:12]
+
+
+def test_the_likeliest_suspects_are_shown(poor):
+    shown = [
+        (poor.truth.image_ids[p.image], p.kind, poor.detections.score[p.detection])
+        for p in (tile.pick for tile in gallery_of(poor).suspects[:12])
+    ]
+    listed = voc_eval.diagnose(poor).suspects(12)
+    assert shown == [(row["image"], row["kind"], row["detection_score"]) for row in listed]
+
+
+def test_in_a_crowd_the_nearest_other_objects_are_drawn(tmp_path):
+    scene().save(tmp_path / "a.png")
+    crowd = [(0, 0, (x, 148, x + 4, 152), False) for x in range(130, 270, 5)]
+    truth, found = scenes.build(crowd, [(0, 1, (190, 140, 210, 160), 0.5)], ["a"], frame="xyxy")
+    result = voc_eval.evaluate(replace(truth, image_folder=tmp_path), found)
+    (tile,) = gallery_of(result).false_positives
+    assert len(tile.bystanders) == 12
+    assert max(abs(x - 160) for x, *_ in tile.bystanders) < 65  # of a cut that is enlarged twice
 
 
 def test_pictures_stop_at_their_budget_and_every_class_has_its_turn(poor, monkeypatch):

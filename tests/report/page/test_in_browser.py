@@ -79,7 +79,9 @@ def test_choosing_a_class_shows_its_figures(show, poor):
     assert page.text_content("#chosen-ap") == f"AP {100 * poor.ap['ring']:.2f}"
     assert page.inner_html("#pr-chart") != overall
     errors = voc_eval.diagnose(poor).classes["ring"].errors.values()
-    expected = [text for e in errors for text in (str(e.count), f"{100 * e.cost:.2f}")]
+    expected = [
+        text for e in errors for text in (str(e.count), str(e.misses), f"{100 * e.cost:.2f}")
+    ]
     assert texts(page, "#errors tbody td") == expected
     best = voc_eval.choose_thresholds(poor).classes["ring"]
     figures = best.threshold, best.counts.tp, best.counts.fp, best.counts.fn
@@ -94,7 +96,7 @@ def test_choosing_a_class_shows_its_figures(show, poor):
 def test_the_keyboard_reaches_classes_and_thresholds(show, poor):
     page = show(html_report(poor))
     heading(page, "Best F1").focus()
-    for key in ("Tab", "Tab", "Enter"):
+    for key in ("Tab", "Home", "ArrowDown", "Enter"):
         page.keyboard.press(key)
     assert page.input_value("#chooser") == "diamond"
     best, seen = cut_off(page), set()
@@ -104,7 +106,7 @@ def test_the_keyboard_reaches_classes_and_thresholds(show, poor):
         score, *shown = cut_off(page)
         counts = voc_eval.counts_at(poor, float(score)).classes["diamond"]
         assert shown == [str(counts.tp), str(counts.fp), str(counts.fn)]
-        assert page.text_content("#at-f1") == f"{100 * counts.f1:.1f}"
+        assert page.text_content("#at-f1") == f"{100 * counts.f1:.2f}"
         seen.add(score)
     assert len(seen) == 4
     page.click("#best")

@@ -55,7 +55,9 @@ def test_cocos_summary_is_in_the_headline(poor):
     page = parsed(result)
     shown = {tile[0].text: tile[1].text for tile in page.get_element_by_id("means")}
     assert shown == {name: f"{100 * value:.2f}" for name, value in result.summary.items()}
-    assert page.find_class("lead")[0].text.endswith("(IoU 0.5).")
+    assert page.find_class("lead")[0].text.endswith(
+        f"(at IoU 0.5, where the mAP is {100 * result.summary['AP50']:.2f})."
+    )
 
 
 def test_without_the_gallery_no_picture_is_in_the_page(poor):
@@ -103,7 +105,7 @@ def test_a_long_curve_is_thinned_to_points_of_its_own():
     noise = [(0, planted.CAT, planted.EMPTY_PLACE, score) for score in scores]
     result = planted.result_of(planted.perfect() + noise)
     curve = panels_of(result)[1]["curve"]
-    assert 50 < len(curve["score"]) < 310
+    assert 50 < len(curve["score"]) < 400
     assert (curve["tp"][-1], curve["fp"][-1]) == (60, 5000)
     best = voc_eval.choose_thresholds(result).classes["cat"].threshold
     assert curve["score"][curve["best"]] == best

@@ -41,12 +41,27 @@ def html_report(
 ) -> Report:
     """Put a result's figures, curves, errors and worst mistakes on a page that needs no network.
 
-    A second result, `b`, adds its comparison with the first; `resamples` and `seed` are those of
-    `compare`. With `gallery=False`, no part of any picture goes into the page.
+    Args:
+        result: What `evaluate` returned.
+        b: A second model's result on the same ground truth. It adds their comparison.
+        gallery: With False, no part of any picture goes into the page.
+        resamples: Those of the comparison, as for `compare`.
+        seed: That of the resamples.
+
+    Returns:
+        A `Report`, whose `save(path)` writes the page.
+
+    Example:
+        >>> from voc_eval import Detections, GroundTruth, evaluate
+        >>> both = dict(image_ids=["a"], class_names=["cat"], image=[0], label=[0],
+        ...             boxes=[[10, 10, 50, 50]])
+        >>> report = html_report(evaluate(GroundTruth(**both), Detections(**both, score=[0.9])))
+        >>> report.html[:15], report.to_dict()["map"]
+        ('<!DOCTYPE html>', 1.0)
     """
     require_results(result, result if b is None else b)
     findings = gather(result, b, resamples, seed)
-    pictures = make_gallery(result, findings.diagnosis._mistakes) if gallery else None
+    pictures = make_gallery(result, findings.diagnosis) if gallery else None
     own = pictures.warnings if pictures else ()
     warn(own)
     warnings = (*findings.warnings, *own)

@@ -46,7 +46,9 @@ class Findings:
         """What the page opens with."""
         errors = costliest(self.diagnosis)
         scope = ["model A"] if self.b else []
-        scope += [f"IoU {self.diagnosis.iou:g}"] if len(self.result.protocol.iou) > 1 else []
+        if len(self.result.protocol.iou) > 1:  # the headline's mAP is then another one
+            at = self.diagnosis
+            scope += [f"at IoU {at.iou:g}, where the mAP is {percent(at.map)}"]
         if errors and scope:
             errors = f"{errors.removesuffix('.')} ({', '.join(scope)})."
         return list(filter(None, [self.comparison.verdict if self.comparison else "", errors]))

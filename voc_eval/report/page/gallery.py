@@ -1,4 +1,4 @@
-"""Which mistakes the page shows, and the boxes to draw on each."""
+"""Which mistakes and suspects the page shows, and the boxes to draw on each."""
 
 import base64
 from collections import Counter
@@ -8,7 +8,9 @@ from itertools import groupby
 
 import numpy as np
 
+from ...analysis.diagnosis import Diagnosis
 from ...analysis.mistakes import KINDS, NO_ERROR, Mistakes
+from ...analysis.suspects import FAULTS
 from ...boxes import Boxes, to_corners
 from ...dataset import Detections, GroundTruth
 from ...errors import InputError, Notice
@@ -21,7 +23,9 @@ from ...progress import track
 from ...scoring.result import Result
 from .crops import HEIGHT, WIDTH, Crop, crop
 
-OVERALL, PER_CLASS = 12, 6  # of false positives, and again of misses
+OVERALL, PER_CLASS = 12, 6  # of false positives, and again of misses and of suspects
+_SHELVES = FALSE_POSITIVES, MISSES, SUSPECTS = "false-positives", "misses", "suspects"
+_LEAST_SUSPICION = 0.05  # below it, a picture would show the model's fault and not the labels'
 MOST_BYTES = 6_500_000  # of all pictures together, as they are written into the page
 _MOST_TILES = 600
 _MOST_BYSTANDERS = 12
@@ -32,10 +36,10 @@ Drawing = Rectangle | str  # the second: an SVG path
 
 @dataclass(frozen=True)
 class Pick:
-    """A false positive or a miss that is worth showing."""
+    """A false positive, a miss or a suspect that is worth showing."""
 
-    missed: bool
-    rank: int  # among all of its sort
+    shelf: str
+    rank: int  # on that shelf
     turn: int  # when its picture is cut, while there is room; 0 for the worst of all classes
     image: int
     label: int
@@ -51,23 +55,25 @@ class Tile:
     size: tuple[int, int]
     detection: Drawing | None
     object: Drawing | None
-    bystanders: list[Drawing]  # the image's other objects
-    overlap: float
+    bystanders: list[Drawing]  # the image's other objects, from the middle outwards
+    overlap: float | None  # of the two
 
 
 @dataclass(frozen=True)
 class Gallery:
     false_positives: list[Tile]  # the most confident first
     misses: list[Tile]  # the largest first
+    suspects: list[Tile]  # the likeliest first
     has_pictures: bool
     is_full: bool  # there was no room for every class's share
     warnings: tuple[Notice, ...]
 
 
-def make_gallery(result: Result, mistakes: Mistakes) -> Gallery:
-    truth = result.truth
+def make_gallery(result: Result, diagnosis: Diagnosis) -> Gallery:
+    truth, mistakes = result.truth, diagnosis._mistakes
     files, notices = _find_pictures(truth)
-    picks = sorted(_picks(result, mistakes, list(files)), key=lambda p: (p.turn, p.rank))
+    picks = [*_picks(result, diagnosis, list(files))] if files else []
+    picks.sort(key=lambda pick: (pick.turn, pick.rank))
     tiles, room = [], MOST_BYTES
     trouble: dict[str, dict[str, None]] = {"bad-picture": {}, "resized-picture": {}}
     for pick in track(picks[:_MOST_TILES], "Cutting pictures", min(len(picks), _MOST_TILES)):
@@ -84,8 +90,9 @@ def make_gallery(result: Result, mistakes: Mistakes) -> Gallery:
             tiles.append(tile)
     notices += [Notice.about(kind, _TROUBLE[kind], at) for kind, at in trouble.items() if at]
     tiles.sort(key=lambda tile: tile.pick.rank)
-    false, missed = ([t for t in tiles if t.pick.missed == wanted] for wanted in (False, True))
-    return Gallery(false, missed, bool(files), room < 0 or len(picks) > _MOST_TILES, tuple(notices))
+    false, missed, suspects = ([t for t in tiles if t.pick.shelf == shelf] for shelf in _SHELVES)
+    is_full = room < 0 or len(picks) > _MOST_TILES
+    return Gallery(false, missed, suspects, bool(files), is_full, tuple(notices))
 
 
 _TROUBLE = {
@@ -112,18 +119,26 @@ def _find_pictures(truth: GroundTruth) -> tuple[dict[int, File], list[Notice]]:
     return files, []
 
 
-def _picks(result: Result, mistakes: Mistakes, images: list[int]) -> Iterator[Pick]:
-    truth, detections = result.truth, result.detections
+def _picks(result: Result, diagnosis: Diagnosis, images: list[int]) -> Iterator[Pick]:
+    truth, detections, mistakes = result.truth, result.detections, diagnosis._mistakes
     false = np.flatnonzero((mistakes.kind != NO_ERROR) & np.isin(detections.image, images))
     for pick, row in _worst(detections, false, detections.score[false]):
         kind, target = KINDS[mistakes.kind[row]], int(mistakes.object[row])
-        yield replace(pick, kind=kind, detection=row, object=target)
+        yield replace(pick, shelf=FALSE_POSITIVES, kind=kind, detection=row, object=target)
 
     lost = np.flatnonzero((mistakes.object_kind != NO_ERROR) & np.isin(truth.image, images))
     corners = to_corners(truth.boxes[lost], truth.frame)
     for pick, row in _worst(truth, lost, (corners[:, 2:] - corners[:, :2]).prod(axis=1)):
         kind, nearly = KINDS[mistakes.object_kind[row]], int(mistakes.rescuer[row])
-        yield replace(pick, missed=True, kind=kind, detection=nearly, object=row)
+        yield replace(pick, shelf=MISSES, kind=kind, detection=nearly, object=row)
+
+    suspects = diagnosis._suspects
+    likely = suspects.score >= _LEAST_SUSPICION
+    shown = np.flatnonzero(likely & np.isin(detections.image[suspects.detection], images))
+    for pick, row in _worst(detections, suspects.detection[shown], suspects.score[shown]):
+        at = shown[pick.rank]  # they were in order already
+        kind, target = FAULTS[suspects.kind[at]], int(suspects.object[at])
+        yield replace(pick, shelf=SUSPECTS, kind=kind, detection=row, object=target)
 
 
 def _worst(
@@ -136,7 +151,7 @@ def _worst(
         seen[label] += 1
         if rank < OVERALL or seen[label] <= PER_CLASS:
             row, turn = int(ranked[rank]), 0 if rank < OVERALL else seen[label]
-            yield Pick(False, rank, turn, int(side.image[row]), label, "", NOBODY, NOBODY), row
+            yield Pick("", rank, turn, int(side.image[row]), label, "", NOBODY, NOBODY), row
 
 
 def _corners(side: GroundTruth | Detections, rows: list[int]) -> Boxes:
@@ -182,16 +197,23 @@ def _tile(result: Result, mistakes: Mistakes, pick: Pick, cut: Crop) -> Tile:
         row for row in np.flatnonzero(truth.image == pick.image).tolist() if row != pick.object
     ]
     in_view = [
-        row
+        (abs(2 * x + w - width) + abs(2 * y + h - height), row)
         for row, (x, y, w, h) in zip(others, rectangles(truth, others), strict=True)
         if -w < x < width and -h < y < height
     ]
+    # With none drawn, a detection in a crowd would seem to lie on an object without a label.
+    central = [row for _, row in sorted(in_view)[:_MOST_BYSTANDERS]]
+    # A misnamed object need not be the one that the detection's error is about.
+    is_known = (
+        NOBODY not in (pick.detection, pick.object)
+        and mistakes.object[pick.detection] == pick.object
+    )
     return Tile(
         pick,
         f"data:image/jpeg;base64,{base64.b64encode(cut.jpeg).decode()}",
         cut.size,
         detection=next(iter(drawn(result.detections, [pick.detection])), None),
         object=next(iter(drawn(truth, [pick.object])), None),
-        bystanders=drawn(truth, in_view) if len(in_view) <= _MOST_BYSTANDERS else [],
-        overlap=0.0 if pick.detection == NOBODY else float(mistakes.overlap[pick.detection]),
+        bystanders=drawn(truth, central),
+        overlap=float(mistakes.overlap[pick.detection]) if is_known else None,
     )

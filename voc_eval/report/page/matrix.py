@@ -14,6 +14,7 @@ _MOST_CONFUSED = 24
 class HeatMap:
     names: list[str]  # of the rows, and of the columns
     classes: int  # how many of the names, from the first, are those of single classes
+    labels: list[int]  # of those classes
     counts: list[list[int]]
     shades: list[list[float]]  # from 0 to 1
 
@@ -21,7 +22,7 @@ class HeatMap:
 def heat_map(confusion: Confusion) -> HeatMap:
     names, classes = list(confusion.classes), len(confusion.classes)
     if classes <= MOST_CLASSES:
-        counts = confusion.matrix
+        counts, kept = confusion.matrix, np.arange(classes)
     else:
         true, called, count = confusion.between_classes().T
         confused = np.bincount(true, count, classes) + np.bincount(called, count, classes)
@@ -37,4 +38,4 @@ def heat_map(confusion: Confusion) -> HeatMap:
     # The background has no number of objects, so its cells are shares of their columns.
     share[-1] = counts[-1] / np.maximum(counts.sum(axis=0), 1)
     shades = np.sqrt(share).round(2)  # so that a confusion of a few percent still shows
-    return HeatMap([*names, "background"], classes, counts.tolist(), shades.tolist())
+    return HeatMap([*names, "background"], classes, kept.tolist(), counts.tolist(), shades.tolist())

@@ -23,7 +23,7 @@ from .matrix import heat_map
 from .panels import make_panels
 
 _STYLES = ("page.css", "figures.css")
-_SCRIPTS = ("charts.js", "sorting.js", "classes.js")
+_SCRIPTS = ("charts.js", "sorting.js", "cutoff.js", "classes.js")
 
 
 def render(findings: Findings, gallery: Gallery | None, warnings: Sequence[Notice]) -> str:

@@ -1,6 +1,7 @@
 // Line charts in SVG. The y axis is always a percentage.
 
 const MARGIN = { left: 28, right: 10, top: 10, bottom: 36 };
+const DRAG = 10; // pixels that a finger goes sideways before it drags
 
 function shape(parent, name, attributes, text = "") {
   const element = document.createElementNS(parent.namespaceURI, name);
@@ -69,13 +70,25 @@ class Chart {
     shape(this.svg, "text", { x: (width + MARGIN.left) / 2, y: this.y(50) + 4 }, text);
   }
 
-  // Calls back with the index of the x that is nearest to a click or a drag.
+  // Calls back with the index of the x that is nearest to a click, a tap or a drag.
   onPoint(xs, callback) {
-    this.svg.onpointerdown = this.svg.onpointermove = (event) => {
-      if (!event.buttons || !xs.length) return;
+    const point = (event) => {
       const at = event.clientX - this.svg.getBoundingClientRect().left;
       const distances = xs.map((x) => Math.abs(this.x(x) - at));
-      callback(distances.indexOf(Math.min(...distances)));
+      if (xs.length) callback(distances.indexOf(distances.reduce((a, b) => Math.min(a, b))));
     };
+    // A finger that comes down may be about to scroll the page, so it must first show its way.
+    let start, dragging;
+    this.svg.onpointerdown = (event) => {
+      [start, dragging] = [event, event.pointerType === "mouse"];
+      if (dragging) point(event);
+    };
+    this.svg.onpointermove = (event) => {
+      if (!event.buttons || !start) return;
+      const [across, down] = [event.clientX - start.clientX, event.clientY - start.clientY];
+      dragging ||= Math.abs(across) > Math.max(DRAG, 2 * Math.abs(down));
+      if (dragging) point(event);
+    };
+    this.svg.onclick = point;
   }
 }
