@@ -17,6 +17,10 @@ _HOMES = {
     "confidence_intervals": "analysis.bootstrap",
     "Comparison": "analysis.comparison",
     "compare": "analysis.comparison",
+    "Leaderboard": "analysis.leaderboard",
+    "rank": "analysis.leaderboard",
+    "Gates": "analysis.gates",
+    "check_gates": "analysis.gates",
     "Diagnosis": "analysis.diagnosis",
     "diagnose": "analysis.diagnosis",
     "Explanation": "analysis.explanation",
@@ -64,6 +68,10 @@ if TYPE_CHECKING:
     from .analysis.diagnosis import diagnose as diagnose
     from .analysis.explanation import Explanation as Explanation
     from .analysis.explanation import explain as explain
+    from .analysis.gates import Gates as Gates
+    from .analysis.gates import check_gates as check_gates
+    from .analysis.leaderboard import Leaderboard as Leaderboard
+    from .analysis.leaderboard import rank as rank
     from .analysis.thresholds import Thresholds as Thresholds
     from .analysis.thresholds import choose_thresholds as choose_thresholds
     from .cocoeval import init_as_pycocotools as init_as_pycocotools

@@ -77,7 +77,8 @@ def run(command: Command, cwd: str | None = None, **environment: str) -> Run:
         sys.exit(f"{' '.join(arguments)} failed:\n{messages}")
     start = re.search(r"^\{", printed, re.MULTILINE)  # the peers print a table first
     report = json.loads(printed[start.start() :]) if start else {}
-    figures = list(report.get("summary", {}).values()) or [report.get("map")]
+    figures = list(report.get("summary", {}).values())
+    figures = figures or [model.get("map") for model in report.get("models", [report])]
     peak = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     defined = [-1.0 if figure is None else figure for figure in figures]  # as the peers have it
     return Run(report.get("seconds", seconds), peak, defined)

@@ -202,6 +202,26 @@ def compare(bench: Bench) -> Iterator[Line]:
         yield beside(work, runs[OURS], "scoring both once", runs["once"])
 
 
+def rank(bench: Bench) -> Iterator[Line]:
+    """The models are the `voc` workload's, each with other noise on its scores."""
+    folder = bench.workload("voc")
+    models = [folder / "models" / f"{number:02}" for number in range(20)]
+    if not (folder / "models" / "done").exists():
+        run([HERE / "rivals.py", folder / "results", *models])
+        (folder / "models" / "done").touch()
+
+    def job(verb: str, *detections: Path) -> Command:
+        options = ["--protocol", "voc2007", "--json", "-"]
+        return ["-m", "voc_eval", verb, folder / "Annotations", *detections, *options]
+
+    runs = bench.race({OURS: job("rank", *models), "two": job("rank", *models[:2])}, most=3)
+    alone = sorted((run(job("evaluate", model)).figures[0] for model in models), reverse=True)
+    agree({OURS: runs[OURS], "evaluate": Run(0, 0, alone)})
+    work = "20 models of `voc` from files, 1,000 resamples"
+    yield beside(work, runs[OURS], "2 models", runs["two"])
+    yield beside("its peak memory", runs[OURS], "2 models", runs["two"], "megabytes")
+
+
 def curves(bench: Bench) -> Iterator[Line]:
     runs = bench.race({name: [CONTESTANT, "curves", name] for name in (OURS, "sklearn")}, most=1)
     agree(runs)
@@ -233,5 +253,6 @@ ROWS = {
     "diagnose": partial(analysis, "diagnose", ["coco", "many-classes-small"]),
     "report": partial(analysis, "report", ["voc", "coco", "many-classes-small"]),
     "compare": compare,
+    "rank": rank,
     "curves": curves,
 }

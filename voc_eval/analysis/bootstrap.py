@@ -20,6 +20,7 @@ from .samples import SampleScorer
 LEVEL = 0.95
 FEWEST_RESAMPLES = 100  # with fewer, an end of the interval rests on one or two of them
 FEWEST_IMAGES = 20  # with objects in fewer, resamples vary much less than test sets do
+ROUNDING = 1e-12  # a difference this small comes from the order of a sum
 _MOST_VARIANCE_LOST = 0.15  # with more, a 95% interval is wrong over 7% of the time
 _ENDS = (1 - LEVEL) / 2, (1 + LEVEL) / 2
 _BATCH = 50  # resamples that one thread scores at a time
@@ -90,6 +91,12 @@ def settings(resamples: int, seed: int) -> dict[str, Any]:
     return {"resamples": resamples, "seed": seed, "level": LEVEL}
 
 
+def check_settings(resamples: int, seed: int) -> None:
+    for name, value, least in (("resamples", resamples, FEWEST_RESAMPLES), ("seed", seed, 0)):
+        if not isinstance(value, Integral) or value < least:
+            raise InputError(f"{name} is {value!r}", remedy=f"Give a whole number from {least}.")
+
+
 def draw(images: int, seed: int, numbers: Sequence[int]) -> Longs2D:
     """Return how often each image occurs in the resamples with these numbers.
 
@@ -104,9 +111,7 @@ def draw(images: int, seed: int, numbers: Sequence[int]) -> Longs2D:
 
 def resample(results: Sequence[Result], resamples: int, seed: int) -> list[Resampled]:
     """Score each result on the same resamples of their images."""
-    for name, value, least in (("resamples", resamples, FEWEST_RESAMPLES), ("seed", seed, 0)):
-        if not isinstance(value, Integral) or value < least:
-            raise InputError(f"{name} is {value!r}", remedy=f"Give a whole number from {least}.")
+    check_settings(resamples, seed)
     scorers, images = run_all(SampleScorer, results), len(results[0].truth.image_ids)
     ap = [np.empty((resamples, len(result.ap))) for result in results]
 
@@ -150,6 +155,19 @@ def interval_of_difference(values: Floats, difference: float) -> Interval:
         return Interval(math.nan, math.nan)
     low, high = np.quantile(defined, _ENDS).tolist()
     return Interval(min(low, difference), max(high, difference))
+
+
+def deviations(drawn: Floats2D) -> tuple[Floats, Floats]:
+    """Return each column's standard error, and each resample's largest deviation in those."""
+    deviation, error = np.abs(drawn - np.nanmean(drawn, axis=0)), np.nanstd(drawn, axis=0)
+    return error, np.nanmax(deviation / np.maximum(error, ROUNDING), axis=1, initial=0)
+
+
+def chance_bar(largest: Floats, images: Floats) -> Floats:
+    """Return how many standard errors a difference must exceed, given the largest deviations."""
+    bar = np.quantile(largest, LEVEL)
+    # The error is itself estimated from the images: widen as Student's t, to first order.
+    return np.asarray(bar * (1 + (bar**2 + 3) / (4 * (images - 1))))
 
 
 def images_with_objects(result: Result) -> tuple[int, Longs]:

@@ -16,7 +16,9 @@ from ..scoring.evaluation import prepare, score
 from ..scoring.result import Result, require_results
 from .bootstrap import (
     FEWEST_IMAGES,
-    LEVEL,
+    ROUNDING,
+    chance_bar,
+    deviations,
     images_with_objects,
     interval_of_difference,
     resample,
@@ -27,8 +29,6 @@ from .bootstrap import (
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-
-_ROUNDING = 1e-12  # a difference this small comes from the order of a sum
 
 
 @dataclass(frozen=True)
@@ -172,20 +172,16 @@ def _beyond_chance(difference: Floats, drawn: Floats2D, images: Floats) -> Flags
     all classes' deviations reaches in 95% of the resamples. Unlike Bonferroni's correction, this
     needs no more resamples for more classes.
     """
-    deviation, error = np.abs(drawn - np.nanmean(drawn, axis=0)), np.nanstd(drawn, axis=0)
-    largest = np.nanmax(deviation / np.maximum(error, _ROUNDING), axis=1, initial=0)
-    bar = np.quantile(largest, LEVEL)
-    # The error is itself estimated from a class's images: widen as Student's t, to first order.
-    bars = bar * (1 + (bar**2 + 3) / (4 * (images - 1)))
-    return np.asarray(np.abs(difference) > bars * error)
+    error, largest = deviations(drawn)
+    return np.asarray(np.abs(difference) > chance_bar(largest, images) * error)
 
 
 def _difference(a: float, b: float, drawn: Floats, may_win: bool) -> Difference:
     ends = interval_of_difference(drawn, b - a)
     winner: Literal["A", "B"] | None = None
-    if may_win and ends.low > _ROUNDING:
+    if may_win and ends.low > ROUNDING:
         winner = "B"
-    elif may_win and ends.high < -_ROUNDING:
+    elif may_win and ends.high < -ROUNDING:
         winner = "A"
     return Difference(a, b, b - a, ends.low, ends.high, winner)
 

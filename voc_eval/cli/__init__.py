@@ -25,6 +25,7 @@ _COMMANDS = [
     "segment",
     "diagnose",
     "compare",
+    "rank",
     "report",
     "submit",
 ]
@@ -59,7 +60,7 @@ def commands() -> None:
 
     In each command, GT is the ground truth and DET the detections: a folder, a file or an archive.
 
-    Exit status: 0 done, 1 bad input or a failed check, 2 wrong usage.
+    Exit status: 0 done, 1 bad input or a failed check, 2 wrong usage, 3 scored but under a gate.
     """
 
 

@@ -1,10 +1,12 @@
 """voc-eval compare"""
 
+from dataclasses import replace
 from typing import Any
 
 import click
 
 from .console import width
+from .gates import enforce, gate_options, gates_markdown, with_gates
 from .inputs import input_options
 from .outputs import as_json, deliver, json_option, output_option
 from .resampling import bootstrap_options
@@ -20,6 +22,11 @@ from .sections import SectionedCommand
 @json_option
 @output_option("csv", "each class's figures as CSV")
 @output_option("markdown", "the table as Markdown")
+@gate_options(
+    fail_under="Fail if B's mAP is lower.",
+    max_drop="Fail if B's mAP is further below A's.",
+    strict="Fail on any warning.",
+)
 @rule_options
 @input_options
 def command(
@@ -31,6 +38,9 @@ def command(
     json_file: str | None,
     csv_file: str | None,
     markdown_file: str | None,
+    fail_under: float | None,
+    max_drop: float | None,
+    strict: bool,
     **options: Any,
 ) -> None:
     """Say whether model B is better than model A.
@@ -42,14 +52,20 @@ def command(
       voc-eval compare VOCdevkit/VOC2007 baseline/ candidate/
     """
     from ..analysis.comparison import compare, evaluate_both
+    from ..analysis.gates import check_limits, judge
     from ..report import comparison as report
 
+    check_limits(fail_under, max_drop)
     a, b = evaluate_both(gt, det_a, det_b, **options)
     found = compare(a, b, resamples=bootstrap, seed=seed)
+    before = None if max_drop is None else a.map
+    gates = judge(b.map, found.warnings, fail_under, before, max_drop, strict)
+    found = replace(found, warnings=found.warnings + gates.warnings)
     deliver(
         lambda: report.to_text(a, b, found, width()),
         found.warnings,
-        (json_file, lambda: as_json(found.to_dict())),
+        (json_file, lambda: as_json(with_gates(found.to_dict(), gates))),
         (csv_file, lambda: report.to_csv(found)),
-        (markdown_file, lambda: report.to_markdown(a, b, found)),
+        (markdown_file, lambda: report.to_markdown(a, b, found) + gates_markdown(gates)),
     )
+    enforce(gates)

@@ -11,6 +11,7 @@ from ..progress import Item, Listener
 from ..report.table import WIDTH, paragraph, printable
 
 _PATIENCE = 0.5  # seconds of work before a progress bar appears
+_COLOURS = {"warning": "yellow", "passed": "green"}
 
 
 def width() -> int:
@@ -25,12 +26,12 @@ def _columns() -> int:
 
 
 def complain(level: str, text: str) -> None:
-    """Print an error or a warning: wrapped for a person, on one line for a log."""
+    """Print an error, a warning or how a gate went: wrapped for a person, on one line for a log."""
     if sys.stderr.isatty():
         text = paragraph(text, _columns(), " " * (len(level) + 2))
     else:
         text = printable(text)
-    label = click.style(f"{level}:", fg="red" if level == "error" else "yellow", bold=True)
+    label = click.style(f"{level}:", fg=_COLOURS.get(level, "red"), bold=True)
     click.echo(f"{label} {text}", err=True)
 
 

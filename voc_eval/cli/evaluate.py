@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from .console import width
+from .gates import enforce, gate_options, gates_markdown, with_gates
 from .inputs import input_options
 from .outputs import as_json, deliver, json_option, output_option
 from .plots import Plot, plot_option, write_plots
@@ -17,6 +18,7 @@ from .sections import SectionedCommand
 @click.command("evaluate", cls=SectionedCommand)
 @click.argument("gt")
 @click.argument("det")
+@click.option("--name", metavar="TEXT", help="The model's name in tables. Default: that of DET.")
 @bootstrap_options("Add 95% intervals, from N resamples of the images; 1000 is usual.")
 @click.option(
     "--score-threshold",
@@ -35,11 +37,18 @@ from .sections import SectionedCommand
     f1="F1 against the score threshold",
     froc="recall against false positives per image",
 )
+@gate_options(
+    fail_under="Fail if the mAP is lower.",
+    baseline="The --json report of an earlier run, on the same ground truth and protocol.",
+    max_drop="Fail if the mAP is further below the baseline's. Default: 0.",
+    strict="Fail on any warning.",
+)
 @rule_options
 @input_options
 def command(
     gt: str,
     det: str,
+    name: str | None,
     bootstrap: int | None,
     seed: int,
     score_threshold: float | None,
@@ -49,6 +58,10 @@ def command(
     latex_file: str | None,
     curves_file: str | None,
     plots: list[Plot],
+    fail_under: float | None,
+    baseline: str | None,
+    max_drop: float | None,
+    strict: bool,
     **options: Any,
 ) -> None:
     """Score detections: AP for each class, and mAP.
@@ -60,6 +73,8 @@ def command(
       voc-eval evaluate VOCdevkit/VOC2007 results/
       voc-eval evaluate instances.json results.json --protocol coco
     """
+    if max_drop is not None and baseline is None:
+        raise click.UsageError("--max-drop needs --baseline REPORT.json.")
     from ..report import evaluation as report
     from ..scoring.evaluation import evaluate
 
@@ -73,6 +88,17 @@ def command(
         from ..analysis.detection_curves import counts_at
 
         cut = counts_at(result, score_threshold)
+    gates = None
+    if strict or fail_under is not None or baseline is not None:
+        from ..analysis.gates import check_gates
+
+        gates = check_gates(
+            result, fail_under=fail_under, baseline=baseline, max_drop=max_drop, strict=strict
+        )
+        result.warnings += gates.warnings
+
+    def markdown() -> str:
+        return report.to_markdown(result, intervals, cut, name) + gates_markdown(gates)
 
     def curves() -> str:
         from ..analysis.detection_curves import class_curves
@@ -81,12 +107,15 @@ def command(
         return points_csv(class_curves(result))
 
     deliver(
-        lambda: report.to_text(result, width(), intervals, cut),
+        lambda: report.to_text(result, width(), intervals, cut, name),
         result.warnings,
-        (json_file, lambda: as_json(report.to_dict(result, intervals, cut))),
+        (
+            json_file,
+            lambda: as_json(with_gates(report.to_dict(result, intervals, cut, name), gates)),
+        ),
         (csv_file, lambda: report.to_csv(result, intervals, cut)),
-        (markdown_file, lambda: report.to_markdown(result, intervals, cut)),
-        (latex_file, lambda: report.to_latex(result, method=Path(det).resolve().stem)),
+        (markdown_file, markdown),
+        (latex_file, lambda: report.to_latex(result, name or Path(det).resolve().stem, intervals)),
         (curves_file, curves),
     )
-    write_plots(plots, result, threshold=score_threshold)
+    enforce(gates, write_plots(plots, result, threshold=score_threshold))

@@ -21,6 +21,7 @@ _OPTIONS_THAT_READ = (
     "only_classes",
     "image_labels",
     "hierarchy",
+    "baseline",
 )
 
 
@@ -74,5 +75,6 @@ def _refuse_overwriting(targets: list[str]) -> None:
     for parameter in context.command.params:
         given = context.params.get(parameter.name or "")
         is_input = isinstance(parameter, click.Argument) or parameter.name in _OPTIONS_THAT_READ
-        if is_input and given and os.path.realpath(given) in places:
-            raise click.UsageError(f"An output would overwrite the input {given!r}.")
+        for path in given.values() if isinstance(given, dict) else [given]:
+            if is_input and path and os.path.realpath(path) in places:
+                raise click.UsageError(f"An output would overwrite the input {path!r}.")

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import click
 
+from ..errors import Notice
 from .console import complain
 from .rules import Command
 
@@ -43,9 +44,10 @@ def plot_option(**kinds: str) -> Callable[[Command], Command]:
     )
 
 
-def write_plots(plots: Sequence[Plot], subject: Any, **settings: Any) -> None:
+def write_plots(plots: Sequence[Plot], subject: Any, **settings: Any) -> list[Notice]:
+    """Draw the plots, and return the warnings that were printed about them."""
     if not plots:
-        return
+        return []
     # Notebooks name their own backend here, and matplotlib will not load if it is not installed.
     os.environ.pop("MPLBACKEND", None)
     from ..report.plots.figures import save
@@ -53,3 +55,4 @@ def write_plots(plots: Sequence[Plot], subject: Any, **settings: Any) -> None:
     notices = {notice.kind: notice for plot in plots for notice in save(subject, *plot, **settings)}
     for notice in notices.values():
         complain("warning", str(notice))
+    return list(notices.values())

@@ -5,6 +5,10 @@ from typing import Any
 import click
 
 
+class GateOption(click.Option):
+    section = "Gates, under which the exit status is 3"
+
+
 class RuleOption(click.Option):
     section = "Protocol"
 

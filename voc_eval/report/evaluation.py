@@ -1,14 +1,12 @@
 """A `Result` as a terminal table, Markdown, CSV and LaTeX."""
 
-import re
 from collections.abc import Callable
 from dataclasses import astuple, fields
 from typing import TYPE_CHECKING, Any
 
-from ..formats.layouts.voc_classes import SHORT_NAMES
 from ..scoring.result import ClassResult, Result
 from ..scoring.selection import reasons
-from .heading import heading, heading_text
+from .heading import heading, labelled
 from .table import (
     WIDTH,
     Table,
@@ -18,23 +16,11 @@ from .table import (
     markdown_text,
     paragraph,
     percent,
-    printable,
 )
 
 if TYPE_CHECKING:
     from ..analysis.bootstrap import Intervals
     from ..analysis.detection_curves import CutOff
-
-_LATEX_WORDS = {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",  # after the end of a row, these two would be read as its options
-    "*": "{*}",
-}
 
 
 def headline(result: Result, intervals: "Intervals | None" = None) -> str:
@@ -111,10 +97,14 @@ def _cut_off_columns(cut: "CutOff | None") -> dict[str, list[float]]:
 
 
 def to_dict(
-    result: Result, intervals: "Intervals | None" = None, cut: "CutOff | None" = None
+    result: Result,
+    intervals: "Intervals | None" = None,
+    cut: "CutOff | None" = None,
+    name: str | None = None,
 ) -> dict[str, Any]:
     added = {"bootstrap": intervals, "at_threshold": cut}
-    return result.to_dict() | {key: part.to_dict() for key, part in added.items() if part}
+    report = result.to_dict() | ({"name": name} if name else {})
+    return report | {key: part.to_dict() for key, part in added.items() if part}
 
 
 def to_text(
@@ -122,9 +112,10 @@ def to_text(
     width: int = WIDTH,
     intervals: "Intervals | None" = None,
     cut: "CutOff | None" = None,
+    name: str | None = None,
 ) -> str:
     blocks = [
-        heading_text(result, width),
+        labelled(heading(result, name), width),
         as_text(class_table(result, intervals), width),
         "\n".join(paragraph(line, width) for line in remarks(result)),
         *(as_text(table, width) for table in mean_tables(result)),
@@ -135,11 +126,15 @@ def to_text(
 
 
 def to_markdown(
-    result: Result, intervals: "Intervals | None" = None, cut: "CutOff | None" = None
+    result: Result,
+    intervals: "Intervals | None" = None,
+    cut: "CutOff | None" = None,
+    name: str | None = None,
 ) -> str:
+    lines = heading(result, name)
     blocks = [
         f"**{headline(result, intervals)}**\n",
-        "".join(f"- {label}: {markdown_text(text)}\n" for label, text in heading(result).items()),
+        "".join(f"- {label}: {markdown_text(text)}\n" for label, text in lines.items()),
         as_markdown(class_table(result, intervals)),
         *(f"{line}\n" for line in remarks(result)),
         *map(as_markdown, mean_tables(result)),
@@ -165,17 +160,11 @@ def to_csv(
     return as_csv(["class", *columns, *(f"ap@{iou:g}" for iou in by_iou), *ends], rows)
 
 
-def to_latex(result: Result, method: str) -> str:
+def to_latex(result: Result, method: str, intervals: "Intervals | None" = None) -> str:
     """The heading and the row of a paper's VOC table: the method, mAP, then each class."""
-    is_voc = SHORT_NAMES.keys() <= result.ap.keys()
-    names = [SHORT_NAMES.get(name, name) if is_voc else name for name in result.ap]
-    figures = [percent(ap, 1).replace("-", "--") for ap in (result.map, *result.ap.values())]
-    rows = [["Method", "mAP", *map(_latex_text, names)], [_latex_text(method), *figures]]
-    lines = [f"% {printable(result.protocol.describe())}", *(" & ".join(r) + r" \\" for r in rows)]
-    return "\n".join(lines) + "\n"
+    from . import latex
 
-
-def _latex_text(text: str) -> str:
-    return re.sub(
-        r"[\\~^<>|\[*&%$#_{}]", lambda hit: _LATEX_WORDS.get(hit[0], "\\" + hit[0]), printable(text)
-    )
+    ends = [intervals.map, *intervals.classes.values()] if intervals else []
+    row = latex.Row(method, [result.map, *result.ap.values()], ends)
+    lines = latex.lines(latex.class_heading(result.ap), [row])
+    return "\n".join([latex.comment(result.protocol.describe()), *lines]) + "\n"

@@ -4,9 +4,10 @@ from ..scoring.result import Result
 from .table import WIDTH, paragraph
 
 
-def heading(result: Result) -> dict[str, str]:
+def heading(result: Result, name: str | None = None) -> dict[str, str]:
     """Return what was scored and how, as labelled lines."""
     lines = {
+        "Model": name,
         "Protocol": result.protocol.describe(),
         "Ground truth": result.truth.source,
         "Detections": result.detections.source,

@@ -42,8 +42,8 @@ def narrowed(
                 if len(ids or ()) == len(truth.class_names)
                 else None
             )
-            truth = _of_classes(truth, names, category_ids=ids)
-            detections = _of_classes(detections, names)
+            truth = of_classes(truth, names, category_ids=ids)
+            detections = of_classes(detections, names)
     if protocol.class_agnostic:
         truth, detections = (
             _pooled(truth, protocol, category_ids=None),
@@ -74,7 +74,7 @@ def _label_of(name: str, truth: GroundTruth) -> int:
     )
 
 
-def _of_classes(side: Side, names: list[str], **changes: Any) -> Side:
+def of_classes(side: Side, names: list[str], **changes: Any) -> Side:
     label = positions_in(names, side.class_names)[side.label]
     rows = np.flatnonzero(label >= 0)
     return side._take(rows, class_names=names, label=frozen(label[rows]), **changes)

@@ -13,6 +13,7 @@ from ..errors import InputError, Notice
 from ..output import SCHEMA, data_frame, jsonable
 from ..protocol import Protocol
 from .ap import rule_of
+from .digest import digest
 from .figures import Figures, accumulate
 from .matching import Matcher, Matches
 from .ranking import Ranking
@@ -144,6 +145,7 @@ class Result:
             "protocol": self.protocol.to_dict(),
             "inputs": {
                 "ground_truth": self.truth.source,
+                "ground_truth_digest": digest(self.truth, self.protocol),
                 "detections": self.detections.source,
                 "images": len(self.truth.image_ids),
                 "skipped": dict(Counter(self.truth.skipped) + Counter(self.detections.skipped)),

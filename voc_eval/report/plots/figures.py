@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from ...analysis.detection_curves import class_curves, pooled_curve
+from ...analysis.leaderboard import Leaderboard
 from ...curves import Curve, RankedList
 from ...curves.classification import Classification
 from ...errors import Notice
@@ -21,7 +22,8 @@ from ...protocol import Protocol, rule_in_words
 from ...scoring.result import Result
 from .classes import bars_size, grid_size, plot_ap, plot_classes
 from .lettering import literal, shortened, without_font
-from .lines import plot_f1, plot_froc, plot_pr, plot_roc, size_for
+from .lines import MOST_NAMED, legend_columns, plot_f1, plot_froc, plot_pr, plot_roc, size_for
+from .models import draw_map, draw_pr
 from .style import PANEL
 
 _STYLE: dict[Any, Any] = {
@@ -35,7 +37,10 @@ _DPI, _MOST_PIXELS = 200, 5000
 
 
 def save(
-    subject: RankedList | Classification | Result, kind: str, path: str, **settings: Any
+    subject: RankedList | Classification | Result | Leaderboard,
+    kind: str,
+    path: str,
+    **settings: Any,
 ) -> list[Notice]:
     """Draw a figure in our own style, whatever the user's matplotlibrc says, and write it."""
     suffix, picture = Path(path).suffix[1:].lower(), io.BytesIO()
@@ -103,7 +108,7 @@ def _of_detections(
 ) -> Figure:
     """Bars show the result's own AP. Curves are those of its lowest IoU threshold."""
     protocol, iou = result.protocol, result.protocol.iou[0]
-    name = f"{protocol.name}{' (changed)' if protocol.departures else ''}"
+    name = _name_of(protocol)
     if kind == "ap":
         return _ap_bars(result.ap, result.map, f"{name}, {rule_in_words('iou', protocol.iou)}")
     curves, caption = class_curves(result), f"{name}, IoU {iou:g}"
@@ -117,6 +122,25 @@ def _of_detections(
         plot_froc(drawn, ax, pooled=pooled_curve(result))
     _caption(ax, title, caption)
     return figure
+
+
+@figure_of.register
+def _of_models(board: Leaderboard, kind: str) -> Figure:
+    protocol, count = board.protocol, len(board.models)
+    if kind == "map":
+        figure, ax = _panel((5.4, 1.1 + 0.22 * count))
+        draw_map(board, ax)
+        _caption(ax, f"{_name_of(protocol)}, {rule_in_words('iou', protocol.iou)}")
+        return figure
+    figure, ax = _panel((PANEL[0] + 2.2 * legend_columns(min(count, MOST_NAMED + 1)), PANEL[1]))
+    draw_pr(board, ax)
+    title = _one_or_all(board.models[0].ap)[1] or "Mean over the classes"
+    _caption(ax, title, f"{_name_of(protocol)}, IoU {protocol.iou[0]:g}")
+    return figure
+
+
+def _name_of(protocol: Protocol) -> str:
+    return f"{protocol.name}{' (changed)' if protocol.departures else ''}"
 
 
 def _pr_of_classes(

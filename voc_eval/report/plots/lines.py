@@ -1,6 +1,6 @@
 """Curves on one pair of axes. Each function takes one curve, or several by name."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -255,13 +255,21 @@ def _overlay(
         handles += ax.plot([], [], color=BLUE, linewidth=0.6)
         labels += [f"each of {len(lines):,} classes"]
     if legend and handles:
-        beside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
-        columns = -(-len(handles) // _LEGEND_ROWS)
-        # The names go in afterwards: a legend drops those that start with an underscore.
-        box = ax.legend(handles, ["-"] * len(handles), ncols=columns, fontsize="small", **beside)
-        for text, label in zip(box.get_texts(), labels, strict=True):
-            text.set(text=label, **literal(curves))
+        legend_beside(ax, handles, labels)
     return ax
+
+
+def legend_beside(ax: Axes, handles: Sequence[Any], labels: Sequence[str]) -> None:
+    beside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
+    columns = legend_columns(len(handles))
+    # The names go in afterwards: a legend drops those that start with an underscore.
+    box = ax.legend(handles, ["-"] * len(handles), ncols=columns, fontsize="small", **beside)
+    for text, label in zip(box.get_texts(), labels, strict=True):
+        text.set(text=label, **literal(labels))
+
+
+def legend_columns(entries: int) -> int:
+    return -(-entries // _LEGEND_ROWS)
 
 
 def _with_legend(ax: Axes) -> Axes:

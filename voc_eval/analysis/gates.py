@@ -1,0 +1,153 @@
+"""`check_gates`: whether a result is good enough to pass a build."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, NamedTuple
+
+from ..errors import InputError, Notice, warn
+from ..formats.options import bad_option
+from ..output import counted
+from ..scoring.result import Result, require_results
+from .baseline import Stored, read_baseline, require_comparable
+
+_SLACK = 1e-9  # points; 100 * 0.29 is below 29
+
+
+class Gate(NamedTuple):
+    name: str  # fail-under, max-drop or strict
+    passed: bool
+    message: str
+
+
+@dataclass(frozen=True)
+class Gates:
+    """The gates that were asked for, and how each went. It is true if all passed."""
+
+    checks: tuple[Gate, ...]
+    warnings: tuple[Notice, ...] = ()  # about the gates themselves
+
+    @property
+    def passed(self) -> bool:
+        return all(gate.passed for gate in self.checks)
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return what the JSON report holds under `gates`."""
+        return {"passed": self.passed, "checks": [gate._asdict() for gate in self.checks]}
+
+
+def check_gates(
+    result: Result,
+    *,
+    fail_under: float | None = None,
+    baseline: Stored | None = None,
+    max_drop: float | None = None,
+    strict: bool = False,
+) -> Gates:
+    """Hold a result to the gates of the command line, in their units: percent and points.
+
+    Figures are compared unrounded, and an undefined mAP passes no gate.
+
+    Args:
+        result: What `evaluate` returned.
+        fail_under: The lowest mAP that passes, in percent.
+        baseline: An earlier run: the path of its JSON report, that report, or its `Result`.
+        max_drop: How many points the mAP may lie below the baseline's. The default is 0.
+        strict: Whether any of the result's warnings fails.
+
+    Returns:
+        `Gates`, which is true if all passed. Its `checks` say why, or why not.
+
+    Raises:
+        InputError: If the baseline is unreadable, or of another protocol or ground truth.
+
+    Example:
+        >>> from voc_eval import Detections, GroundTruth, evaluate
+        >>> tables = dict(image_ids=["a"], class_names=["cat"], image=[0, 0], label=[0, 0])
+        >>> truth = GroundTruth(**tables, boxes=[[10, 10, 50, 50], [60, 60, 90, 90]])
+        >>> found = Detections(**tables, boxes=[[12, 9, 51, 48], [1, 7, 9, 80]], score=[0.9, 0.1])
+        >>> gates = check_gates(evaluate(truth, found, "voc2012"), fail_under=60)
+        >>> gates.passed, gates.checks[0].message
+        (False, 'mAP 50.00 is under 60')
+    """
+    require_results(result)
+    check_limits(fail_under, max_drop)
+    before, remark = None, ""
+    if baseline is not None:
+        require_comparable(stored := read_baseline(baseline), result)
+        before = stored.map
+        if not stored.has_digest:
+            remark = ". The baseline has no digest, so its ground truth is known by counts alone"
+    elif max_drop is not None:
+        cause = "--max-drop has nothing to measure a drop from"
+        raise InputError(cause, remedy="Give --baseline REPORT.json.", kind="bad-option")
+    gates = judge(result.map, result.warnings, fail_under, before, max_drop, strict, remark)
+    warn(gates.warnings)
+    return gates
+
+
+def check_limits(fail_under: float | None, max_drop: float | None) -> None:
+    for name, value in (("fail_under", fail_under), ("max_drop", max_drop)):
+        if value is not None and not (isinstance(value, Real) and 0 <= float(value) <= 100):
+            raise bad_option(name, value, "Give points of mAP, from 0 to 100.")
+
+
+def judge(
+    mean_ap: float,
+    warnings: Iterable[Notice],
+    fail_under: float | None = None,
+    before: float | None = None,
+    max_drop: float | None = None,
+    strict: bool = False,
+    remark: str = "",
+) -> Gates:
+    """Hold an mAP to the limits. `before` is the baseline's, and `remark` is about that."""
+    checks, doubts = [], []
+    if fail_under is not None:
+        checks.append(_floor(100 * mean_ap, fail_under))
+        if 0 < fail_under < 1 <= 100 * mean_ap:
+            message = f"--fail-under is in percent, so {fail_under:g} passes almost anything"
+            doubts.append(Notice("gate-units", f"{message}. Is {100 * fail_under:g} meant?"))
+    if before is not None:
+        gate = _drop(100 * mean_ap, 100 * before, max_drop or 0)
+        checks.append(gate._replace(message=gate.message + remark))
+    if strict:
+        checks.append(no_warnings([*warnings, *doubts]))
+    if math.isnan(mean_ap):
+        checks = [Gate(gate.name, False, "the mAP is undefined") for gate in checks]
+    return Gates(tuple(checks), tuple(doubts))
+
+
+def no_warnings(warnings: Sequence[Notice]) -> Gate:
+    kinds = ", ".join(dict.fromkeys(notice.kind for notice in warnings))
+    message = f"{counted(len(warnings), 'warning')} ({kinds})" if warnings else "no warnings"
+    return Gate("strict", not warnings, message)
+
+
+def _floor(points: float, least: float) -> Gate:
+    passed = points >= least - _SLACK
+    verb = "reaches" if passed else "is under"
+    return Gate("fail-under", passed, f"mAP {_beside(points, least)} {verb} {least:.12g}")
+
+
+def _drop(points: float, before: float, most: float) -> Gate:
+    if math.isnan(before):
+        return Gate("max-drop", False, "the baseline's mAP is undefined")
+    drop = before - points
+    change = f"mAP went from {before:.2f} to {points:.2f}"
+    if drop <= _SLACK:
+        return Gate("max-drop", True, f"{change}, which is no drop")
+    message = f"{change}, a drop of {_beside(drop, most)} points; the limit is {most:.12g}"
+    return Gate("max-drop", drop <= most + _SLACK, message)
+
+
+def _beside(value: float, limit: float) -> str:
+    """Show two decimals, or as many as it takes to stay on the same side of the limit."""
+    digits = 2
+    while abs(value - limit) > _SLACK and (round(value, digits) - limit) * (value - limit) <= 0:
+        digits += 1
+    return f"{value:.{digits}f}"

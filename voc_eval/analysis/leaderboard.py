@@ -1,0 +1,324 @@
+"""`rank`: many models in one table, and which of their differences are more than chance."""
+
+import gc
+import math
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from ..errors import InputError, Notice, warn
+from ..formats.load import Found, Truth
+from ..formats.problems import within_memory
+from ..kernels.arrays import Floats
+from ..keywords import Keywords, Unpack, spelled_out
+from ..output import SCHEMA, counted, jsonable
+from ..progress import track
+from ..protocol import Protocol
+from ..scoring.result import Result
+from .bootstrap import (
+    FEWEST_IMAGES,
+    ROUNDING,
+    Interval,
+    chance_bar,
+    check_settings,
+    deviations,
+    images_with_objects,
+    interval_of,
+    interval_of_difference,
+    resample,
+    rests_on_rare_classes,
+    sampling_caveats,
+    settings,
+)
+from .contest import Contest
+from .detection_curves import class_curves
+from .model_names import named
+
+if TYPE_CHECKING:
+    import pandas
+
+RECALL = np.linspace(0, 1, 201)
+_FEWEST_DEFINED = 50  # resamples in which both of a pair have an mAP, for it to have a winner
+
+
+@dataclass(frozen=True)
+class RankedModel:
+    """One model's figures. Low and high bound the mAP's 95% interval."""
+
+    name: str
+    map: float
+    low: float
+    high: float
+    rank: int | None  # by mAP, from 1; equal figures share one, and an undefined mAP has none
+    summary: dict[str, float]
+    ap: dict[str, float]
+    ap_intervals: dict[str, Interval]
+    source: str
+    # At each of RECALL: the mean over the classes of interpolated precision, at the lowest IoU.
+    precision: Floats = field(repr=False, compare=False)
+
+    @property
+    def interval(self) -> Interval:
+        return Interval(self.low, self.high)
+
+    def to_dict(self) -> dict[str, Any]:
+        main = {key: getattr(self, key) for key in ("name", "map", "low", "high", "rank", "source")}
+        classes = {c: {"ap": ap, **vars(self.ap_intervals[c])} for c, ap in self.ap.items()}
+        return main | ({"summary": self.summary} if self.summary else {}) | {"classes": classes}
+
+
+@dataclass(frozen=True)
+class Pair:
+    """The mAP of `b` minus that of `a`, as `compare` gives it. `b` stands higher in the table."""
+
+    a: str
+    b: str
+    difference: float
+    low: float  # these two bound a 95% interval for this pair alone
+    high: float
+    winner: str | None  # a name, after allowing for the number of pairs
+
+
+@dataclass(frozen=True, repr=False)
+class Leaderboard:
+    """What `rank` found. Figures are fractions, and what is undefined is NaN."""
+
+    models: tuple[RankedModel, ...]  # best first
+    pairs: tuple[Pair, ...]
+    refused: dict[str, str]  # by name: why the model could not be scored
+    verdict: str
+    protocol: Protocol
+    ground_truth: str  # what was read, in words
+    resamples: int
+    seed: int
+    warnings: tuple[Notice, ...]
+
+    def __repr__(self) -> str:
+        return f"<Leaderboard: {counted(len(self.models), 'model')}. {self.verdict}>"
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the JSON report."""
+        report = {
+            "schema": SCHEMA,
+            "protocol": self.protocol.to_dict(),
+            "ground_truth": self.ground_truth,
+            "bootstrap": settings(self.resamples, self.seed),
+            "verdict": self.verdict,
+            "models": [model.to_dict() for model in self.models],
+            "pairs": [vars(pair) for pair in self.pairs],
+            "refused": [{"name": name, "error": error} for name, error in self.refused.items()],
+            "warnings": [notice.to_dict() for notice in self.warnings],
+        }
+        return dict(jsonable(report))
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """Return a row for each scored model, by name and best first. It needs pandas.
+
+        The columns are `rank`, `map`, `low`, `high`, the protocol's summary, and `ap:CLASS`.
+        """
+        import pandas
+
+        columns, rows = self._records()
+        return pandas.DataFrame(rows, columns=columns).set_index("name")
+
+    def _records(self) -> tuple[list[str], list[list[Any]]]:
+        columns = ["name", "rank", "map", "low", "high"]
+        rows = [
+            [*(getattr(m, key) for key in columns), *m.summary.values(), *m.ap.values()]
+            for m in self.models
+        ]
+        for model in self.models[:1]:
+            columns += [*model.summary, *(f"ap:{name}" for name in model.ap)]
+        return columns, rows
+
+
+class _Entry(NamedTuple):
+    """All that is kept of a model. Nothing here grows with its detections."""
+
+    model: RankedModel
+    drawn: Floats  # its mAP in each resample
+    warnings: tuple[Notice, ...]
+    images: int  # that hold an object that counts
+    too_narrow: bool
+
+
+@spelled_out
+def rank(
+    truth: Truth,
+    models: Mapping[str, Found] | Sequence[Found],
+    protocol: str | Protocol | None = None,
+    *,
+    resamples: int = 1000,
+    seed: int = 0,
+    **options: Unpack[Keywords],
+) -> Leaderboard:
+    """Score many models on the same images, classes and resamples, and say which are better.
+
+    The ground truth is read once, and the models one at a time. One that cannot be scored is
+    listed in `.refused` with a warning, and stops no other.
+
+    Args:
+        truth: The ground truth, as `evaluate` takes it.
+        models: Detections by name, each as `evaluate` takes them. In a list, paths are named
+            after the part in which they differ.
+        protocol: A preset's name or a `Protocol`, with the default of `evaluate`.
+        resamples: How many resamples of the images give the intervals; 100 or more.
+        seed: Fixes the resamples.
+        **options: The rules and reading options of `evaluate`, for all models alike.
+
+    Returns:
+        A `Leaderboard`: the models, best first, and for each pair whether one is better by more
+        than the choice of test images explains, allowing for the number of pairs.
+
+    Raises:
+        InputError: For a fault in the ground truth or the options.
+
+    Example:
+        >>> from voc_eval import Detections, GroundTruth
+        >>> cats = dict(image_ids=range(40), class_names=["cat"], image=range(40), label=[0] * 40)
+        >>> hit, miss = [10, 10, 50, 50], [60, 60, 90, 90]
+        >>> truth = GroundTruth(**cats, boxes=[hit] * 40)
+        >>> def model(hits):
+        ...     boxes = [hit] * hits + [miss] * (40 - hits)
+        ...     return Detections(**cats, boxes=boxes, score=[0.1] * 40)
+        >>> board = rank(truth, {"old": model(20), "new": model(38), "best": model(39)}, "voc2012")
+        >>> [(row.rank, row.name, round(row.map, 3)) for row in board.models]
+        [(1, 'best', 0.975), (2, 'new', 0.95), (3, 'old', 0.5)]
+        >>> [(pair.b, pair.a) for pair in board.pairs if pair.winner]
+        [('best', 'old'), ('new', 'old')]
+    """
+    if isinstance(models, str | os.PathLike) or not isinstance(models, Mapping | Sequence):
+        raise TypeError("models must be a list of detections, or a dict of them by name")
+    if not models:
+        raise InputError("there is no model to rank", remedy="Give one or more.")
+    check_settings(resamples, seed)
+    sources = dict(models) if isinstance(models, Mapping) else named(models)
+    contest, entries, refused = Contest(truth, sources, protocol, options), [], {}
+    for name in track(sources, "Scoring models", len(sources)):
+        try:
+            with within_memory(sources[name]):
+                entries.append(_entry(contest, name, resamples, seed))
+        except InputError as error:
+            refused[str(name)] = str(error)
+        gc.collect(0)  # the command turns the collector off, and a cycle may hold a model's boxes
+
+    # Sorted by name too, so that the order of the arguments changes nothing.
+    entries.sort(key=lambda e: (-np.nan_to_num(e.model.map, nan=-1), e.model.name))
+    maps = np.array([entry.model.map for entry in entries])
+    ranked = tuple(
+        replace(e.model, rank=None if np.isnan(own) else 1 + int((maps > own + ROUNDING).sum()))
+        for e, own in zip(entries, maps, strict=True)
+    )
+    pairs = _pairs([entry for entry in entries if not math.isnan(entry.model.map)])
+    warnings = tuple(_warnings(entries, refused))
+    warn(warnings)
+    return Leaderboard(
+        models=ranked,
+        pairs=pairs,
+        refused=refused,
+        verdict=_verdict(entries, pairs),
+        protocol=contest.protocol,
+        ground_truth=contest.truth.source,
+        resamples=resamples,
+        seed=seed,
+        warnings=warnings,
+    )
+
+
+def _entry(contest: Contest, name: str, resamples: int, seed: int) -> _Entry:
+    result = contest.score(name)
+    (drawn,) = resample([result], resamples, seed)
+    ap, ends = {c: result.ap[c] for c in contest.classes}, interval_of(drawn.map, result.map)
+    model = RankedModel(
+        name=str(name),
+        map=result.map,
+        low=ends.low,
+        high=ends.high,
+        rank=None,
+        summary=result.summary,
+        ap=ap,
+        ap_intervals={c: interval_of(drawn.ap[:, label], ap[c]) for label, c in enumerate(ap)},
+        source=result.detections.source,
+        precision=_mean_precision(result),
+    )
+    images, by_class = images_with_objects(result)
+    warnings = (*result.warnings, *sampling_caveats(result, drawn.map, images, by_class))
+    return _Entry(model, drawn.map, warnings, images, rests_on_rare_classes(by_class))
+
+
+def _mean_precision(result: Result) -> Floats:
+    rows = [
+        np.append(np.nan_to_num(curve.interpolated), 0)[
+            curve.recall.searchsorted(RECALL - ROUNDING)
+        ]
+        for curve in class_curves(result).values()
+        if curve.positives
+    ]
+    return np.asarray(np.mean(rows, axis=0)) if rows else np.full(len(RECALL), np.nan)
+
+
+def _pairs(entries: Sequence[_Entry]) -> tuple[Pair, ...]:
+    """Test all pairs at once, as `compare` does classes: against the largest deviation of any."""
+    if len(entries) < 2:
+        return ()
+    drawn = np.column_stack([entry.drawn for entry in entries])
+    drawn = drawn[np.count_nonzero(~np.isnan(drawn), axis=1) > 1]
+    largest, errors = np.zeros(len(drawn)), []
+    for b in range(len(entries) - 1):  # in rows, as hundreds of models make too many pairs to hold
+        leads = drawn[:, [b]] - drawn[:, b + 1 :]
+        tested = np.count_nonzero(~np.isnan(leads), axis=0) >= _FEWEST_DEFINED
+        errors.append(np.full(len(tested), np.nan))
+        if tested.any():
+            errors[b][tested], most = deviations(leads[:, tested])
+            largest = np.maximum(largest, most)
+    images = entries[0].images
+    # With one pair there is nothing to allow for, and its interval decides, as in `compare`.
+    several = len(entries) > 2 and len(drawn) > 0
+    bar = chance_bar(largest, np.array(max(images, 2))) if several else 0
+    pairs = []
+    for b, row in enumerate(errors):
+        for a, error in enumerate(row, b + 1):
+            lower, higher = entries[a].model, entries[b].model
+            lead = higher.map - lower.map
+            ends = interval_of_difference(drawn[:, b] - drawn[:, a], lead)
+            clear = images >= FEWEST_IMAGES and ends.low > ROUNDING and lead > bar * error
+            winner = higher.name if clear else None
+            pairs.append(Pair(lower.name, higher.name, lead, ends.low, ends.high, winner))
+    return tuple(pairs)
+
+
+def _verdict(entries: Sequence[_Entry], pairs: Sequence[Pair]) -> str:
+    if not entries:
+        return "No model could be scored."
+    if not pairs:
+        return "Fewer than two models have an mAP, so there is nothing to compare."
+    if entries[0].images < FEWEST_IMAGES:
+        return "There are too few images to name a winner."
+    if not (clear := sum(pair.winner is not None for pair in pairs)):
+        return "These images do not show that any model is better than another."
+    best = entries[0].model.name
+    if level := [pair.a for pair in pairs if pair.b == best and pair.winner is None]:
+        listed = ", ".join(level[:5]) + f" and {len(level) - 5} more" * (len(level) > 5)
+        verdict = f"{best} leads, but these images do not show that it is better than {listed}."
+    else:
+        verdict = f"{best} beats {'every other model' if pairs[1:] else pairs[0].a}."
+    if pairs[1:]:
+        verdict += f" The difference is clear in {clear:,} of the {len(pairs):,} pairs."
+    doubt = " But rare classes make the intervals too narrow, so distrust a close win."
+    return verdict + doubt * entries[0].too_narrow
+
+
+def _warnings(entries: Sequence[_Entry], refused: Mapping[str, str]) -> Iterator[Notice]:
+    """Give once what holds for every model, and say whose the rest is."""
+    counts = Counter(notice for entry in entries for notice in dict.fromkeys(entry.warnings))
+    yield from (notice for notice, count in counts.items() if count == len(entries))
+    for entry in entries:
+        for notice in entry.warnings:
+            if counts[notice] < len(entries):
+                yield replace(notice, message=f"Model {entry.model.name}: {notice.message}")
+    if refused:
+        yield Notice.about("refused-model", "Models could not be scored, and have no rank", refused)

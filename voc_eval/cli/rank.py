@@ -1,0 +1,94 @@
+"""voc-eval rank"""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from .console import complain, width
+from .gates import enforce, gate_options, gates_markdown, with_gates
+from .inputs import input_options
+from .outputs import as_json, deliver, json_option, output_option
+from .plots import Plot, plot_option, write_plots
+from .resampling import bootstrap_options
+from .rules import rule_options
+from .sections import SectionedCommand
+
+
+def _split(text: str) -> tuple[str | None, str]:
+    """Split NAME=PATH. Either may hold an equals sign, as in runs/lr=0.1."""
+    if "=" not in text or os.path.lexists(text):
+        return None, text
+    splits = [(text[:at], text[at + 1 :]) for at, char in enumerate(text) if char == "="]
+    return next((split for split in splits if os.path.lexists(split[1])), splits[0])
+
+
+def _by_name(context: click.Context, _: click.Parameter, given: Sequence[str]) -> dict[str, str]:
+    from ..analysis.model_names import named
+
+    splits = [_split(text) for text in given]
+    if not all(path for _, path in splits):  # or it would stand for the working folder
+        raise click.BadParameter("A model's path is empty.")
+    return named([path for _, path in splits], [name for name, _ in splits])
+
+
+@click.command("rank", cls=SectionedCommand)
+@click.argument("gt")
+@click.argument("models", metavar="[NAME=]DET...", nargs=-1, required=True, callback=_by_name)
+@bootstrap_options("The number of resamples. Default: 1000.", default=1000)
+@json_option
+@output_option("csv", "a row for each model as CSV")
+@output_option("markdown", "the tables as Markdown")
+@output_option("latex", "a table for a paper, with the best in bold")
+@click.option("--latex-intervals", is_flag=True, help="Put the 95% intervals in that table.")
+@plot_option(pr="each model's PR curve", map="each model's mAP with its interval")
+@gate_options(strict="Fail on any warning, and so on a refused model.")
+@rule_options
+@input_options
+def command(
+    gt: str,
+    models: dict[str, str],
+    bootstrap: int,
+    seed: int,
+    json_file: str | None,
+    csv_file: str | None,
+    markdown_file: str | None,
+    latex_file: str | None,
+    latex_intervals: bool,
+    plots: list[Plot],
+    strict: bool,
+    **options: Any,
+) -> None:
+    """Put many models in one table, and say which differences are real.
+
+    All are scored on the same images, classes and resamples. A model without a NAME is named after
+    the part of its path that differs. One that cannot be scored is listed with its cause, and
+    stops no other; the exit status is 1 only if none can.
+
+    \b
+      voc-eval rank VOCdevkit/VOC2007 runs/*/results --latex table.tex
+      voc-eval rank instances.json Baseline=a.json Ours=b.json --protocol coco
+    """
+    if latex_intervals and latex_file is None:
+        raise click.UsageError("--latex-intervals needs --latex.")
+    from ..analysis.gates import judge
+    from ..analysis.leaderboard import rank
+    from ..report import leaderboard as report
+
+    board = rank(gt, models, resamples=bootstrap, seed=seed, **options)
+    last = board.models[-1].map if board.models else float("nan")  # undefined if any is
+    gates = judge(last, board.warnings, strict=strict)
+    deliver(
+        lambda: report.to_text(board, width()),
+        board.warnings,
+        (json_file, lambda: as_json(with_gates(board.to_dict(), gates))),
+        (csv_file, lambda: report.to_csv(board)),
+        (markdown_file, lambda: report.to_markdown(board) + gates_markdown(gates)),
+        (latex_file, lambda: report.to_latex(board, latex_intervals)),
+    )
+    if not board.models:
+        for name, error in board.refused.items():
+            complain("error", f"{name}: {error}")
+        click.get_current_context().exit(1)
+    enforce(gates, write_plots(plots, board))
