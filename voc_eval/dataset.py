@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import repeat
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, TypeVar, get_args
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,14 +23,32 @@ Rows = NDArray[np.integer[Any]]
 IGNORE = 1  # LVIS's `ignore`, or no labelled keypoint
 ID_ZERO = 2
 
+# By id. A stranger's array may be read-only, and still change through another view of its memory.
+_FROZEN: WeakValueDictionary[int, NDArray[Any]] = WeakValueDictionary()
+
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:
     """Mark an array that nobody will write to again, so that a data set need not copy it."""
     array.flags.writeable = False
+    _FROZEN[id(array)] = array
     return array
 
 
-class Shapes(ABC):
+class ReadOnly:
+    """A dataclass whose arrays cannot be written to, as kernels trust them. So is its copy."""
+
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            for part in value if hasattr(value, "_fields") else [value]:
+                if isinstance(part, np.ndarray):
+                    frozen(part)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()
+
+
+class Shapes(ReadOnly, ABC):
     """A shape beside each box, in pixels. `voc_eval.shapes` has a file for each kind."""
 
     iou_types: ClassVar[tuple[str, ...]]
@@ -45,7 +64,7 @@ class Shapes(ABC):
     def area(self) -> NDArray[np.float64] | None:
         """None if the shapes enclose nothing."""
 
-    def require_alike(  # noqa: B027 (rotated boxes always are)
+    def require_alike(
         self, image: NDArray[np.int32], truth: "GroundTruth", protocol: Protocol
     ) -> None:
         """Refuse detections, which lie in these images, if they cannot be held to the objects."""
@@ -74,7 +93,7 @@ class Shapes(ABC):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class _BoxTable:
+class _BoxTable(ReadOnly):
     _COLUMNS: ClassVar[tuple[str, ...]] = ("image", "label", "boxes", "area", "_rounding")
 
     image_ids: Sequence[str]  # every image that is scored, those without a box too
@@ -111,6 +130,11 @@ class _BoxTable:
         if self._rounding is not None and len(self._rounding) != len(self):
             object.__setattr__(self, "_rounding", None)
 
+    def _checked(self: Table) -> Table:
+        """Return this, or a checked copy if a caller has made a column writable."""
+        columns = (column for column in vars(self).values() if isinstance(column, np.ndarray))
+        return replace(self) if any(column.flags.writeable for column in columns) else self
+
     def _take(self: Table, rows: Rows, **changes: Any) -> Table:
         columns = {name: getattr(self, name) for name in self._COLUMNS}
         taken: dict[str, Any] = {
@@ -146,14 +170,11 @@ class _BoxTable:
         self, name: str, dtype: type, shape: tuple[int, ...], finite: bool = False
     ) -> None:
         given = getattr(self, name)
+        ours = _FROZEN.get(id(given)) is given is not None and not given.flags.writeable
         try:
-            column: NDArray[Any] = np.asarray(given, dtype, order="C")
+            column: NDArray[Any] = (np.asarray if ours else np.array)(given, dtype, order="C")
         except (TypeError, ValueError) as error:
             raise InputError(f"{name} is not an array of numbers: {error}") from error
-        ours = column.flags.owndata and (column is not given or not column.flags.writeable)
-        # A read-only view may still change under us, which for codes would be out of bounds.
-        if not ours and (column.flags.writeable or dtype is np.int32):
-            column = column.copy()
         if shape[0] == -1:
             shape = (column.size // shape[1], *shape[1:])
         if column.shape != shape and (column.size or shape[0]):
@@ -174,6 +195,7 @@ class Origin(NamedTuple):
     left_out: Sequence[str] = ()  # ids and file names of the annotated images that are not scored
     former_names: Sequence[str] | None = None  # per image: before an export renamed it
     root_category: str = ""
+    path: str = ""  # with links resolved; empty for data from memory
 
 
 class ImageLabels(NamedTuple):
@@ -227,14 +249,16 @@ class GroundTruth(_BoxTable):
         for flag in ("difficult", "crowd"):
             if not np.size(getattr(self, flag)):
                 object.__setattr__(self, flag, np.zeros(len(self), bool))
-            if np.asarray(getattr(self, flag)).dtype.kind not in "biuf":
-                raise InputError(f"{flag} holds text or None", remedy="Give True and False.")
+            flags = np.asarray(getattr(self, flag))
+            if flags.dtype.kind not in "biuf" or not np.isfinite(flags).all():
+                raise InputError(f"{flag} holds text, None or NaN", remedy="Give True and False.")
             self._keep_column(flag, np.bool_, (len(self),))
 
         if self._marks is not None and len(self._marks) != len(self):  # a caller took some rows
             message = "The ground truth was cut after loading, and lost its `ignore` and id 0 marks"
             object.__setattr__(self, "warnings", (*self.warnings, Notice("lost-marks", message)))
             object.__setattr__(self, "_marks", None)
+        ReadOnly.__post_init__(self)
 
     def _marked(self, mark: int) -> NDArray[np.bool_]:
         return np.zeros(len(self), bool) if self._marks is None else self._marks & mark != 0
@@ -267,6 +291,7 @@ class Detections(_BoxTable):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._keep_column("score", np.float64, (len(self),), finite=True)
+        ReadOnly.__post_init__(self)
 
 
 Side = TypeVar("Side", GroundTruth, Detections)
@@ -277,6 +302,7 @@ def pair(truth: GroundTruth, detections: Detections) -> tuple[GroundTruth, Detec
 
     Classes that only the detections have come last. Pairing a pair changes nothing.
     """
+    truth, detections = truth._checked(), detections._checked()
     if detections.image_ids != truth.image_ids:
         detections = _on_images(detections, truth.image_ids)
     if detections.class_names != truth.class_names:

@@ -1,9 +1,13 @@
 """Writing files whole or not at all, and values that JSON can hold."""
 
+import errno
 import math
 import os
+import signal
+import stat
+import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -13,28 +17,71 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 SCHEMA = 1  # the format version of every JSON report
+_STOPPING = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
 @contextmanager
 def atomic_file(path: str | os.PathLike[str], mode: int = 0o666) -> Iterator[BinaryIO]:
     """Open a file that takes the place of `path` only once it is complete."""
-    try:
-        is_stream = os.fspath(path).startswith(("/dev/std", "/dev/fd/"))
-        if is_stream or (Path(path).exists() and not Path(path).is_file()):
-            # A pipe or a device is written to, never replaced.
+    with _naming(path):
+        if (target := file_to_replace(path)) is None:
             with Path(path).open("ab") as stream:
                 yield stream
             return
-        target = Path(path).resolve()
-        draft = target.with_name(f".{os.urandom(8).hex()}.part")
-        try:
+        with _removed_in_the_end(target.with_name(f".{os.urandom(8).hex()}.part")) as draft:
             with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as stream:
                 yield stream
             if target.exists():
                 draft.chmod(target.stat().st_mode & 0o777)
             draft.replace(target)
-        finally:
+
+
+def file_to_replace(path: str | os.PathLike[str]) -> Path | None:
+    """Refuse a place that cannot be written. None is a pipe or a device, which is only added to."""
+    if os.fspath(path).startswith(("/dev/std", "/dev/fd/")):
+        return None
+    with _naming(path):
+        target = Path(os.path.realpath(path))
+        try:
+            mode = Path(path).stat().st_mode
+        except FileNotFoundError:
+            target.parent.stat()
+            return target
+        if stat.S_ISDIR(mode):
+            raise OSError(errno.EISDIR, "it is a folder")
+        if not (mode & 0o222 and os.access(path, os.W_OK)):  # renaming over it would succeed
+            raise OSError(errno.EACCES, "it is read-only")
+        return target if stat.S_ISREG(mode) else None
+
+
+@contextmanager
+def _removed_in_the_end(draft: Path) -> Iterator[Path]:
+    """Remove a file on leaving, and before dying of a signal, which runs no `finally`."""
+
+    def remove_and_die(number: int, frame: object) -> None:
+        with suppress(OSError):  # Windows keeps a file that is open
+            draft.unlink()
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    fatal = [number for number in _STOPPING if signal.getsignal(number) == signal.SIG_DFL]
+    fatal = fatal if threading.current_thread() is threading.main_thread() else []
+    try:
+        for number in fatal:
+            signal.signal(number, remove_and_die)
+        yield draft
+    finally:
+        try:
             draft.unlink(missing_ok=True)
+        finally:
+            for number in fatal:
+                signal.signal(number, signal.SIG_DFL)
+
+
+@contextmanager
+def _naming(path: str | os.PathLike[str]) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise InputError(
             f"cannot write the file: {error.strerror or error}",
@@ -46,7 +93,11 @@ def atomic_file(path: str | os.PathLike[str], mode: int = 0o666) -> Iterator[Bin
 
 def write_text(path: str | os.PathLike[str], text: str) -> None:
     with atomic_file(path) as stream:
-        stream.write(text.encode("utf-8", "backslashreplace"))
+        stream.write(encoded(text))
+
+
+def encoded(text: str) -> bytes:
+    return text.encode("utf-8", "backslashreplace")  # a file's name may hold a lone surrogate
 
 
 def jsonable(value: Any) -> Any:

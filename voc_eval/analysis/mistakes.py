@@ -8,6 +8,7 @@ from ..kernels.arrays import Codes, Flags, Floats, Floats2D, Indices, Longs, Lon
 from ..kernels.matching import NOBODY
 from ..kernels.neighbours import OTHER, OWN, find_neighbours
 from ..kernels.overlaps import Objects, Ranked
+from ..kernels.threads import paced
 from ..scoring.geometry import Measure
 from ..scoring.matching import Matches, Outcome
 from ..scoring.pairs import find_pairs
@@ -89,15 +90,15 @@ def _neighbours(
     objects, first = group(objects, truth.image, len(truth.image_ids))
     nearest, overlaps = np.full((2, len(rows)), NOBODY, np.int64), np.zeros((2, len(rows)))
     if result.protocol.iou_type == "bbox":
-        find_neighbours(
+        sides = (
             Ranked(detections.image[rows], *measure.detections(rows)),
             detections.label[rows],
             Objects(first, *measure.objects(objects), crowd=np.zeros(0, bool)),
             truth.label[objects],
-            measure.geometry,
-            nearest,
-            overlaps,
         )
+        for share in paced(len(rows), np.diff(first).max(initial=0)):
+            start, end, _ = share.indices(len(rows))
+            find_neighbours(start, end, *sides, measure.geometry, nearest, overlaps)
     else:
         pairs = find_pairs(truth._take(objects), detections, result.protocol, rows, any_class=True)
         row = np.arange(len(rows)).repeat(np.diff(pairs.first))

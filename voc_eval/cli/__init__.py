@@ -12,7 +12,7 @@ import click
 from .. import __version__
 from ..errors import InputError, InputWarning
 from ..progress import listening
-from .console import Terminal, complain
+from .console import Terminal, complain, discard, prepare_streams
 
 # In the order that --help lists them. Only the one that runs is imported.
 _COMMANDS = [
@@ -65,8 +65,7 @@ def commands() -> None:
 
 
 def main() -> None:
-    if hasattr(sys.stdout, "reconfigure"):
-        sys.stdout.reconfigure(errors="backslashreplace")  # for names that its encoding lacks
+    prepare_streams()
     # This process is ours alone, and short. BLAS would start threads that spin and get no work,
     # and the collector would search for cycles again and again, the last time on the way out.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -75,5 +74,9 @@ def main() -> None:
     bytes(30 << 20)
     try:
         commands(prog_name="voc-eval")
+    except OSError as error:  # as when click cannot print the help
+        discard(sys.stdout)
+        complain("error", str(error))
+        sys.exit(1)
     finally:
         gc.freeze()

@@ -1,17 +1,51 @@
-"""Standard error: warnings, errors and progress."""
+"""Standard output and standard error: figures, warnings, errors and progress."""
 
+import os
 import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator
+from typing import TextIO
 
 import click
 
+from ..errors import InputError
 from ..progress import Item, Listener
 from ..report.table import WIDTH, paragraph, printable
 
 _PATIENCE = 0.5  # seconds of work before a progress bar appears
 _COLOURS = {"warning": "yellow", "passed": "green"}
+
+
+def prepare_streams() -> None:
+    # Python has None for a stream that was closed. Writing to this one fails as it should.
+    sys.stdout = sys.stdout or os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
+    sys.stderr = sys.stderr or os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for names that its encoding lacks
+
+
+def discard(stream: TextIO) -> None:
+    """Let what a failed stream still holds go nowhere, or Python would try again on exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def show(content: str | bytes) -> None:
+    """Write to standard output. A reader that has had enough, as `head` does, is no failure."""
+    try:
+        click.echo(content, nl=False)
+    except OSError as error:
+        discard(sys.stdout)
+        if not isinstance(error, BrokenPipeError):
+            cause = f"cannot write to standard output: {error.strerror}"
+            raise InputError(cause, remedy="Send it elsewhere.", kind="unwritable") from error
+
+
+def _tell(line: str) -> None:
+    try:
+        click.echo(line, err=True)
+    except OSError:  # there is nowhere left to say so
+        discard(sys.stderr)
 
 
 def width() -> int:
@@ -32,7 +66,7 @@ def complain(level: str, text: str) -> None:
     else:
         text = printable(text)
     label = click.style(f"{level}:", fg=_COLOURS.get(level, "red"), bold=True)
-    click.echo(f"{label} {text}", err=True)
+    _tell(f"{label} {text}")
 
 
 class Terminal(Listener):
@@ -43,7 +77,7 @@ class Terminal(Listener):
     def announce(self, text: str) -> None:
         if text not in self._said:
             self._said.add(text)
-            click.echo(printable(text), err=True)
+            _tell(printable(text))
 
     def track(self, items: Iterable[Item], label: str, total: int) -> Iterable[Item]:
         return self._with_bar(iter(items), label, total) if sys.stderr.isatty() else items
@@ -63,6 +97,7 @@ class Terminal(Listener):
             from rich.progress import Progress
 
             with Progress(console=Console(stderr=True), transient=True) as bar:
+                bar.console.show_cursor()  # a signal would leave it hidden
                 task = bar.add_task(escape(printable(label)), total=total, completed=taken)
                 for item in items:
                     yield item

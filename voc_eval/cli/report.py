@@ -6,6 +6,7 @@ import click
 
 from ..progress import announce
 from .console import width
+from .destinations import OutputOption
 from .inputs import input_options
 from .outputs import as_json, deliver, json_option
 from .resampling import bootstrap_options
@@ -20,6 +21,7 @@ from .sections import SectionedCommand
 @click.option(
     "-o",
     "--output",
+    cls=OutputOption,
     default="report.html",
     metavar="FILE|-",
     help="Where the page goes. Default: report.html.",

@@ -4,6 +4,8 @@ from typing import Any
 
 import click
 
+from .destinations import check_outputs
+
 
 class GateOption(click.Option):
     section = "Gates, under which the exit status is 3"
@@ -42,6 +44,10 @@ class SectionedCommand(click.Command):
                 help="Show the rare rules too, and exit.",
             )
         )
+
+    def invoke(self, ctx: click.Context) -> Any:
+        check_outputs(ctx)
+        return super().invoke(ctx)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {"Options": []}

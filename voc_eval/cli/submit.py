@@ -1,6 +1,5 @@
 """voc-eval submit"""
 
-import os
 from typing import Any
 
 import click
@@ -8,6 +7,7 @@ import click
 from ..output import counted
 from ..report.table import paragraph
 from .console import width
+from .destinations import OutputOption
 from .inputs import detection_options
 from .outputs import as_json, deliver, json_option
 from .sections import SectionedCommand
@@ -24,6 +24,7 @@ from .sections import SectionedCommand
 @click.option(
     "-o",
     "--output",
+    cls=OutputOption,
     metavar="ARCHIVE",
     required=True,
     help="NAME.tar.gz for the VOC archive, or NAME.zip for COCO results.",
@@ -71,8 +72,6 @@ def command(det: str, output: str, json_file: str | None, **options: Any) -> Non
     """
     from ..submission.writing import write_submission
 
-    if json_file and os.path.realpath(json_file) == os.path.realpath(output):
-        raise click.UsageError("--json and -o name the same file.")
     submission = write_submission(det, output, **options)
     files = submission.files
     held = f"{len(files):,} files such as" if len(files) > 1 else "the file"

@@ -16,6 +16,7 @@ from ..output import counted
 from ..protocol import RULES
 from .checks.boxes import validate_boxes
 from .checks.numbers import validate_numbers
+from .checks.sides import note_same_source, note_scored_truth, real_path
 from .context import ReadContext
 from .io.files import File, Source
 from .io.opening import list_pictures, opened
@@ -200,6 +201,7 @@ def _truth(
     raw = validate_numbers(truth_classes(loaded.raw, loaded.class_list, context), context)
     if not raw.images:
         raise Place(loaded.name).error("empty", "the ground truth has no images", "Check the path.")
+    note_scored_truth(raw, loaded.name, context)
     if unlabelled := sorted({*loaded.unlabelled}.intersection(raw.file_names or ())):
         message = "Pictures without labels count as having no objects"
         context.problems.note("unlabelled-picture", message, unlabelled, len(unlabelled))
@@ -232,7 +234,9 @@ def _truth(
         year=loaded.year,
         shapes=shapes,
         _labels=raw.labels,
-        _origin=Origin(loaded.left_out, raw.former_names, raw.root_category),
+        _origin=Origin(
+            loaded.left_out, raw.former_names, raw.root_category, real_path(loaded.name)
+        ),
     )
 
 
@@ -283,6 +287,7 @@ def _detections(
 
         raw, shapes = scored_shapes(raw, frame, sizes, truth, context)
         area = shapes.area if raw.sized_by_shape else None
+    note_same_source(raw, loaded.name, truth, context)
     if not len(raw) and not problems.errors:
         problems.note("no-detections", f"{loaded.name} holds no detections")
     if len(raw) and len(truth) and not shapes and has_corners(frame) != has_corners(truth.frame):

@@ -4,6 +4,7 @@ Loading stops at the first refusal. `voc-eval check` runs the same code with `ke
 caller of `refuse` must be able to carry on without the thing that it refused.
 """
 
+import errno
 import traceback
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -111,7 +112,9 @@ def within_memory(source: object) -> Iterator[None]:
     """Turn running out of memory or stack into a refusal."""
     try:
         yield
-    except (MemoryError, RecursionError) as error:
+    except (MemoryError, RecursionError, OSError) as error:
+        if isinstance(error, OSError) and error.errno != errno.ENOMEM:  # as mmap says it
+            raise
         traceback.clear_frames(error.__traceback__)  # or there is no memory to say it with
         name = getattr(source, "name", source if isinstance(source, str) else "")
         cause = "the input is too large, or nested too deeply, for the memory there is"

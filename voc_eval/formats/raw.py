@@ -45,6 +45,7 @@ class RawAnnotations:
     marks: Codes | None = None  # see `dataset.IGNORE`
     rounding: Floats2D | None = None
 
+    is_results: bool = False  # a detector wrote the file, whichever side it is read as
     has_keypoints: bool = False  # the shapes are keypoints
     pose_width: int = 0  # the numbers that each has, if the files declare that
     sized_by_shape: bool = False

@@ -10,6 +10,8 @@ OTHER = 1
 
 @kernel
 def find_neighbours(
+    start: int,
+    end: int,
     detections: Ranked,
     detection_label: Indices,
     objects: Objects,
@@ -22,7 +24,7 @@ def find_neighbours(
 
     Here a group is an image, with the objects of every class.
     """
-    for detection in range(len(detection_label)):
+    for detection in range(start, end):
         image, box = detections.group[detection], detections.corners[detection]
         for index in range(objects.first[image], objects.first[image + 1]):
             other = objects.corners[index]

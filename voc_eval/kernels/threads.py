@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar, copy_context
 from typing import TypeVar
 
@@ -12,8 +12,10 @@ Task = TypeVar("Task")
 Done = TypeVar("Done")
 
 _MOST_BY_DEFAULT = 16  # beyond this the Python between kernel calls is the limit
+_PAIRS = 1 << 21  # of a detection and an object, in one call: a small part of a second
 _chosen: int | None = None
 _spare: ContextVar[threading.Semaphore] = ContextVar("threads that a call may still start")
+_interrupts: ContextVar[list[BaseException]] = ContextVar("what stopped a call, such as Ctrl-C")
 
 
 def set_threads(count: int | None) -> None:
@@ -50,6 +52,19 @@ def shares(count: int, size: int) -> list[slice]:
     return [slice(start, start + size) for start in range(0, count, size)]
 
 
+def at_a_time(objects: int) -> int:
+    """Return how many detections to give a kernel, as nothing interrupts one that is running."""
+    return _PAIRS // max(int(objects), 1) + 1
+
+
+def paced(detections: int, objects: int) -> Iterator[slice]:
+    """Yield shares of detections that each meet so many objects, until the call is interrupted."""
+    for share in shares(detections, at_a_time(objects)):
+        if interrupts := _interrupts.get(None):
+            raise interrupts[0]
+        yield share
+
+
 def run_all(work: Callable[[Task], Done], tasks: Sequence[Task]) -> list[Done]:
     """Return `[work(task) for task in tasks]`, raising what that would raise.
 
@@ -60,13 +75,15 @@ def run_all(work: Callable[[Task], Done], tasks: Sequence[Task]) -> list[Done]:
         return [work(tasks[0])]
     waiting = list(enumerate(tasks))[::-1]
     done: dict[int, Done] = {}
-    failed: dict[int, BaseException] = {}
+    failed: dict[int, Exception] = {}
     helpers: list[threading.Thread] = []
     spare = _spare.get(None) or threading.Semaphore(thread_count() - 1)
+    interrupts = _interrupts.get([])  # only the main thread gets a signal
 
     def drain(before_each: Callable[[], None]) -> None:
         _spare.set(spare)
-        while not failed:
+        _interrupts.set(interrupts)
+        while not (failed or interrupts):
             try:
                 position, task = waiting.pop()
             except IndexError:
@@ -74,8 +91,10 @@ def run_all(work: Callable[[Task], Done], tasks: Sequence[Task]) -> list[Done]:
             try:
                 before_each()
                 done[position] = work(task)
-            except BaseException as error:
+            except Exception as error:
                 failed[position] = error
+            except BaseException as interrupt:
+                interrupts.append(interrupt)
 
     def help_out() -> None:
         drain(lambda: None)
@@ -91,9 +110,12 @@ def run_all(work: Callable[[Task], Done], tasks: Sequence[Task]) -> list[Done]:
                 return
             helpers.append(helper)
 
-    copy_context().run(drain, start_workers)  # called again and again, as threads come free
-    for helper in helpers:
-        helper.join()
-    if failed:
-        raise failed[min(failed)]
+    try:
+        copy_context().run(drain, start_workers)  # called again and again, as threads come free
+        for helper in helpers:
+            helper.join()
+    except BaseException as interrupt:
+        interrupts.append(interrupt)
+    if interrupts or failed:
+        raise interrupts[0] if interrupts else failed[min(failed)]
     return [done[position] for position in range(len(tasks))]

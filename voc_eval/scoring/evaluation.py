@@ -3,7 +3,7 @@
 from dataclasses import fields, replace
 from typing import Any
 
-from ..dataset import Detections, GroundTruth, pair
+from ..dataset import Detections, GroundTruth
 from ..errors import warn
 from ..formats.load import Found, Truth, load_pair
 from ..formats.options import ReadOptions
@@ -76,6 +76,6 @@ def prepare(
 
 def score(truth: GroundTruth, detections: Detections, protocol: Protocol) -> Result:
     """Evaluate loaded data. Warnings are kept in the result, and not raised."""
-    result = Result(*pair(truth, detections), protocol)
+    result = Result(truth, detections, protocol)
     result.warnings = (*truth.warnings, *result.detections.warnings, *warnings_about(result))
     return result

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..dataset import ID_ZERO, IGNORE, Detections, GroundTruth, frozen
+from ..dataset import ID_ZERO, IGNORE, Detections, GroundTruth, ReadOnly
 from ..kernels import matching as kernel
 from ..kernels.arrays import Codes, Codes2D, Codes3D, Flags, Floats, Indices
 from ..kernels.matching import NOBODY
 from ..kernels.overlaps import Candidates, Objects, Ranked, Sweep
 from ..kernels.pairs import Lookup, Pairs
 from ..kernels.sorting import find_within_runs, number_within_groups
-from ..kernels.threads import run_all
+from ..kernels.threads import paced, run_all
 from ..protocol import Protocol
 from ..rules import ARITHMETICS
 from .geometry import Measure
@@ -39,7 +39,7 @@ class Outcome(IntEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class Matches:
+class Matches(ReadOnly):
     """What became of every detection at one IoU threshold. Rows are those of the detections."""
 
     iou: float
@@ -139,7 +139,7 @@ class Matcher:
         begins[1:] = (image[1:] != image[:-1]) | (label[1:] != label[:-1])
         first = np.flatnonzero(begins)
         self._first = np.append(first, len(image)).astype(np.int32)
-        self._group_image = image[first]
+        self._group_image, self._largest_group = image[first], np.diff(self._first).max(initial=0)
         self._group_start = np.searchsorted(first, self._start).astype(np.int32)
         if self.pairs:
             self._position = np.full(len(self.truth), NOBODY, np.int32)
@@ -210,7 +210,8 @@ class Matcher:
         def match(order: Indices) -> None:
             room = np.empty(len(objects), np.int32), np.empty(len(objects))
             candidates = Candidates(*room, self._thresholds[0], output.object, output.overlap)
-            run(order, *sides, rules, candidates, output)
+            for share in paced(len(order), self._largest_group):
+                run(order[share], *sides, rules, candidates, output)
 
         run_all(match, _shares(group_of, len(table), len(objects)))
         ranked = self._in_rank_order(span, rows, output.outcome)
@@ -240,8 +241,6 @@ class Matcher:
         self.ranking.for_each_block(fill)
         counted = np.zeros(len(self.truth), bool)
         counted[self._objects] = self._counts[0]
-        for column in (outcome, chosen, overlap, counted):
-            frozen(column)
         return Matches(self.protocol.iou[0], outcome, chosen, overlap, counted, self.ranking)
 
 

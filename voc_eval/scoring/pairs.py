@@ -11,7 +11,7 @@ from ..kernels.arrays import Floats, Indices, Longs
 from ..kernels.overlaps import Sweep
 from ..kernels.pairs import Pairs, list_touching
 from ..kernels.sorting import running_maximum
-from ..kernels.threads import run_all, shares
+from ..kernels.threads import at_a_time, run_all, shares
 from ..protocol import Protocol, rule_in_words
 from .ranking import sort_runs
 from .selection import keys_of
@@ -88,6 +88,7 @@ def find_pairs(
         meet = cover > 0
         return np.bincount(owner[meet], minlength=len(own)), index[meet], overlap[meet], cover[meet]
 
-    found = run_all(find, shares(len(rows), _DETECTIONS))
+    size = min(_DETECTIONS, at_a_time(np.diff(first).max()))
+    found = run_all(find, shares(len(rows), size))
     counts, *columns = map(np.concatenate, zip(*found, strict=True))
     return Pairs(np.append(0, counts.cumsum()), *columns)

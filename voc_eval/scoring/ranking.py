@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..dataset import Detections
+from ..dataset import Detections, ReadOnly
 from ..kernels import sorting
 from ..kernels.arrays import Floats, Indices
 from ..kernels.scalar_sort import STACK_DEPTH, scalar_sort
@@ -22,7 +22,7 @@ _BLOCK_DETECTIONS = 25_000
 
 
 @dataclass(frozen=True)
-class Ranking:
+class Ranking(ReadOnly):
     """The detections that are scored, by class and then best first."""
 
     order: Indices  # in which the curve counts them
@@ -78,7 +78,8 @@ def rank(detections: Detections, protocol: Protocol, items: Indices | None = Non
         visit = _quick_reversed(score, listed, _image_runs(detections, listed))
         order = _quick_reversed(score, visit, start)
     else:
-        ranking = Ranking(listed, listed, start)
+        order = listed.view()  # which alone becomes read-only
+        ranking = Ranking(order, order, start)
         ranking.for_each_block(lambda classes: sort_runs(score, listed, *part(start, classes)))
         return ranking
     return Ranking(order, visit, start)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..dataset import Detections, GroundTruth
+from ..dataset import Detections, GroundTruth, pair
 from ..errors import InputError, Notice
 from ..output import SCHEMA, data_frame, jsonable
 from ..protocol import Protocol
@@ -43,6 +43,7 @@ class Result:
     """
 
     def __init__(self, truth: GroundTruth, detections: Detections, protocol: Protocol) -> None:
+        truth, detections = pair(truth, detections)
         if protocol.only_classes or protocol.class_agnostic:
             from .classes import narrowed
 

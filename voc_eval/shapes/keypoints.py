@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from ..boxes import Boxes, to_xywh
-from ..dataset import GroundTruth, Rows, Shapes, frozen
+from ..dataset import GroundTruth, Rows, Shapes
 from ..errors import InputError
 from ..kernels.arrays import Flags, Floats, Floats2D, Floats3D, Indices
 from ..protocol import Protocol
@@ -40,7 +40,7 @@ class Keypoints(Shapes):
         return len(self.points)
 
     def take(self, rows: Rows) -> "Keypoints":
-        return replace(self, points=frozen(self.points[rows]))
+        return replace(self, points=self.points[rows])
 
     @property
     def area(self) -> None:

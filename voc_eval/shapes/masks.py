@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..boxes import Boxes
-from ..dataset import GroundTruth, Rows, Shapes, frozen
+from ..dataset import GroundTruth, Rows, Shapes
 from ..errors import InputError
 from ..kernels.arrays import Bytes, Floats, Floats2D, Indices, Longs, Longs2D
 from ..kernels.shapes import polygons, run_lengths
@@ -56,8 +56,7 @@ class Masks(Shapes):
 
         run_all(measure, shares(len(span), 16384))
         pixels[~usable] = BROKEN
-        strings = Strings(frozen(text), frozen(span), frozen(size))
-        return Masks(strings, frozen(pixels), frozen(corners))
+        return Masks(Strings(text, span, size), pixels, corners)
 
     @staticmethod
     def of_run_lengths(given: Sequence[RunLengths]) -> "Masks":
@@ -94,8 +93,7 @@ class Masks(Shapes):
 
     def take(self, rows: Rows) -> "Masks":
         text, span, size = self.strings
-        strings = Strings(text, frozen(span[rows]), frozen(size[rows]))
-        return Masks(strings, frozen(self.pixels[rows]), frozen(self.corners[rows]))
+        return Masks(Strings(text, span[rows], size[rows]), self.pixels[rows], self.corners[rows])
 
     @property
     def area(self) -> Floats:

@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from ..boxes import Boxes
-from ..dataset import GroundTruth, Rows, Shapes, frozen
+from ..dataset import GroundTruth, Rows, Shapes
 from ..kernels.arrays import Flags, Floats, Floats2D, Floats3D
 from ..kernels.shapes.quadrilaterals import MOST_CORNERS, shared_areas
 from ..protocol import Protocol
@@ -32,7 +32,7 @@ class RotatedBoxes(Shapes):
         signed = ((x3 - x1) * (y4 - y2) - (y3 - y1) * (x4 - x2)) / 2
         corners = corners.astype(np.float64, order="C")
         corners[signed < 0] = corners[signed < 0, ::-1]
-        return RotatedBoxes(frozen(corners), frozen(np.abs(signed)))
+        return RotatedBoxes(corners, np.abs(signed))
 
     @staticmethod
     def from_records(records: Sequence[bytes]) -> "RotatedBoxes":
@@ -45,7 +45,7 @@ class RotatedBoxes(Shapes):
         return len(self.corners)
 
     def take(self, rows: Rows) -> "RotatedBoxes":
-        return RotatedBoxes(frozen(self.corners[rows]), frozen(self.enclosed[rows]))
+        return RotatedBoxes(self.corners[rows], self.enclosed[rows])
 
     @property
     def area(self) -> Floats:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
+from ...errors import InputError
 from ..options import PathLike
 from ..problems import Place, Problems
 from . import limits
@@ -181,20 +182,29 @@ def _rows(
         lines = [" ".join(line.split()) for line in lines]
     reader = csv.reader((f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=True)
     line = first
+    while (cells := _next_row(reader, file, line)) is not None:
+        if any(cells) and "".join(cells).strip():
+            # A quote that is never closed would swallow the rows after it.
+            if reader.line_num + first - 1 > line and any(
+                separator in cell.partition("\n")[2] for cell in cells
+            ):
+                raise _unsplit(file, line, "a quote is not closed")
+            if line > _TOP or not re.fullmatch(r"sep=.?", cells[0]):
+                yield line, cells
+        line = reader.line_num + first
+
+
+def _next_row(reader: Iterator[list[str]], file: str, line: int) -> list[str] | None:
+    """Keep this short. With no memory left, CPython spins on an `except` far into a function."""
     try:
-        for cells in reader:
-            if any(cells) and "".join(cells).strip():
-                # A quote that is never closed would swallow the rows after it.
-                if reader.line_num + first - 1 > line and any(
-                    separator in cell.partition("\n")[2] for cell in cells
-                ):
-                    raise csv.Error("a quote is not closed")
-                if line > _TOP or not re.fullmatch(r"sep=.?", cells[0]):
-                    yield line, cells
-            line = reader.line_num + first
+        return next(reader, None)
     except csv.Error as error:
-        cause = f"the row cannot be split ({error})"
-        raise Place(file, line).error("bad-line", cause, "Check its quotes.") from None
+        raise _unsplit(file, line, str(error)) from None
+
+
+def _unsplit(file: str, line: int, why: str) -> InputError:
+    cause = f"the row cannot be split ({why})"
+    return Place(file, line).error("bad-line", cause, "Check its quotes.")
 
 
 def _find_header(

@@ -84,6 +84,7 @@ def with_tables(
         shapes=records.shapes,
         written=records.written,
         marks=records.marks if records.marks is not None and records.marks.any() else None,
+        is_results=not images and isinstance(records.first, Mapping) and "score" in records.first,
         has_keypoints=records.shape_key == "keypoints",
         layout="xywh",
         images_are_ids=True,

@@ -1,0 +1,42 @@
+"""The files that a command is asked to write."""
+
+import os
+
+import click
+
+from ..output import file_to_replace
+
+_OPTIONS_THAT_READ = (
+    "image_set",
+    "classes",
+    "target",
+    "groups",
+    "only_classes",
+    "image_labels",
+    "hierarchy",
+    "baseline",
+)
+
+
+class OutputOption(click.Option):
+    """It names a file to write."""
+
+
+def check_outputs(context: click.Context) -> None:
+    """Refuse, before the work is done, outputs that clash or cannot be written."""
+    options = [option for option in context.command.params if isinstance(option, OutputOption)]
+    targets = [context.params[option.name or ""] for option in options]
+    targets = [target for target in targets if target is not None]
+    targets += [plot.file for plot in context.params.get("plots", ())]
+    places = list(map(os.path.realpath, targets))
+    if len(set(places)) < len(places):
+        raise click.UsageError("Two outputs go to the same place. Give each a file of its own.")
+    for parameter in context.command.params:
+        given = context.params.get(parameter.name or "")
+        is_input = isinstance(parameter, click.Argument) or parameter.name in _OPTIONS_THAT_READ
+        for path in given.values() if isinstance(given, dict) else [given]:
+            if is_input and path and os.path.realpath(path) in places:
+                raise click.UsageError(f"An output would overwrite the input {path!r}.")
+    for target in targets:
+        if target != "-":
+            file_to_replace(target)
