@@ -1,4 +1,6 @@
+import copy
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -122,3 +124,31 @@ def test_mixed_frames_from_arrays_are_reported():
     found = Detections(**{**ONE_BOX, "boxes": [[10, 20, 40, 40]]}, frame="xywh", score=[0.1])
     with pytest.warns(InputWarning, match="--width-height"):
         assert evaluate(GroundTruth(**ONE_BOX), found).matches().overlap.tolist() == [1]
+
+
+@pytest.mark.parametrize(
+    "duplicate", [copy.copy, copy.deepcopy, replace, lambda one: pickle.loads(pickle.dumps(one))]
+)
+def test_a_copy_cannot_lead_a_kernel_astray(duplicate):
+    found = duplicate(Detections(**ONE_BOX, score=[1]))
+    with pytest.raises(ValueError, match="read-only"):
+        found.image[:] += 10**7
+    found.image.setflags(write=True)
+    found.image[:] += 10**7
+    with pytest.raises(InputError, match="no index"):
+        evaluate(GroundTruth(**ONE_BOX), found)
+
+
+def test_a_reused_buffer_does_not_reach_a_result():
+    buffer = np.array(ONE_BOX["boxes"], float)
+    view = buffer.view()
+    view.flags.writeable = False
+    result = evaluate(GroundTruth(**ONE_BOX), Detections(**ONE_BOX | {"boxes": view}, score=[1]))
+    buffer += 500
+    assert result.classes["cat"].tp == result.matches().found.sum() == 1
+
+
+@pytest.mark.parametrize("flag", ["difficult", "crowd"])
+def test_nan_is_no_flag(flag):
+    with pytest.raises(InputError, match=f"{flag} holds"):
+        GroundTruth(**ONE_BOX, **{flag: [np.nan]})

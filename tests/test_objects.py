@@ -122,3 +122,24 @@ def test_the_metric_says_which_protocol_it_took_and_can_make_its_keys_safe():
     assert len(caught) == 1
     keys = {key.removeprefix("map_per_class/") for key in figures} - {"map", "map_50"}
     assert keys == {"First Molar _16_", "First Molar _16__", "_._a_b", "猫"}
+
+
+def test_results_go_by_name_although_the_model_has_another_class(results_of):
+    metric = MeanAveragePrecision("voc2012", class_names=["c1", "c5"])
+    found = results_of("a.png", (99, 99), boxes=[[1, 1, 9, 9, 0.9, 1]])
+    metric.update([found], [{"boxes": [[1, 1, 9, 9]], "labels": [0]}])
+    assert metric.compute()["map"] == 1
+
+
+def test_a_data_frame_without_column_names(result):
+    found = frame(result.detections, score=result.detections.score)
+    wanted = evaluate(result.truth, found).ap
+    unnamed = pd.DataFrame(found.to_numpy())
+    assert evaluate(result.truth, unnamed, det_columns=list(found.columns)).ap == wanted
+
+
+def test_the_metrics_only_classes_may_be_labels():
+    metric = MeanAveragePrecision("coco", class_names={1: "cat", 7: "dog"}, only_classes=[7])
+    entry = {"boxes": [[1, 1, 9, 9]] * 2, "scores": [1, 1], "labels": [1, 7]}
+    metric.update([entry], [entry])
+    assert list(metric.result().ap) == ["dog"]

@@ -22,6 +22,7 @@ from .formats.options import PathLike, ReadOptions, bad_option
 from .formats.problems import Place, Problems, shown
 from .output import SCHEMA, jsonable
 from .progress import track
+from .scoring.classes import chosen_classes, labels_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,7 @@ class Segmentation:
     images: int
     inputs: Mapping[str, str]  # what was read, in words
     warnings: tuple[Notice, ...]
+    only_classes: tuple[str, ...] = ()  # `confusion` and `pixel_accuracy` are still of all
 
     @property
     def classes(self) -> dict[str, dict[str, Any]]:
@@ -43,7 +45,7 @@ class Segmentation:
         for (number, name), tp, true, found in zip(self.class_names.items(), *columns, strict=True):
             counts = {"pixels": true, "tp": tp, "fp": found - tp, "fn": true - tp}
             rows[name] = {"number": number, "iou": _ratio(tp, true + found - tp), **counts}
-        return rows
+        return {name: rows[name] for name in self.only_classes or rows}
 
     @property
     def iou(self) -> dict[str, float]:
@@ -86,6 +88,7 @@ def segment(
     *,
     image_set: PathLike | Sequence[str | int] | None = None,
     classes: PathLike | Sequence[str] | Mapping[int, str] | None = None,
+    only_classes: PathLike | Sequence[str | int] | None = None,
     void: int | None = None,
     competition: Literal["comp5", "comp6"] | None = None,
     encoding: str | None = None,
@@ -101,6 +104,8 @@ def segment(
             the set that the results folder names, or else every true mask.
         classes: A file of class names, the names from number 0 on, or the names by number. By
             default VOC's 21, of which 0 is the background.
+        only_classes: The names or numbers of the classes that the mean is over, or a file that
+            lists them. The pixels of the others still count against these.
         void: The number that marks the true pixels to leave out. By default 255.
         competition: Which results to score, if there are those of both.
         encoding: Of lists that are not Unicode, such as "cp1252".
@@ -122,13 +127,15 @@ def segment(
     if competition not in (None, "comp5", "comp6"):
         raise bad_option("competition", competition, "Use comp5 or comp6.")
     known = _mask_classes(classes, void, encoding, problems)
+    names = list(known.names.values())
+    chosen = labels_of(chosen_classes(only_classes, encoding), names, list(known.names))
     with Spool() as spool:
         sides = open_source(truth, problems, spool), open_source(results, problems, spool)
         pairs = pair_masks(*sides, competition, options, problems)
         table = _count(pairs.files, known, problems)
     confusion = table[:-1]
     present = (confusion.sum(0) + confusion.sum(1)).tolist()
-    if absent := [name for name, on in zip(known.names.values(), present, strict=True) if not on]:
+    if absent := [names[k] for k in chosen or range(len(names)) if not present[k]]:
         message = (
             "Classes on neither side have no IoU and stay out of the mean, which in the devkit "
             "would be NaN"
@@ -143,6 +150,7 @@ def segment(
         len(pairs.files),
         inputs,
         problems.notices,
+        tuple(names[k] for k in chosen),
     )
 
 

@@ -9,6 +9,7 @@ import pytest
 from tests import scenes
 from voc_eval import InputError, check_gates, evaluate, load_detections, load_ground_truth
 from voc_eval.analysis import gates
+from voc_eval.analysis.comparison import compare, evaluate_both
 
 FIRST_RELEASE = Path(__file__).with_name("released") / "demo-good.json"
 
@@ -149,3 +150,17 @@ def test_a_file_that_is_no_report(good, tmp_path, text, cause):
 def test_a_report_that_powershell_redirected(good, tmp_path):
     (tmp_path / "old.json").write_text(json.dumps(good.to_dict()), "utf-16")
     assert check_gates(good, baseline=tmp_path / "old.json")
+
+
+def test_a_class_that_one_model_made_up_decides_nothing(good):
+    found = good.detections
+    inventive = replace(found, class_names=[*found.class_names, "unicorn"])
+    lower, higher = (evaluate(good.truth, one, no_gt="zero") for one in (inventive, found))
+    assert lower.map < higher.map
+    with pytest.raises(InputError, match=r"mean over other classes.*'unicorn'"):
+        check_gates(higher, baseline=lower)
+    compared = compare(lower, higher, resamples=100)
+    assert compared.difference.winner is None
+    assert compared.warnings[-1].kind == "different-classes"
+    a, b = evaluate_both(good.truth, inventive, found, no_gt="zero")
+    assert a.map == b.map and "extra-classes" in [notice.kind for notice in a.warnings]

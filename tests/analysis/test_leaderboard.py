@@ -191,6 +191,7 @@ def test_to_pandas(demo):
         ("a.json a.zip b.zip", "a.json a.zip b"),
         ("runs/a/results runs/b/results /up/c.zip", "a b c"),
         ("/home/me/a.json /mnt/up/b.json", "a b"),
+        ("teamA/results.zip teamB/v2/results.zip", "teamA teamB/v2"),
         ("run run/ema", "run ema"),
         ("only/results.json", "results"),
     ],

@@ -143,3 +143,10 @@ def test_pandas_is_imported_on_use():
 def test_the_docstrings_examples(module):
     failed, tried = doctest.testmod(module)
     assert (failed, tried > 0) == (0, True)
+
+
+def test_an_object_that_the_protocol_leaves_out_is_not_missing():
+    for rules, difficult in (({"difficult": "drop"}, True), ({"only_classes": ["cat"]}, False)):
+        protocol = voc_eval.Protocol.named("voc2012", **rules)
+        found = listed(perfect(), protocol, damaged(difficult))
+        assert [row[0] for row in found if row[1] == "missing" and row[0] != "3"] == ["1"]

@@ -45,3 +45,15 @@ def test_submit_check_and_segment(case, tmp_path):
     assert run("check", archive, *listed, "--images", case / "SegmentationClass").exit_code == 0
     assert run("segment", case, archive).stdout.endswith("mIoU 45.54\n")
     assert run("segment", case, archive, "--image-set", "test").exit_code == 1
+
+
+def test_only_some_classes(case, demo):
+    done = run("segment", case, case / "results", "--only-classes", "person,8")
+    assert done.stdout.endswith("mIoU 62.50\n") and not done.stderr
+    whole, some = (
+        json.loads(run("classify", demo / "dataset", demo / "classifier", "--json=-", *more).stdout)
+        for more in ([], ["--only-classes", "star"])
+    )
+    assert some["map"] == whole["classes"]["star"]["ap"] != whole["map"]
+    twice = run("segment", case, case / "results", "--only-classes=cat", "--only-classes=dog")
+    assert "--only-classes cat,dog" in twice.stderr

@@ -252,10 +252,47 @@ import voc_eval
 voc_eval.init_as_pycocotools()
 voc_eval.init_as_pycocotools()
 from pycocotools.cocoeval import COCOeval
-print([base.__module__ for base in COCOeval.__mro__])
+from pycocotools.coco import COCO
+import pickle
+truth = COCO("fixtures/files/coco-crowd/gt.json")
+evaluation = COCOeval(truth, truth.loadRes("fixtures/files/coco-crowd/det.json"), "bbox")
+evaluation.evaluate()
+print([base.__module__ for base in type(pickle.loads(pickle.dumps(evaluation))).__mro__])
 """
     printed = subprocess.check_output([sys.executable, "-c", program], text=True)
-    assert printed == "['voc_eval.cocoeval', 'pycocotools.cocoeval', 'builtins']\n"
+    assert printed.endswith("['voc_eval.cocoeval', 'pycocotools.cocoeval', 'builtins']\n")
+
+
+def test_nothing_stale_is_handed_out():
+    def evaluated(**params):
+        return run(COCOeval(*as_objects(*random_files(1)), "bbox"), **params)
+
+    assert "recall-levels" in [n.kind for n in evaluated(recThrs=np.array([0.5])).result.warnings]
+    evaluation = evaluated()
+    assert evaluation.evalImgs and evaluation.result.map == evaluation.stats[0]
+    evaluation.evalImgs = evaluation.evalImgs[::-1]
+    with pytest.raises(voc_eval.InputError, match="state was assigned"):
+        _ = evaluation.result
+    evaluation = evaluated()
+    evaluation.cocoDt.anns[1]["score"] += 1
+    with pytest.raises(voc_eval.InputError, match="changed since"):
+        _ = evaluation.evalImgs
+
+
+def test_torchvisions_evaluator_pools_classes_twice_and_can_miss_a_nan():
+    truth = indexed(random_files(1)[0])
+    one = next(record for record in truth.anns.values() if not record["iscrowd"])
+    x, y, width, height = one["bbox"]
+    boxes = [[x, y, x + width, y + height], [np.nan] * 4]
+    evaluator, figures = CocoEvaluator(truth, ["bbox"], on_nan="miss"), []
+    evaluator.coco_eval["bbox"].params.useCats = 0
+    output = {"boxes": boxes, "scores": [1, 1], "labels": [one["category_id"]] * 2}
+    evaluator.update({one["image_id"]: output})
+    for _ in range(2):
+        evaluator.accumulate()
+        evaluator.summarize()
+        figures.append(evaluator.coco_eval["bbox"].stats[0])
+    assert figures[0] == figures[1] > 0
 
 
 @pytest.mark.parametrize("iou_type", FILES)

@@ -181,3 +181,10 @@ def test_json_of_another_kind_is_not_offered_the_skipping_of_all_its_boxes():
     write(voc_xml(OBJECTS, "gt"))
     Path("det.json").write_text('[{"frame_id": 1, "filename": "img1.jpg", "objects": []}]')
     assert refusal(det="det.json", bad_boxes="skip").kind == "unknown-format"
+
+
+@pytest.mark.parametrize("scores", [(0.9, 0.4), (1, 1)])
+def test_detections_as_both_arguments_are_noticed(scores):
+    rows = (f"a,cat,{score},{n},1,50,50\n" for n, score in enumerate(scores))
+    Path("det.csv").write_text("image,class,score,x1,y1,x2,y2\n" + "".join(rows))
+    assert [n.kind for n in evaluate("det.csv", "./det.csv").warnings] == ["detections-as-truth"]

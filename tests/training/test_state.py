@@ -110,6 +110,7 @@ def test_every_field_of_loaded_truth_survives_a_pickle(demo):
     extras = {"area": np.arange(len(truth)), "category_ids": list(range(len(truth.class_names)))}
     truth = replace(truth, **extras, warnings=(voc_eval.Notice("kind", "text", 2, ("a",)),))
     restored = pickle.loads(pickle.dumps(MeanAveragePrecision(truth=truth))).result().truth
+    truth = replace(truth, _origin=truth._origin._replace(path=""))  # it means nothing elsewhere
     for field in fields(truth):
         assert_same(getattr(restored, field.name), getattr(truth, field.name))
 

@@ -182,3 +182,20 @@ def test_a_bad_batch_leaves_nothing():
     with pytest.raises(InputError, match=r"preds\[0\]\['scores'\]"):
         metric.update(without(preds[1:], "scores"), target[1:])
     assert not metric.batches
+
+
+def test_a_refused_call_keeps_the_earlier_batches():
+    metric, (preds, target) = Ours(), tensors(range(9))
+    wanted = metric(preds, target)["map"]
+    with pytest.raises(InputError):
+        metric(without(preds, "scores"), target)
+    assert metric.compute()["map"] == wanted > 0
+
+
+def test_iterators_placeholders_and_difficult_change_no_figure():
+    preds, target = tensors(range(9))
+    wanted = Ours()(preds, target)
+    target = [entry | {"difficult": torch.ones(len(entry["labels"]))} for entry in target]
+    target[0]["area"] = torch.zeros(1)
+    with pytest.warns(InputWarning, match="difficult objects count"):
+        assert_same(Ours()(iter(preds), iter(target)), wanted)

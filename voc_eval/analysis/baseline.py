@@ -26,6 +26,7 @@ class _Inputs(msgspec.Struct):
 
 class _Class(msgspec.Struct):
     objects: int
+    ap: float | None = None
 
 
 class _Warning(msgspec.Struct):
@@ -49,6 +50,11 @@ class Baseline(msgspec.Struct):
         return self.inputs.ground_truth_digest.startswith(VERSION)
 
     @property
+    def averaged(self) -> set[str]:
+        """Some protocols count a class without objects, and so one that a model has made up."""
+        return {name for name, row in self.classes.items() if row.ap is not None}
+
+    @property
     def own_images(self) -> int:
         """Those that the detections added as background are no part of the ground truth."""
         added = sum(notice.count for notice in self.warnings if notice.kind == "background-image")
@@ -61,6 +67,8 @@ def read_baseline(given: Stored) -> Baseline:
     def refusal(cause: str, remedy: str = _REWRITE) -> InputError:
         return InputError(f"the baseline {cause}", remedy=remedy, file=file, kind="bad-baseline")
 
+    if file == "":
+        raise refusal("has an empty path", "Name the file that voc-eval evaluate --json wrote.")
     report = given.to_dict() if isinstance(given, Result) else given
     try:
         report = report if file is None else json.loads(Path(file).read_bytes())
@@ -91,6 +99,9 @@ def require_comparable(baseline: Baseline, result: Result) -> None:
         remedy = "Give the same labels and --image-set, or score the old model on the new ones."
     elif baseline.map is None:
         cause, remedy = "has an undefined mAP", "Use the report of a run that has one."
+    elif now.map is not None and (odd := sorted(baseline.averaged ^ now.averaged)):
+        cause = f"has a mean over other classes (only one of the two counts {odd[0]!r})"
+        remedy = "Score both runs with --no-gt skip, or with the same --only-classes."
     else:
         return
     raise InputError(

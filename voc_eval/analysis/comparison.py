@@ -26,6 +26,7 @@ from .bootstrap import (
     sampling_caveats,
     settings,
 )
+from .contest import empty_classes_count, on_shared_classes
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -113,10 +114,17 @@ def compare(a: Result, b: Result, *, resamples: int = 1000, seed: int = 0) -> Co
         for k, name in enumerate(names)
     }
     means = drawn_b.map - drawn_a.map
-    difference = _difference(a.map, b.map, means, overall >= FEWEST_IMAGES)
+    odd = [names[k] for k in np.flatnonzero(np.isnan(ap_a) != np.isnan(ap_b))]
+    difference = _difference(a.map, b.map, means, overall >= FEWEST_IMAGES and not odd)
     by_map = _overall_verdict(difference, overall, rests_on_rare_classes(by_class))
+    by_map = (
+        "The two means are not over the same classes, so no winner is named." if odd else by_map
+    )
     verdict = f"{by_map} {_class_verdict(classes, tested)}".strip()
     caveats = tuple(sampling_caveats(a, means, overall, by_class))
+    if odd:
+        message = "Classes count in one mean alone. Evaluate both models with no_gt='skip'"
+        caveats += (Notice.about("different-classes", message, odd),)
     warn(caveats)
     warnings = (*_warnings_of_both(a, b), *caveats)
     return Comparison(difference, classes, verdict, a.protocol, resamples, seed, warnings)
@@ -127,6 +135,9 @@ def evaluate_both(truth: Any, a: Any, b: Any, **options: Any) -> tuple[Result, R
     truth, a, protocol = prepare(truth, a, **options)
     # Either model may add images without objects, and the other is then scored on those too.
     truth, b, _ = prepare(truth, b, **options | dict.fromkeys(OF_THE_TRUTH))
+    if empty_classes_count(protocol):
+        added = set(a.class_names).intersection(b.class_names).difference(truth.class_names)
+        a, b = (on_shared_classes(one, [*truth.class_names, *sorted(added)]) for one in (a, b))
     return score(truth, a, protocol), score(truth, b, protocol)
 
 

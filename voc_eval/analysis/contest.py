@@ -1,7 +1,7 @@
 """Scoring many models in turn, so that none changes the images or classes of another."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -50,14 +50,8 @@ class Contest:
         self.classes = narrowed(self.truth, empty, self.protocol)[0].class_names
         if reading.unknown_images == "background":
             self._add_background()
-        if self._empty_classes_count:
+        if empty_classes_count(self.protocol):
             self.classes = (*self.classes, *self._classes_that_all_add())
-
-    @property
-    def _empty_classes_count(self) -> bool:
-        """Whether a class that only the detections have would enter the mean."""
-        rules = self.protocol
-        return rules.no_gt != "skip" and not (rules.class_agnostic or rules.only_classes)
 
     def score(self, name: str) -> Result:
         """Evaluate one model. The result's first classes are `classes`, and no other counts."""
@@ -65,17 +59,10 @@ class Contest:
         if len(truth.image_ids) > len(self.truth.image_ids):
             cause = "it adds images, and a pipe cannot be read ahead to add them for all models"
             raise InputError(cause, remedy="Write it to a file.", kind="unknown-image")
-        notices = list(self._notices[name])
-        if self._empty_classes_count and detections.class_names != self.classes:
-            if extra := [label for label in detections.class_names if label not in self.classes]:
-                message = (
-                    "Classes that the ground truth and another model lack are left out, so that "
-                    "every mean is over the same classes. `evaluate` would count them"
-                )
-                notices.append(Notice.about("extra-classes", message, extra))
-            detections = of_classes(detections, list(self.classes))
+        if empty_classes_count(protocol):
+            detections = on_shared_classes(detections, self.classes)
         result = score(truth, detections, protocol)
-        result.warnings += tuple(notices)
+        result.warnings += tuple(self._notices[name])
         return result
 
     def _prepare(self, name: str) -> tuple[GroundTruth, Detections, Protocol]:
@@ -133,6 +120,24 @@ class Contest:
                     if not (shared := own if shared is None else shared & own):
                         break  # usually at the first, so that no other is read twice
         return sorted(shared or ())
+
+
+def empty_classes_count(protocol: Protocol) -> bool:
+    """Tell whether a class that only the detections have would enter the mean."""
+    return protocol.no_gt != "skip" and not (protocol.class_agnostic or protocol.only_classes)
+
+
+def on_shared_classes(detections: Detections, classes: Sequence[str]) -> Detections:
+    if detections.class_names == tuple(classes):
+        return detections
+    notices, shared = detections.warnings, set(classes)
+    if extra := [name for name in detections.class_names if name not in shared]:
+        message = (
+            "Classes that the ground truth and another model lack are left out, so that every mean"
+            " is over the same classes. `evaluate` would count them"
+        )
+        notices += (Notice.about("extra-classes", message, extra),)
+    return of_classes(detections, list(classes), warnings=notices)
 
 
 def _is_on_disk(source: Any) -> bool:

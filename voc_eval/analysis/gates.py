@@ -116,13 +116,13 @@ def judge(
         gate = _drop(100 * mean_ap, 100 * before, max_drop or 0)
         checks.append(gate._replace(message=gate.message + remark))
     if strict:
-        checks.append(no_warnings([*warnings, *doubts]))
+        checks.append(_no_warnings([*warnings, *doubts]))
     if math.isnan(mean_ap):
         checks = [Gate(gate.name, False, "the mAP is undefined") for gate in checks]
     return Gates(tuple(checks), tuple(doubts))
 
 
-def no_warnings(warnings: Sequence[Notice]) -> Gate:
+def _no_warnings(warnings: Sequence[Notice]) -> Gate:
     kinds = ", ".join(dict.fromkeys(notice.kind for notice in warnings))
     message = f"{counted(len(warnings), 'warning')} ({kinds})" if warnings else "no warnings"
     return Gate("strict", not warnings, message)

@@ -4,11 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..dataset import Detections, GroundTruth
 from ..kernels.arrays import Codes, Flags, Floats, Floats2D, Indices, Longs, Longs2D
 from ..kernels.matching import NOBODY
 from ..kernels.neighbours import OTHER, OWN, find_neighbours
 from ..kernels.overlaps import Objects, Ranked
 from ..kernels.threads import paced
+from ..protocol import Protocol
 from ..scoring.geometry import Measure
 from ..scoring.matching import Matches, Outcome
 from ..scoring.pairs import find_pairs
@@ -37,7 +39,8 @@ def find_mistakes(result: Result, matches: Matches) -> Mistakes:
     measure = Measure(result.truth, result.detections, result.protocol)
     (least,) = measure.thresholds(replace(result.protocol, iou=(matches.iou,)))
     false = np.flatnonzero(matches.outcome == Outcome.FALSE_POSITIVE).astype(np.int32)
-    nearest, overlaps = _neighbours(result, measure, false, _individuals(result, matches))
+    objects = _individuals(result, matches)
+    nearest, overlaps = neighbours(result.truth, result.detections, result.protocol, false, objects)
     own, other = overlaps[OWN], overlaps[OTHER]
     # The first test that holds decides, in TIDE's order.
     tests = {
@@ -82,14 +85,14 @@ def _individuals(result: Result, matches: Matches) -> Indices:
     return np.flatnonzero(present).astype(np.int32)
 
 
-def _neighbours(
-    result: Result, measure: Measure, rows: Indices, objects: Indices
+def neighbours(
+    truth: GroundTruth, detections: Detections, protocol: Protocol, rows: Indices, objects: Indices
 ) -> tuple[Longs2D, Floats2D]:
     """Return each row's nearest object and their overlap, as [OWN or OTHER class, row]."""
-    truth, detections = result.truth, result.detections
     objects, first = group(objects, truth.image, len(truth.image_ids))
     nearest, overlaps = np.full((2, len(rows)), NOBODY, np.int64), np.zeros((2, len(rows)))
-    if result.protocol.iou_type == "bbox":
+    if protocol.iou_type == "bbox":
+        measure = Measure(truth, detections, protocol)
         sides = (
             Ranked(detections.image[rows], *measure.detections(rows)),
             detections.label[rows],
@@ -100,7 +103,7 @@ def _neighbours(
             start, end, _ = share.indices(len(rows))
             find_neighbours(start, end, *sides, measure.geometry, nearest, overlaps)
     else:
-        pairs = find_pairs(truth._take(objects), detections, result.protocol, rows, any_class=True)
+        pairs = find_pairs(truth._take(objects), detections, protocol, rows, any_class=True)
         row = np.arange(len(rows)).repeat(np.diff(pairs.first))
         side = np.where(
             truth.label[objects[pairs.object]] == detections.label[rows[row]], OWN, OTHER

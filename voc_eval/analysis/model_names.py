@@ -40,12 +40,13 @@ def _differing(paths: list[tuple[str, ...]]) -> dict[tuple[str, ...], str]:
         names = [path[-1] for path in paths]
     elif len({len(path) for path in paths}) == 1 and len(levels) <= 2:
         names = ["/".join(parts) for parts in zip(*levels, strict=True)]
-    else:  # the paths have little in common, so take the last part that no other path has
+    else:  # the paths have little in common, so take what no other path has
         uses = Counter(part for path in paths for part in set(path))
         shared = len(Path(os.path.commonpath([Path(*path) for path in paths])).parts)
+        own = ["/".join(part for part in path if uses[part] == 1) for path in paths]
         names = [
-            next((p for p in path[::-1] if uses[p] == 1), "/".join(path[shared:]) or path[-1])
-            for path in paths
+            path[-1] if uses[path[-1]] == 1 else name or "/".join(path[shared:]) or path[-1]
+            for path, name in zip(paths, own, strict=True)
         ]
     stems = [_SUFFIX.sub("", name) for name in names]
     uses = Counter(stems)

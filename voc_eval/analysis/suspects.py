@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..kernels.arrays import Floats, Longs
+from ..kernels.arrays import Flags, Floats, Longs
 from ..kernels.matching import NOBODY
 from ..scoring.matching import Matches, Outcome
 from ..scoring.result import Result
 from .costs import by_class
-from .mistakes import BOTH, DUPLICATE, LOCATION, NO_ERROR, Mistakes
+from .mistakes import BOTH, DUPLICATE, LOCATION, NO_ERROR, Mistakes, neighbours
 
 FAULTS = ("missing", "wrong-class", "loose")
 MISSING, WRONG_CLASS, LOOSE = range(len(FAULTS))
@@ -41,7 +41,7 @@ def find_suspects(result: Result, matches: Matches, mistakes: Mistakes) -> Suspe
         WRONG_CLASS: is_misnamed & (support[misnamed] < trust),
         LOOSE: (mistakes.kind[rows] == LOCATION) & (support[near] < trust),
         # Otherwise it is a second name for an object, or a part of a difficult one.
-        MISSING: ~is_misnamed & np.isfinite(support[near]),
+        MISSING: ~is_misnamed & np.isfinite(support[near]) & ~_annotated(result, rows, matches),
     }
     kind = np.select(list(tests.values()), list(tests), -1)
     doubted = np.select([kind == WRONG_CLASS, kind == LOOSE], [misnamed, near], NOBODY)
@@ -60,6 +60,14 @@ def find_suspects(result: Result, matches: Matches, mistakes: Mistakes) -> Suspe
     listed[np.unique(doubted[order], return_index=True)[1]] = True  # each object once
     order = order[listed]
     return Suspects(kind[order], score[order], rows[order], doubted[order].astype(np.int64))
+
+
+def _annotated(result: Result, rows: Longs, matches: Matches) -> Flags:
+    """Mark the detections that fit any object, even one that the protocol leaves out."""
+    truth = result._whole_truth
+    indices = rows.astype(np.int32), np.flatnonzero(~truth.crowd).astype(np.int32)
+    _, overlaps = neighbours(truth, result.detections, result.protocol, *indices)
+    return np.asarray(overlaps.max(axis=0) > matches.iou)
 
 
 def _trust(result: Result, matches: Matches) -> Floats:

@@ -38,7 +38,7 @@ class Variants:
             "name": True,
             "recall_grid": protocol.ap == "all-point",
             "difficult": not self._flagged,
-            "min_score": protocol.min_score < self._lowest - 1e-6 * abs(self._lowest),
+            "min_score": protocol.min_score < float(self._lowest) - 1e-6 * abs(float(self._lowest)),
             "max_dets_per_image": protocol.max_dets_per_image >= self._most,
             "flat_dets": not self._flat,
             "width_height": ("voc" if protocol.width_height == "inclusive" else "xywh")

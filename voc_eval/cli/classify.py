@@ -8,6 +8,7 @@ from ..protocol import SWITCHES
 from .console import width
 from .outputs import as_json, deliver, json_option, output_option
 from .plots import Plot, plot_option, write_plots
+from .rules import rule_option
 from .sections import SectionedCommand
 
 
@@ -29,6 +30,7 @@ from .sections import SectionedCommand
     type=click.Choice(list(SWITCHES["recall_grid"])),
     help="The 11 recall levels: as NumPy and Octave (the default), as MATLAB, or k/10.",
 )
+@rule_option("only_classes")
 @click.option(
     "--image-set", metavar="FILE|NAME", help="Default: the one that the results files name."
 )
@@ -59,9 +61,8 @@ def command(
     result = classify(gt, results, **options)
     deliver(
         lambda: report.classification_text(result, width()),
-        result.warnings,
+        (*result.warnings, *write_plots(plots, result)),
         (json_file, lambda: as_json(result.to_dict())),
         (csv_file, lambda: report.classification_csv(result)),
         (curves_file, lambda: report.points_csv(result.curves)),
     )
-    write_plots(plots, result)

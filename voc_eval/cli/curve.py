@@ -110,8 +110,8 @@ def command(
         listed = {"table": shown.to_dict()} if table else {}
         return as_json(ranked.to_dict() | more | listed | _warnings(notices))
 
+    notices += write_plots(plots, ranked, beta=beta, threshold=threshold)
     deliver(text, notices, (json_file, json), (csv_file, lambda: report.points_csv(curve, beta)))
-    write_plots(plots, ranked, beta=beta, threshold=threshold)
 
 
 def _bare_counts(counts: "Counts", beta: float, json_file: str | None) -> None:

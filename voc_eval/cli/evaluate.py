@@ -88,6 +88,7 @@ def command(
         from ..analysis.detection_curves import counts_at
 
         cut = counts_at(result, score_threshold)
+    result.warnings += write_plots(plots, result, threshold=score_threshold)
     gates = None
     if strict or fail_under is not None or baseline is not None:
         from ..analysis.gates import check_gates
@@ -118,4 +119,4 @@ def command(
         (latex_file, lambda: report.to_latex(result, name or Path(det).resolve().stem, intervals)),
         (curves_file, curves),
     )
-    enforce(gates, write_plots(plots, result, threshold=score_threshold))
+    enforce(gates)

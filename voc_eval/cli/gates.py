@@ -1,11 +1,10 @@
 """The options that fail a run, and the exit status that follows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..errors import Notice
 from .console import complain
 from .rules import Command
 from .sections import GateOption
@@ -48,14 +47,11 @@ def gates_markdown(gates: "Gates | None") -> str:
     )
 
 
-def enforce(gates: "Gates | None", later: Sequence[Notice] = ()) -> None:
-    """Say how each gate went, once all is written. `later` are the warnings of that writing."""
+def enforce(gates: "Gates | None") -> None:
+    """Say how each gate went, once all is written."""
     if gates is None:
         return
-    from ..analysis.gates import no_warnings
-
-    checks = [no_warnings(later) if g.name == "strict" and g.passed else g for g in gates.checks]
-    for gate in checks:
+    for gate in gates.checks:
         complain("passed" if gate.passed else "failed", f"--{gate.name}: {gate.message}")
-    if not all(gate.passed for gate in checks):
+    if not gates.passed:
         click.get_current_context().exit(UNDER_A_GATE)

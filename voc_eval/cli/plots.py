@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import click
 
 from ..errors import Notice
-from .console import complain
 from .rules import Command
 
 
@@ -44,15 +43,13 @@ def plot_option(**kinds: str) -> Callable[[Command], Command]:
     )
 
 
-def write_plots(plots: Sequence[Plot], subject: Any, **settings: Any) -> list[Notice]:
-    """Draw the plots, and return the warnings that were printed about them."""
+def write_plots(plots: Sequence[Plot], subject: Any, **settings: Any) -> tuple[Notice, ...]:
+    """Draw the plots, and return the warnings about them."""
     if not plots:
-        return []
+        return ()
     # Notebooks name their own backend here, and matplotlib will not load if it is not installed.
     os.environ.pop("MPLBACKEND", None)
     from ..report.plots.figures import save
 
     notices = {notice.kind: notice for plot in plots for notice in save(subject, *plot, **settings)}
-    for notice in notices.values():
-        complain("warning", str(notice))
-    return list(notices.values())
+    return tuple(notices.values())

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -21,7 +22,8 @@ def _split(text: str) -> tuple[str | None, str]:
     if "=" not in text or os.path.lexists(text):
         return None, text
     splits = [(text[:at], text[at + 1 :]) for at, char in enumerate(text) if char == "="]
-    return next((split for split in splits if os.path.lexists(split[1])), splits[0])
+    missing = (None, text) if os.path.dirname(splits[0][0]) else splits[0]  # noqa: PTH120
+    return next((split for split in splits if os.path.lexists(split[1])), missing)
 
 
 def _by_name(context: click.Context, _: click.Parameter, given: Sequence[str]) -> dict[str, str]:
@@ -77,6 +79,8 @@ def command(
     from ..report import leaderboard as report
 
     board = rank(gt, models, resamples=bootstrap, seed=seed, **options)
+    if board.models:
+        board = replace(board, warnings=(*board.warnings, *write_plots(plots, board)))
     last = board.models[-1].map if board.models else float("nan")  # undefined if any is
     gates = judge(last, board.warnings, strict=strict)
     deliver(
@@ -91,4 +95,4 @@ def command(
         for name, error in board.refused.items():
             complain("error", f"{name}: {error}")
         click.get_current_context().exit(1)
-    enforce(gates, write_plots(plots, board))
+    enforce(gates)

@@ -20,6 +20,12 @@ def _use_threads(context: click.Context, parameter: click.Parameter, count: int 
         context.call_on_close(lambda: set_threads(None))
 
 
+def _once(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> str | None:
+    if len(given) > 1:  # click would keep the last
+        raise click.BadParameter(f"Give it once, as in {parameter.opts[0]} {','.join(given)}")
+    return given[0] if given else None
+
+
 def rule_option(name: str) -> Callable[[Command], Command]:
     rule = RULES[name]
     form: dict[str, Any] = {"type": click.Choice(rule.values)}
@@ -27,6 +33,8 @@ def rule_option(name: str) -> Callable[[Command], Command]:
         form = {"metavar": rule.metavar}
     elif isinstance(rule.values[0], bool):
         form = {"is_flag": True, "default": None}
+    if name == "only_classes":
+        form |= {"multiple": True, "callback": _once}
     section = RareOption if rule.rare else RuleOption
     return click.option(f"--{name.replace('_', '-')}", cls=section, help=rule.help, **form)
 

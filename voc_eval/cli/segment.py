@@ -6,6 +6,7 @@ import click
 
 from .console import width
 from .outputs import as_json, deliver, json_option, output_option
+from .rules import rule_option
 from .sections import SectionedCommand
 
 
@@ -35,6 +36,7 @@ from .sections import SectionedCommand
     type=click.Choice(["comp5", "comp6"], case_sensitive=False),
     help="Which results to score, if RESULTS holds both.",
 )
+@rule_option("only_classes")
 @click.option("--encoding", metavar="NAME", help="Of lists that are not UTF-8, such as cp1252.")
 def command(
     gt: str,

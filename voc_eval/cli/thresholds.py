@@ -53,10 +53,10 @@ def command(
     goal = Goal.among(**goals)  # a bad goal is refused before the files are read
     result = evaluate(gt, det, **options)
     chosen = choose_thresholds(result, **goals)
+    drawn = write_plots(plots, result, beta=goal.beta, threshold=chosen.shared.threshold)
     deliver(
         lambda: report.to_text(result, chosen, width()),
-        chosen.warnings,
+        (*chosen.warnings, *drawn),
         (json_file, lambda: as_json(chosen.to_dict())),
         (csv_file, lambda: report.to_csv(chosen)),
     )
-    write_plots(plots, result, beta=goal.beta, threshold=chosen.shared.threshold)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from pycocotools.cocoeval import COCOeval as Original
 
-from ..errors import InputError
+from ..errors import InputError, Notice
 from ..scoring.coco_arrays import coco_arrays
 from ..scoring.evaluation import score
 from ..scoring.matching import Matcher
@@ -22,6 +22,15 @@ _STEPS = {
 }
 _ON_DEMAND = ("_gts", "_dts", "ious", "evalImgs")
 _SETTINGS = ("imgIds", "catIds", "iouThrs", "recThrs", "maxDets", "areaRng", "useCats")
+_COLUMNS = ("image", "label", "boxes", "area", "crowd", "score")
+_OTHER_LEVELS = Notice(
+    "recall-levels",
+    "This result is at COCO's 101 recall levels, not at params.recThrs, so it differs from stats",
+)
+
+
+class _Original(Original):  # type: ignore[misc]
+    """Under a name that pickle finds after `init_as_pycocotools` has taken the original's."""
 
 
 @dataclass(eq=False)
@@ -33,12 +42,16 @@ class _Evaluated:
 
     @cached_property
     def result(self) -> Result:
-        return score(self.matcher.truth, self.matcher.detections, self.matcher.protocol)
+        result = score(self.matcher.truth, self.matcher.detections, self.matcher.protocol)
+        if not np.array_equal(self.original.params.recThrs, np.linspace(0, 1, 101)):
+            result.warnings += (_OTHER_LEVELS,)
+        return result
 
     def table(self, name: str) -> Any:
         own, p = self.original, self.original.params
         categories = p.catIds if p.useCats else [-1]
         if not (own._gts or own._dts):
+            self._require_unchanged()
             own._prepare()
         if name in ("ious", "evalImgs") and not own.ious:
             overlaps = own.computeOks if p.iouType == "keypoints" else own.computeIoU
@@ -46,7 +59,15 @@ class _Evaluated:
         if name != "evalImgs":
             return getattr(own, name)
         cells = ((i, k, ends) for k in categories for ends in p.areaRng for i in p.imgIds)
-        return [own.evaluateImg(*cell, p.maxDets[-1]) for cell in cells]
+        own.evalImgs = [own.evaluateImg(*cell, p.maxDets[-1]) for cell in cells]
+        return own.evalImgs
+
+    def _require_unchanged(self) -> None:
+        now = read_pair(self.original.cocoGt, self.original.cocoDt, self.original.params)
+        for old, new in zip((self.matcher.truth, self.matcher.detections), now, strict=False):
+            if not all(np.array_equal(getattr(old, n, 0), getattr(new, n, 0)) for n in _COLUMNS):
+                remedy = "Read evalImgs before changing them, or call evaluate() again."
+                raise InputError("the annotations have changed since evaluate()", remedy=remedy)
 
     def fits(self, params: Any) -> bool:
         own = self.original.params
@@ -99,7 +120,7 @@ class COCOeval(Original):  # type: ignore[misc]
         except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
             self._declined = f"pycocotools' own code had to run ({type(error).__name__}: {error})"
         else:
-            original = Original(iouType=p.iouType)
+            original = _Original(iouType=p.iouType)
             original.cocoGt, original.cocoDt, original.params = self.cocoGt, self.cocoDt, p
             self._evaluated = _Evaluated(matcher, original)
         if self._evaluated is None:
@@ -150,9 +171,11 @@ class COCOeval(Original):  # type: ignore[misc]
         """The last `evaluate` as a `Result`, for `diagnose`, `html_report` and the others."""
         if "result" in vars(self):
             return vars(self)["result"]  # type: ignore[no-any-return]
-        if self._evaluated and self._evaluated.fits(self._paramsEval):
-            return self._evaluated.result
-        why = "the evaluator's state was assigned" if self._evaluated else self._declined
+        if (done := self._evaluated) and done.fits(self._paramsEval):
+            own = done.original.evalImgs
+            if vars(self).get("evalImgs", own) is own:
+                return done.result
+        why = "the evaluator's state was assigned" if done else self._declined
         remedy = "Call voc_eval.evaluate(cocoGt, cocoDt, 'coco') for one."
         raise InputError(f"there is no Result, as {why}", remedy=remedy, kind="no-result")
 

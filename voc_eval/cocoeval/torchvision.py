@@ -14,8 +14,10 @@ from ..errors import InputError, warn
 from ..keywords import IouType
 from ..training.coco_records import coco_records
 from ..training.data_sets import data_sets
-from ..training.metric import MeanAveragePrecision
+from ..training.metric import MeanAveragePrecision, OnNan
 from .evaluation import COCOeval
+
+_LOSSES = ("conflicting-image", "skipped-not-finite")  # the metric's other doubts need targets
 
 
 class CocoEvaluator:
@@ -27,6 +29,7 @@ class CocoEvaluator:
     Args:
         coco_gt: The ground truth, as a `pycocotools.coco.COCO`. It is not changed.
         iou_types: Any of "bbox", "segm" and "keypoints".
+        on_nan: Whether a detection that holds NaN will "raise" an error, or be a "miss".
 
     Example:
         >>> import contextlib, io
@@ -43,13 +46,17 @@ class CocoEvaluator:
 
     __module__ = "voc_eval.cocoeval"
 
-    def __init__(self, coco_gt: COCO, iou_types: Sequence[IouType]) -> None:
+    def __init__(
+        self, coco_gt: COCO, iou_types: Sequence[IouType], *, on_nan: OnNan = "raise"
+    ) -> None:
         if not isinstance(iou_types, list | tuple):
             raise TypeError(f"iou_types must be a list or a tuple, not {type(iou_types).__name__}")
         self.coco_gt, self.iou_types = coco_gt, iou_types
         self.coco_eval = {iou_type: COCOeval(coco_gt, iouType=iou_type) for iou_type in iou_types}
         self.img_ids: list[Any] = []
         self._ids = {str(image): image for image in coco_gt.getImgIds()}
+        self._on_nan = on_nan
+        self._pooled: dict[str, list[Any]] = {}
 
     @cached_property
     def _metrics(self) -> dict[IouType, MeanAveragePrecision]:
@@ -58,6 +65,7 @@ class CocoEvaluator:
                 "coco",
                 box_format="xywh",
                 iou_type=iou_type,
+                on_nan=self._on_nan,
                 sigmas=getattr(evaluation.params, "kpt_oks_sigmas", None),
             )
             for iou_type, evaluation in self.coco_eval.items()
@@ -84,12 +92,14 @@ class CocoEvaluator:
         """Score what has been collected."""
         for iou_type, metric in self._metrics.items():
             detections = data_sets(metric._state, metric._settings, as_given=True)[1]
-            warn(notice for notice in detections.warnings if notice.kind == "conflicting-image")
+            warn(notice for notice in detections.warnings if notice.kind in _LOSSES)
             evaluation, found = self.coco_eval[iou_type], COCO()
             records = coco_records(detections, self._ids)
             found.dataset = {**self.coco_gt.dataset, "annotations": records}
             evaluation.cocoDt = found
             evaluation.params.imgIds = [self._ids[image] for image in detections.image_ids]
+            if not (params := evaluation.params).useCats:  # each `accumulate` makes them [-1]
+                params.catIds = self._pooled.setdefault(iou_type, params.catIds)
             with contextlib.redirect_stdout(io.StringIO()):
                 found.createIndex()
                 evaluation.evaluate()

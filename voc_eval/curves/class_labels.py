@@ -20,6 +20,7 @@ from ..formats.layouts.voc import year_in
 from ..formats.load import truth_from
 from ..formats.options import PathLike, ReadOptions
 from ..formats.problems import Place, Problems, shown
+from ..scoring.classes import labels_of
 from .class_scores import RESULTS_NAME, files_by_class, named_set, read_scores, read_values
 
 Entry = TypeVar("Entry")
@@ -42,7 +43,7 @@ class ClassificationData:
 
 
 def load_classification(
-    truth: PathLike, results: PathLike, options: ReadOptions
+    truth: PathLike, results: PathLike, options: ReadOptions, only: Sequence[str] = ()
 ) -> ClassificationData:
     problems = Problems()
     given, found = open_source(truth, problems), open_source(results, problems)
@@ -70,6 +71,10 @@ def load_classification(
         labels = dict.fromkeys(named, *labels.values())
     elif given.single and files and labels.keys() <= named.keys():
         named = {name: named[name] for name in labels}  # one label file asks for one class
+    if only:
+        names = list(labels)
+        labels = {names[k]: labels[names[k]] for k in labels_of(only, names)}
+        named = {name: file for name, file in named.items() if name in labels}
     scores = {
         name: read_scores(file, labels[name].images, options, problems)
         for name, file in _known(named, labels, options, problems).items()

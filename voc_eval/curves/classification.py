@@ -14,6 +14,7 @@ from ..kernels.matching import FALSE_POSITIVE, IGNORED, TRUE_POSITIVE
 from ..output import SCHEMA, jsonable
 from ..protocol import Protocol, default_protocol
 from ..scoring.ap import mean_of_defined
+from ..scoring.classes import chosen_classes
 from ..scoring.warnings.protocol import grid_notice
 from .class_labels import load_classification
 from .curve import Curve
@@ -88,6 +89,7 @@ def classify(
     *,
     ap: str | None = None,
     recall_grid: str | None = None,
+    only_classes: PathLike | Sequence[str] | None = None,
     image_set: PathLike | None = None,
     rename: Mapping[str, str] | Sequence[str] | None = None,
     unknown_images: Literal["skip"] | None = None,
@@ -102,6 +104,7 @@ def classify(
         protocol: voc2007 (11-point AP) or voc2012 (all-point). By default by the folder's year.
         ap: "11-point" or "all-point", in place of the protocol's.
         recall_grid: "step", "two-ended" or "exact".
+        only_classes: The classes to score, or a file that lists them. By default all.
         image_set: A set's name or a list of images. By default the set that the results name.
         rename: New names of classes, by their old ones.
         unknown_images: "skip" leaves out the results on images without a label.
@@ -115,6 +118,7 @@ def classify(
         >>> 0.5 < classify("fixtures/demo/dataset", "fixtures/demo/classifier").map < 1
         True
     """
+    only = chosen_classes(only_classes, encoding)
     data = load_classification(
         truth,
         results,
@@ -125,8 +129,10 @@ def classify(
             unknown_classes=unknown_classes,
             encoding=encoding,
         ),
+        only,
     )
-    rules = Protocol.named(protocol or default_protocol(data.year), ap=ap, recall_grid=recall_grid)
+    protocol = protocol or default_protocol(data.year)
+    rules = Protocol.named(protocol, ap=ap, recall_grid=recall_grid, only_classes=only or None)
     if rules.name not in ("voc2007", "voc2012"):
         cause = f"{rules.name} has no classification task"
         raise InputError(cause, remedy="Use voc2007 or voc2012.", kind="bad-rule")

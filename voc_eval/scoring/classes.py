@@ -1,6 +1,7 @@
 """Scoring some classes alone, or all of them as one."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any
@@ -12,7 +13,9 @@ from ..errors import InputError, Notice
 from ..formats.io.files import File
 from ..formats.layouts.class_lists import read_class_list
 from ..formats.load import UNDETECTED, undetected_classes
+from ..progress import announce
 from ..protocol import Protocol
+from ..rules import read_names
 
 POOLED = "object"
 
@@ -20,7 +23,11 @@ POOLED = "object"
 def read_only_classes(given: Any, encoding: str | None = None) -> Any:
     """Return the names in a file, and anything else as it is."""
     if isinstance(given, os.PathLike) or (isinstance(given, str) and os.path.isfile(given)):  # noqa: PTH113 (Path raises on a long text)
-        return list(read_class_list(File.at(given), encoding).values())
+        names = list(read_class_list(File.at(given), encoding).values())
+        announce(
+            f"Only the classes that the file {given} lists are scored."
+        )  # it may be a name too
+        return names
     return given
 
 
@@ -32,7 +39,7 @@ def narrowed(
         return truth, detections
     notices = [notice for notice in detections.warnings if notice.kind != UNDETECTED]
     if protocol.only_classes:
-        chosen = sorted({_label_of(name, truth) for name in protocol.only_classes})
+        chosen = labels_of(protocol.only_classes, truth.class_names, truth.category_ids or ())
         if len(chosen) < len(truth.class_names):
             if np.bincount(detections.image).max(initial=0) > protocol.max_dets_per_image:
                 notices.append(_PLACES_FREED)
@@ -60,13 +67,22 @@ _PLACES_FREED = Notice(
 )
 
 
-def _label_of(name: str, truth: GroundTruth) -> int:
-    """A class may also be given by its category id."""
-    ids = list(map(str, truth.category_ids or ()))
-    for table in (truth.class_names, ids if len(ids) == len(truth.class_names) else []):
+def chosen_classes(given: Any, encoding: str | None) -> tuple[str, ...]:
+    """Read `only_classes` for a task that has no `Protocol`."""
+    return () if given is None else read_names("only_classes", read_only_classes(given, encoding))
+
+
+def labels_of(chosen: Sequence[str], names: Sequence[str], ids: Sequence[Any] = ()) -> list[int]:
+    """Return the positions of classes that are given by name or by id."""
+    keys = list(map(str, ids)) if len(ids) == len(names) else []
+    return sorted({_label_of(name, names, keys) for name in chosen})
+
+
+def _label_of(name: str, names: Sequence[str], ids: Sequence[str]) -> int:
+    for table in (names, ids):
         if name in table:
             return table.index(name)
-    near = get_close_matches(name.lower(), truth.class_names, 5, 0.5) or truth.class_names[:5]
+    near = get_close_matches(name.lower(), names, 5, 0.5) or names[:5]
     raise InputError(
         f"only_classes names {name!r}, which is neither a class here nor a file",
         remedy=f"The classes include {', '.join(map(repr, near))}.",

@@ -44,6 +44,7 @@ class Result:
 
     def __init__(self, truth: GroundTruth, detections: Detections, protocol: Protocol) -> None:
         truth, detections = pair(truth, detections)
+        self._whole_truth = truth  # with the classes that `only_classes` leaves out
         if protocol.only_classes or protocol.class_agnostic:
             from .classes import narrowed
 

@@ -67,13 +67,18 @@ def read_batch(preds: Any, target: Any, settings: Settings, nan_is_miss: bool) -
     return batch
 
 
-def _entries(side: Any, name: str, settings: Settings) -> list[Entry]:
+def listed(side: Any, name: str) -> list[Any]:
+    """Return one side of a batch, image by image."""
     if hasattr(side, "class_id") or is_results(side):  # their own functions take a lone one too
-        side = [side]
+        return [side]
     if isinstance(side, Mapping | str) or not hasattr(side, "__iter__"):
         cause = f"{name} is of type {type(side).__name__}"
         raise InputError(cause, remedy="Give a list with one entry per image.", kind="bad-batch")
-    return [Entry(given, name, position, settings) for position, given in enumerate(side)]
+    return list(side)
+
+
+def _entries(side: Any, name: str, settings: Settings) -> list[Entry]:
+    return [Entry(given, name, n, settings) for n, given in enumerate(listed(side, name))]
 
 
 def _ids_from_paths(entries: list[Entry], truth: GroundTruth) -> None:

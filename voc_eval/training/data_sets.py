@@ -72,6 +72,9 @@ def data_sets(
             difficult=joined([one.difficult for one in images], FLAG),
             crowd=joined([one.crowd for one in images], FLAG),
             area=None if np.isnan(area).all() else area,
+            category_ids=[settings.label_of.get(name, name) for name in class_names]
+            if settings.protocol.only_classes  # which may give labels
+            else None,
             source="batches",
             shapes=shapes,
             _marks=None if unlabelled is None else unlabelled * np.int8(IGNORE),

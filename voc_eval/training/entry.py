@@ -139,7 +139,7 @@ class Entry:
         if settings.box_format in ("xywh", "cxcywh") and fields["boxes"].shape[1] == 4:
             fields["boxes"] = to_layout(fields["boxes"].astype(FLOAT), settings.box_format)
         # A model's positions are not a COCO file's ids, so names go first where they are known.
-        if settings.label_of.keys() >= set(given.names.values()):
+        if not all(map(str.isdecimal, settings.label_of)):
             fields["labels"] = [given.names[label] for label in fields["labels"].tolist()]
         return fields
 

@@ -1,7 +1,7 @@
 """`MeanAveragePrecision` as a `torchmetrics.Metric`, with their arguments, keys and tensors."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
@@ -19,7 +19,7 @@ from ..protocol import Protocol
 from ..scoring.evaluation import score
 from ..scoring.result import Result
 from . import saved
-from .batch import read_batch
+from .batch import listed, read_batch
 from .coco_records import coco_records
 from .data_sets import data_sets
 from .metric import MAYBE_PADDED, OnNan
@@ -29,12 +29,18 @@ from .torchmetrics_figures import Figures, Options, figures_as_torchmetrics, fig
 
 __all__ = ["MeanAveragePrecision"]
 
+_DIFFICULT = Notice(
+    "unread-difficult",
+    "As in torchmetrics, difficult objects count like any others. To ignore them, name a protocol,"
+    " as in protocol='voc2012'.",
+)
+
 
 class MeanAveragePrecision(Metric):  # type: ignore[misc]
     """torchmetrics' `MeanAveragePrecision`, with the same figures unless `protocol` is given.
 
-    Targets may also have `difficult`, and `image_id`, by which an image that a sampler repeats
-    counts once.
+    Targets may also have `image_id`, by which an image that a sampler repeats counts once, and
+    `difficult`, which a `protocol` reads.
 
     Args:
         box_format: "xyxy", "xywh" or "cxcywh"; with `protocol`, also "voc".
@@ -123,23 +129,31 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc]
             for own in self.iou_type
         }
 
-    def update(self, preds: Sequence[Any], target: Sequence[Any]) -> None:
+    def update(self, preds: Iterable[Any], target: Iterable[Any]) -> None:
         """Add a batch: two lists, each with one dict per image."""
-        states = {}
+        states, given = {}, (listed(preds, "preds"), listed(target, "target"))
         for iou_type, settings in self._settings().items():
-            sides = [
-                [self._entry(entry, iou_type) for entry in side]
-                if isinstance(side, Sequence)
-                else side
-                for side in (preds, target)
-            ]
+            sides = [[self._entry(entry, iou_type) for entry in side] for side in given]
             states[iou_type] = read_batch(sides[0], sides[1], settings, self.on_nan == "miss")
         self.batches.append(torch.frombuffer(saved.pack(states), dtype=torch.uint8))
+
+    def forward(self, preds: Iterable[Any], target: Iterable[Any]) -> Any:
+        """Add a batch, and return its own figures."""
+        before = vars(self) | {"batches": list(self.batches)}
+        try:
+            return super().forward(preds, target)
+        except InputError:  # the base class has set the earlier batches aside
+            self.__dict__ = before
+            raise
 
     def _entry(self, given: Any, iou_type: str) -> Any:
         if self.protocol or not isinstance(given, Mapping):
             return given
         entry = dict(given)
+        if (difficult := entry.pop("difficult", None)) is not None and as_array(difficult).any():
+            warn([_DIFFICULT])
+        if entry.get("labels") is not None and not as_array(entry["labels"]).size:
+            entry |= {"area": None, "iscrowd": None}  # data sets put placeholders there
         if (area := entry.get("area")) is not None:  # there, 0 stands for the shape's own
             entry["area"] = np.where((area := as_array(area)) > 0, area, np.nan)
         if iou_type == "segm":
@@ -188,8 +202,9 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc]
             own, doubts = make(truth, found, protocol, options)
             figures |= {prefix + key: value for key, value in own.items()}
             notices += doubts
-        if self._should_unsync:  # or else this is `forward`, and one batch is always doubtful
-            warn(dict.fromkeys(notices))
+        if not self._should_unsync:  # this is `forward`, and one batch is always doubtful
+            notices = [notice for notice in notices if notice.kind == "conflicting-image"]
+        warn(dict.fromkeys(notices))
         return figures | {
             "classes": torch.tensor([*map(int, truth.class_names)], dtype=torch.int32)
         }

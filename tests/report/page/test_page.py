@@ -55,7 +55,9 @@ def test_cocos_summary_is_in_the_headline(poor):
     page = parsed(result)
     shown = {tile[0].text: tile[1].text for tile in page.get_element_by_id("means")}
     assert shown == {name: f"{100 * value:.2f}" for name, value in result.summary.items()}
-    assert page.find_class("lead")[0].text.endswith(
+    lead, stricter = page.find_class("lead")[0].text.split(" The stricter IoU thresholds ")
+    assert stricter == "cost another 30.49 points."
+    assert lead.endswith(
         f"(at IoU 0.5, where the mAP is {100 * result.summary['AP50']:.2f})."
     )
 

@@ -170,6 +170,8 @@ def _read_zip(contents: _Contents, stream: IO[bytes]) -> None:
             if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                 # zipfile expands the other methods without bound, whatever size is declared.
                 raise ValueError("it uses a compression other than deflate")
+            if member.flag_bits & 1:
+                raise ValueError("it has a password")
             name = _zip_name(member)
             plain = stat.S_IFMT(member.external_attr >> 16) in (0, stat.S_IFREG)
             kind = "folder" if name.endswith(("/", "\\")) else "file" if plain else "link"

@@ -42,7 +42,10 @@ def opened(given: Any, problems: Problems) -> Any:
     if hasattr(given, "select_dtypes") and hasattr(given, "columns"):
         # As text, a float32 would become the shortest decimal near it.
         exact = given.astype(dict.fromkeys(given.select_dtypes("floating").columns, "float64"))
-        data = exact.to_csv(index=any(given.index.names), lineterminator="\n").encode()
+        header = given.columns.dtype.kind != "i"  # pandas numbers the columns that have no names
+        data = exact.to_csv(
+            header=header, index=any(given.index.names), lineterminator="\n"
+        ).encode()
         return Source("the DataFrame", [File("table.csv", "the DataFrame", data)], single=True)
     return open_source(given, problems) if isinstance(given, str | os.PathLike) else given
 

@@ -53,6 +53,9 @@ def read(results: Iterable[Any], context: ReadContext) -> RawAnnotations:
     from ...shapes.rotated import hull
     from ...shapes.written import Given, RunLengths, Written
 
+    if context.layout not in (None, "xyxy"):
+        cause = f"they hold corners, and det_box is {context.layout!r}"
+        raise Place(_GIVEN).error("bad-option", cause, "Leave det_box out.")
     sizes: dict[str, Any] = {}
     boxes, scores, names, shapes = [np.zeros((0, 4))], [np.zeros(0)], list[str](), list[Given]()
     for result in results:

@@ -51,7 +51,10 @@ class Findings:
             scope += [f"at IoU {at.iou:g}, where the mAP is {percent(at.map)}"]
         if errors and scope:
             errors = f"{errors.removesuffix('.')} ({', '.join(scope)})."
-        return list(filter(None, [self.comparison.verdict if self.comparison else "", errors]))
+        if (lost := self.diagnosis.map - self.result.map) >= 0.00005:
+            errors += f" The stricter IoU thresholds cost another {percent(lost)} points."
+        verdict = self.comparison.verdict if self.comparison else ""
+        return list(filter(None, [verdict, errors.strip()]))
 
     def to_text(self, width: int) -> str:
         lines = self.heading | {"mAP of A" if self.b else "mAP": percent(self.result.map)}

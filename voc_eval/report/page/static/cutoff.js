@@ -14,7 +14,7 @@ const mirrored = (index) => Number(slider.max) - index;
 function percent(value) {
   if (!Number.isFinite(value)) return "-";
   let digits = 2;
-  const overstates = (text) => Number(text) > value && /\.\d0+$/.test(text);
+  const overstates = (text) => Number(text) > value && /\.[05]0+$/.test(text);
   while (digits < 12 && overstates(value.toFixed(digits))) digits += 1;
   const isHalf = value % 0.5 === 0.125; // it goes to even, as in Python
   return (isHalf ? value - 0.005 : value).toFixed(digits);
