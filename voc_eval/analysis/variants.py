@@ -25,7 +25,7 @@ class Variants:
         self._rankings: dict[tuple[object, ...], Ranking] = {}
         self._pairs = {result.protocol.iou_type: result._pairs}
         self._flagged = truth.difficult.any() or truth.crowd.any() or truth._marked(IGNORE).any()
-        self._lowest = detections.score.min(initial=np.inf)
+        self._lowest = float(detections.score.min(initial=np.inf))
         self._most = np.bincount(detections.image).max(initial=0)
         self._flat = not have_extent(to_corners(detections.boxes, detections.frame)).all()
         self._outcomes = functools.lru_cache(maxsize=32)(self._match)
@@ -38,7 +38,7 @@ class Variants:
             "name": True,
             "recall_grid": protocol.ap == "all-point",
             "difficult": not self._flagged,
-            "min_score": protocol.min_score < float(self._lowest) - 1e-6 * abs(float(self._lowest)),
+            "min_score": protocol.min_score < self._lowest - 1e-6 * abs(self._lowest),
             "max_dets_per_image": protocol.max_dets_per_image >= self._most,
             "flat_dets": not self._flat,
             "width_height": ("voc" if protocol.width_height == "inclusive" else "xywh")

@@ -1,5 +1,6 @@
 """voc-eval submit"""
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -67,7 +68,8 @@ def command(det: str, output: str, json_file: str | None, **options: Any) -> Non
 
     \b
       voc-eval submit results/ --image-set test.txt -o results.tar.gz
-      voc-eval submit results.json --image-set image_info_test-dev2017.json -o results.zip
+      voc-eval submit results.json --image-set image_info_test-dev2017.json \\
+        -o detections_test-dev2017_mine_results.zip
       voc-eval submit masks/ --competition comp6 --image-set test.txt -o results.tar.gz
     """
     from ..submission.writing import write_submission
@@ -79,6 +81,8 @@ def command(det: str, output: str, json_file: str | None, **options: Any) -> Non
         f"Wrote {output}: {counted(sum(files.values()), 'result')} for "
         f"{counted(submission.images, 'image')}, in {held} {next(iter(files))}"
     )
+    if (file := Path(next(iter(files)))).suffix == ".json" and file.stem != Path(output).stem:
+        text += f". COCO asks that the zip be called {file.stem}.zip"
     deliver(
         lambda: paragraph(text, width()),
         submission.warnings,

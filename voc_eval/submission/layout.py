@@ -19,7 +19,7 @@ TASKS = {
 FOLDER = re.compile(r"results/VOC(?P<year>\d{4})/Main")
 NAME = re.compile(r"(?P<competition>comp[1-4])_(?P<task>cls|det)_(?P<set>[^_]+)_(?P<name>.+)\.txt")
 MASK_FOLDER = re.compile(r"results/VOC(?P<year>\d{4})/Segmentation/comp[56]_(?P<set>[^_/]+)_cls")
-COCO_NAME = re.compile(r"detections_[^_]+_.+_results\.json")
+COCO_NAME = re.compile(r"(detections|person_keypoints)_[^_]+_.+_results\.json")
 _UNFIT = re.compile(r'[\x00-\x1f\x7f/\\:*?"<>|\ud800-\udfff]')  # in a file name, on some system
 _LONGEST_NAME = 255  # bytes
 
@@ -57,8 +57,12 @@ class Entry:
         folder = f"{self.competition}_{self.set_name}_cls"
         return f"results/VOC{self.year}/Segmentation/{folder}/{image}.png"
 
-    def coco_path(self) -> str:
-        return f"detections_{self.set_name}{self.year}_model_results.json"
+    def coco_path(self, archive: str, keypoints: bool) -> str:
+        """COCO asks that the zip and its file have one name, so a fitting stem is taken over."""
+        task = "person_keypoints" if keypoints else "detections"
+        own = f"{archive}.json"
+        usual = f"{task}_{self.set_name}{self.year}_model_results.json"
+        return own if COCO_NAME.fullmatch(own) else usual
 
 
 def is_file_name(name: str) -> bool:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -102,7 +103,7 @@ def write_submission(
             source = opened(results, problems)
             if coco:
                 data = _coco_file(source, benchmark, continuous, settings, problems)
-                files = {entry.coco_path(): data}
+                files = {entry.coco_path(Path(path).stem, settings.iou_type == "keypoints"): data}
             else:
                 files = _voc_files(source, benchmark, entry, continuous, settings, problems)
                 _note_other_entry(source, image_set, entry, problems)

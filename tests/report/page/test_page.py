@@ -57,9 +57,7 @@ def test_cocos_summary_is_in_the_headline(poor):
     assert shown == {name: f"{100 * value:.2f}" for name, value in result.summary.items()}
     lead, stricter = page.find_class("lead")[0].text.split(" The stricter IoU thresholds ")
     assert stricter == "cost another 30.49 points."
-    assert lead.endswith(
-        f"(at IoU 0.5, where the mAP is {100 * result.summary['AP50']:.2f})."
-    )
+    assert lead.endswith(f"(at IoU 0.5, where the mAP is {100 * result.summary['AP50']:.2f}).")
 
 
 def test_without_the_gallery_no_picture_is_in_the_page(poor):
