@@ -62,7 +62,8 @@ def voc_eval(
         >>> float(recall[-1])
         0.875
     """
-    if rest and _is_cachedir(rest[0]):
+    as_detectron2 = len(rest) == 2 and isinstance(rest[1], bool)  # True is no threshold
+    if rest and _is_cachedir(rest[0]) and not as_detectron2:
         rest = rest[1:]
     if len(rest) > 2 or any(given is not None for given in (ovthresh, use_07_metric)[: len(rest)]):
         raise TypeError("voc_eval() got too many values for ovthresh and use_07_metric")

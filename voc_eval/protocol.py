@@ -25,7 +25,7 @@ def _switch(default: Any, help: str, words: Mapping[Any, str], rare: bool = Fals
 class Protocol:
     """A complete set of scoring rules. The defaults are those of the VOC devkit from 2010 on.
 
-    Each field but `name` is a keyword of `evaluate`, and is listed there.
+    Each field but `name` is a keyword of `evaluate`, whose type is in keywords.py.
 
     >>> Protocol.named("voc2007", pad=0).departures
     {'pad': 0}

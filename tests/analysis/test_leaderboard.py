@@ -60,11 +60,12 @@ def test_some_classes_or_all_as_one(demo, options):
     assert model.ap == evaluate(demo / "dataset", demo / "good", **options).ap
 
 
+@pytest.mark.slow
 def test_equally_good_models_seldom_get_a_winner():
-    """The small version of scripts/rank_coverage.py."""
-    trials = [rank(*simulated(5, seed, classes=2), resamples=100, seed=seed) for seed in range(80)]
-    assert sum(any(pair.winner for pair in board.pairs) for board in trials) <= 8
-    assert sum(any(pair.low > 0 for pair in board.pairs) for board in trials) >= 16
+    """The small version of scripts/rank_coverage.py: 5% of 400, within three standard errors."""
+    trials = [rank(*simulated(5, seed, classes=2), resamples=400, seed=seed) for seed in range(400)]
+    assert 7 <= sum(any(pair.winner for pair in board.pairs) for board in trials) <= 33
+    assert sum(any(pair.low > 0 for pair in board.pairs) for board in trials) >= 80
 
 
 def test_a_worse_model_loses_to_all_and_a_copy_shares_its_rank():

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from voc_eval import Detections, Protocol
 from voc_eval.kernels import scalar_sort
-from voc_eval.scoring.ranking import descending, rank
+from voc_eval.scoring.ranking import descending, rank_detections
 
 
 def one_class(score, image=None, image_ids=("a",)):
@@ -49,7 +49,7 @@ def test_descending_sorts_long_lists_of_close_scores(spread):
 )
 def test_equal_scores_follow_the_order_of_images(ties, image_ids, order):
     detections = one_class([0.5] * 3, [0, 1, 2], image_ids)
-    assert rank(detections, Protocol(ties=ties)).order.tolist() == order
+    assert rank_detections(detections, Protocol(ties=ties)).order.tolist() == order
 
 
 class Adversary:
@@ -105,5 +105,7 @@ def test_the_scalar_sort_is_numpys_own_with_simd_switched_off():
     printed = subprocess.check_output(
         [sys.executable, "-c", program], input=json.dumps(lists), env=environment, text=True
     )
-    ours = [rank(one_class(-np.array(keys)), Protocol(ties="quick")).order for keys in lists]
+    ours = [
+        rank_detections(one_class(-np.array(keys)), Protocol(ties="quick")).order for keys in lists
+    ]
     assert [order.tolist() for order in ours] == json.loads(printed)

@@ -1,7 +1,6 @@
 """`compare`: whether one model beats another by more than the choice of test images explains."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -12,6 +11,7 @@ from ..formats.load import OF_THE_TRUTH
 from ..kernels.arrays import Flags, Floats, Floats2D
 from ..output import SCHEMA, data_frame, jsonable
 from ..protocol import RULES, Protocol
+from ..scoring.digest import digest
 from ..scoring.evaluation import prepare, score
 from ..scoring.result import Result, require_results
 from .bootstrap import (
@@ -27,6 +27,7 @@ from .bootstrap import (
     settings,
 )
 from .contest import empty_classes_count, on_shared_classes
+from .model_names import attributed
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -126,7 +127,7 @@ def compare(a: Result, b: Result, *, resamples: int = 1000, seed: int = 0) -> Co
         message = "Classes count in one mean alone. Evaluate both models with no_gt='skip'"
         caveats += (Notice.about("different-classes", message, odd),)
     warn(caveats)
-    warnings = (*_warnings_of_both(a, b), *caveats)
+    warnings = (*attributed({"A": a.warnings, "B": b.warnings}), *caveats)
     return Comparison(difference, classes, verdict, a.protocol, resamples, seed, warnings)
 
 
@@ -157,6 +158,7 @@ def _check_comparable(a: Result, b: Result) -> None:
         and np.array_equal(names, others)
         and (a.protocol.iou_type == "bbox" or _same_shapes(one.shapes, other.shapes))
         and all(np.array_equal(getattr(one, name), getattr(other, name)) for name in columns)
+        and (one.frame != other.frame or digest(one, a.protocol) == digest(other, b.protocol))
     ):
         raise InputError(
             "the two results have different images or objects",
@@ -229,12 +231,3 @@ def _class_verdict(classes: dict[str, Difference], tested: Flags) -> str:
         return f"Only one class has enough images to test, and {finding}."
     finding = "; ".join(findings) or "no single class shows a clear difference"
     return f"Allowing for the {count} classes tested, {finding}."
-
-
-def _warnings_of_both(a: Result, b: Result) -> Iterator[Notice]:
-    """Give what both results warn of once, and say whose the rest is."""
-    yield from (notice for notice in a.warnings if notice in b.warnings)
-    for model, own, other in (("A", a, b), ("B", b, a)):
-        for notice in own.warnings:
-            if notice not in other.warnings:
-                yield replace(notice, message=f"Model {model}: {notice.message}")

@@ -18,7 +18,7 @@ from ..formats.load import OF_THE_TRUTH, truth_from
 from ..formats.options import ReadOptions
 from ..formats.problems import Problems, within_memory
 from ..protocol import RULES, Protocol, default_protocol
-from ..scoring.classes import narrowed, of_classes, read_only_classes
+from ..scoring.classes import listed_classes, narrowed, of_classes
 from ..scoring.evaluation import prepare, score
 from ..scoring.result import Result
 
@@ -36,7 +36,7 @@ class Contest:
         self._models, self._asked = models, protocol
         self._rules = {name: value for name, value in options.items() if name in RULES}
         self._reading = {name: value for name, value in options.items() if name not in RULES}
-        chosen = read_only_classes(options.get("only_classes"), options.get("encoding"))
+        chosen = listed_classes(options.get("only_classes"), options.get("encoding"))
         self._rules["only_classes"] = chosen
         iou_type = Protocol.named(protocol or Protocol(), **self._rules).iou_type
         reading = ReadOptions(**self._reading, iou_type=iou_type)

@@ -69,7 +69,10 @@ class Explanation:
 
 
 def explain(
-    result: Result, target: float | str | os.PathLike[str] | Mapping[str, float] | None = None
+    result: Result,
+    target: float | str | os.PathLike[str] | Mapping[str, float] | None = None,
+    *,
+    encoding: str | None = None,
 ) -> Explanation:
     """Score a result's inputs under every preset that applies, and with each rule changed.
 
@@ -77,6 +80,7 @@ def explain(
         result: What `evaluate` returns.
         target: A figure to account for: a number as a paper prints it ("72.1", "0.7214"), or
             per-class APs in a dict or in a JSON or CSV file. Each is matched at the digits given.
+        encoding: That of such a file, if it is not UTF-8.
 
     Returns:
         An `Explanation`, with the mAP of the `evaluators`, the worth of the `rules`, the
@@ -91,7 +95,7 @@ def explain(
     require_results(result)
     base, variants = result.protocol, Variants(result)
     scored = [name for name, row in result.classes.items() if row.detections and row.objects]
-    wanted = None if target is None else read_target(target, scored)
+    wanted = None if target is None else read_target(target, scored, encoding)
 
     changes = Changes(result.truth, base)
     presets = {name: protocol_of(rules, base) for name, rules in changes.presets().items()}

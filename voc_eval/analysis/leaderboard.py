@@ -3,9 +3,9 @@
 import gc
 import math
 import os
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from statistics import harmonic_mean
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ import numpy as np
 from ..errors import InputError, Notice, warn
 from ..formats.load import Found, Truth
 from ..formats.problems import within_memory
-from ..kernels.arrays import Floats
+from ..kernels.arrays import Floats, Longs
 from ..keywords import Keywords, Unpack, spelled_out
 from ..output import SCHEMA, counted, jsonable
 from ..progress import track
@@ -36,7 +36,7 @@ from .bootstrap import (
 )
 from .contest import Contest
 from .detection_curves import class_curves
-from .model_names import named
+from .model_names import attributed, named
 
 if TYPE_CHECKING:
     import pandas
@@ -143,7 +143,7 @@ class _Entry(NamedTuple):
     drawn: Floats  # its mAP in each resample
     warnings: tuple[Notice, ...]
     images: int  # that hold an object that counts
-    too_narrow: bool
+    by_class: Longs  # the same, for each class
 
 
 @spelled_out
@@ -247,7 +247,7 @@ def _entry(contest: Contest, name: str, resamples: int, seed: int) -> _Entry:
     )
     images, by_class = images_with_objects(result)
     warnings = (*result.warnings, *sampling_caveats(result, drawn.map, images, by_class))
-    return _Entry(model, drawn.map, warnings, images, rests_on_rare_classes(by_class))
+    return _Entry(model, drawn.map, warnings, images, by_class)
 
 
 def _mean_precision(result: Result) -> Floats:
@@ -275,10 +275,12 @@ def _pairs(entries: Sequence[_Entry]) -> tuple[Pair, ...]:
         if tested.any():
             errors[b][tested], most = deviations(leads[:, tested])
             largest = np.maximum(largest, most)
-    images = entries[0].images
+    images, by_class = entries[0].images, entries[0].by_class
+    # An AP's error is estimated from the images that hold its class, not from all of them.
+    typical = max(harmonic_mean(by_class[by_class > 0].tolist() or [1]), FEWEST_IMAGES)
     # With one pair there is nothing to allow for, and its interval decides, as in `compare`.
     several = len(entries) > 2 and len(drawn) > 0
-    bar = chance_bar(largest, np.array(max(images, 2))) if several else 0
+    bar = chance_bar(largest, np.array(typical)) if several else 0
     pairs = []
     for b, row in enumerate(errors):
         for a, error in enumerate(row, b + 1):
@@ -309,16 +311,10 @@ def _verdict(entries: Sequence[_Entry], pairs: Sequence[Pair]) -> str:
     if pairs[1:]:
         verdict += f" The difference is clear in {clear:,} of the {len(pairs):,} pairs."
     doubt = " But rare classes make the intervals too narrow, so distrust a close win."
-    return verdict + doubt * entries[0].too_narrow
+    return verdict + doubt * rests_on_rare_classes(entries[0].by_class)
 
 
 def _warnings(entries: Sequence[_Entry], refused: Mapping[str, str]) -> Iterator[Notice]:
-    """Give once what holds for every model, and say whose the rest is."""
-    counts = Counter(notice for entry in entries for notice in dict.fromkeys(entry.warnings))
-    yield from (notice for notice, count in counts.items() if count == len(entries))
-    for entry in entries:
-        for notice in entry.warnings:
-            if counts[notice] < len(entries):
-                yield replace(notice, message=f"Model {entry.model.name}: {notice.message}")
+    yield from attributed({entry.model.name: entry.warnings for entry in entries})
     if refused:
         yield Notice.about("refused-model", "Models could not be scored, and have no rank", refused)

@@ -1,15 +1,18 @@
-"""Short names for models, from the part of their paths that differs."""
+"""Telling models apart: short names from their paths, and whose each warning is."""
 
 import os
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
+from ..errors import InputError, Notice
 
-_SUFFIX = re.compile(r"(?<=.)(\.(jsonl?|csv|tsv|txt|zip|tar|tgz|gz|bz2|xz))+$", re.IGNORECASE)
+_SUFFIX = re.compile(
+    r"(?<=.)(\.(jsonl?|ndjson|xml|csv|tsv|txt|zip|tar|tgz|gz|bz2|xz))+$", re.IGNORECASE
+)
 
 
 def named(sources: Sequence[Any], given: Sequence[str | None] = ()) -> dict[str, Any]:
@@ -32,6 +35,16 @@ def named(sources: Sequence[Any], given: Sequence[str | None] = ()) -> dict[str,
                 name = f"{stem} ({(copy := copy + 1)})"
         models[name] = source
     return models
+
+
+def attributed(warnings: Mapping[str, Sequence[Notice]]) -> Iterator[Notice]:
+    """Give once what holds for every model, and say whose the rest is."""
+    counts = Counter(notice for own in warnings.values() for notice in dict.fromkeys(own))
+    yield from (notice for notice, count in counts.items() if count == len(warnings))
+    for name, own in warnings.items():
+        for notice in own:
+            if counts[notice] < len(warnings):
+                yield replace(notice, message=f"Model {name}: {notice.message}")
 
 
 def _differing(paths: list[tuple[str, ...]]) -> dict[tuple[str, ...], str]:

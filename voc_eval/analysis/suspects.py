@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..dataset import pair
 from ..kernels.arrays import Flags, Floats, Longs
 from ..kernels.matching import NOBODY
 from ..scoring.matching import Matches, Outcome
@@ -64,7 +65,7 @@ def find_suspects(result: Result, matches: Matches, mistakes: Mistakes) -> Suspe
 
 def _annotated(result: Result, rows: Longs, matches: Matches) -> Flags:
     """Mark the detections that fit any object, even one that the protocol leaves out."""
-    truth = result._whole_truth
+    truth, _ = pair(*result._given)
     indices = rows.astype(np.int32), np.flatnonzero(~truth.crowd).astype(np.int32)
     _, overlaps = neighbours(truth, result.detections, result.protocol, *indices)
     return np.asarray(overlaps.max(axis=0) > matches.iou)

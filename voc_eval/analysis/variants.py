@@ -11,6 +11,7 @@ from ..kernels.arrays import Codes2D, Floats, Floats2D, Indices
 from ..kernels.threads import run_all
 from ..protocol import PRESETS, Protocol
 from ..scoring.ap import mean_ap, score_classes
+from ..scoring.classes import narrowed, pools_by_class
 from ..scoring.geometry import is_single
 from ..scoring.matching import Matcher
 from ..scoring.pairs import find_pairs
@@ -22,8 +23,10 @@ from ..scoring.selection import SELECTING, have_extent, ranking_of
 class Variants:
     def __init__(self, result: Result) -> None:
         self._truth, self._detections = truth, detections = result.truth, result.detections
+        self._given, pooling = result._given, pools_by_class(result.protocol)
+        self._sides = {pooling: (truth, detections)}
         self._rankings: dict[tuple[object, ...], Ranking] = {}
-        self._pairs = {result.protocol.iou_type: result._pairs}
+        self._pairs = {(pooling, result.protocol.iou_type): result._pairs}
         self._flagged = truth.difficult.any() or truth.crowd.any() or truth._marked(IGNORE).any()
         self._lowest = float(detections.score.min(initial=np.inf))
         self._most = np.bincount(detections.image).max(initial=0)
@@ -66,18 +69,17 @@ class Variants:
         return self._scored[protocol]
 
     def _match(self, protocol: Protocol) -> list[tuple[Codes2D, Indices, Floats]]:
-        sides = self._truth, self._detections
+        if (pooling := pools_by_class(protocol)) not in self._sides:
+            self._sides[pooling] = narrowed(*self._given, protocol)
+        sides, shape = self._sides[pooling], (pooling, protocol.iou_type)
         order = (protocol.ties, is_single(protocol), *(getattr(protocol, r) for r in SELECTING))
-        if "drop" in (
-            protocol.unverified,
-            protocol.no_area,
-        ):  # these depend on how boxes are measured
+        if "drop" in (protocol.unverified, protocol.no_area):  # these measure the boxes
             order += protocol.pad, protocol.width_height, protocol.clip_gt, protocol.arithmetic
         if order not in self._rankings:
             self._rankings[order] = ranking_of(*sides, protocol)
-        if protocol.iou_type not in self._pairs:
-            self._pairs[protocol.iou_type] = find_pairs(*sides, protocol)
-        matcher = Matcher(*sides, protocol, self._rankings[order], self._pairs[protocol.iou_type])
+        if shape not in self._pairs:
+            self._pairs[shape] = find_pairs(*sides, protocol)
+        matcher = Matcher(*sides, protocol, self._rankings[order], self._pairs[shape])
 
         def outcomes(classes: slice) -> tuple[Codes2D, Indices, Floats]:
             matches = matcher.match_block(classes)

@@ -1,5 +1,6 @@
 """voc-eval classify"""
 
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -59,9 +60,10 @@ def command(
     from ..report import curves as report
 
     result = classify(gt, results, **options)
+    result = replace(result, warnings=(*result.warnings, *write_plots(plots, result)))
     deliver(
         lambda: report.classification_text(result, width()),
-        (*result.warnings, *write_plots(plots, result)),
+        result.warnings,
         (json_file, lambda: as_json(result.to_dict())),
         (csv_file, lambda: report.classification_csv(result)),
         (curves_file, lambda: report.points_csv(result.curves)),

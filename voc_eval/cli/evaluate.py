@@ -1,6 +1,5 @@
 """voc-eval evaluate"""
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -101,6 +100,11 @@ def command(
     def markdown() -> str:
         return report.to_markdown(result, intervals, cut, name) + gates_markdown(gates)
 
+    def latex() -> str:
+        from ..analysis.model_names import named
+
+        return report.to_latex(result, next(iter(named([det], [name]))), intervals)
+
     def curves() -> str:
         from ..analysis.detection_curves import class_curves
         from ..report.curves import points_csv
@@ -116,7 +120,7 @@ def command(
         ),
         (csv_file, lambda: report.to_csv(result, intervals, cut)),
         (markdown_file, markdown),
-        (latex_file, lambda: report.to_latex(result, name or Path(det).resolve().stem, intervals)),
+        (latex_file, latex),
         (curves_file, curves),
     )
     enforce(gates)

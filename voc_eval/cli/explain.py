@@ -36,7 +36,7 @@ def command(gt: str, det: str, target: str | None, json_file: str | None, **opti
     from ..report.explanation import to_text
     from ..scoring.evaluation import evaluate
 
-    explanation = explain(evaluate(gt, det, **options), target)
+    explanation = explain(evaluate(gt, det, **options), target, encoding=options["encoding"])
     deliver(
         lambda: to_text(explanation, width()),
         explanation.warnings,

@@ -57,7 +57,7 @@ def rule_options(command: Command) -> Command:
             metavar="N",
             callback=_use_threads,
             expose_value=False,
-            help="Default: the CPUs that the process may use.",
+            help="Default: the CPUs that the process may use, up to 16.",
         ),
     ]
     for option in reversed(options):

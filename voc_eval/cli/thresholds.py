@@ -1,5 +1,6 @@
 """voc-eval thresholds"""
 
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -54,9 +55,10 @@ def command(
     result = evaluate(gt, det, **options)
     chosen = choose_thresholds(result, **goals)
     drawn = write_plots(plots, result, beta=goal.beta, threshold=chosen.shared.threshold)
+    chosen = replace(chosen, warnings=(*chosen.warnings, *drawn))
     deliver(
         lambda: report.to_text(result, chosen, width()),
-        (*chosen.warnings, *drawn),
+        chosen.warnings,
         (json_file, lambda: as_json(chosen.to_dict())),
         (csv_file, lambda: report.to_csv(chosen)),
     )

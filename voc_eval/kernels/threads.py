@@ -23,7 +23,7 @@ def set_threads(count: int | None) -> None:
 
     Args:
         count: From 1. None restores the default: `VOC_EVAL_THREADS`, or else the CPUs that the
-            process may use.
+            process may use, up to 16.
 
     Example:
         >>> import voc_eval

@@ -5,7 +5,7 @@ from dataclasses import astuple
 from ..analysis.bootstrap import FEWEST_IMAGES
 from ..analysis.comparison import Comparison, Difference
 from ..scoring.result import Result
-from .heading import labelled
+from .heading import labelled, markdown_heading, markdown_warnings
 from .table import WIDTH, Table, as_csv, as_markdown, as_text, markdown_text, paragraph, percent
 
 
@@ -54,10 +54,10 @@ def to_markdown(a: Result, b: Result, comparison: Comparison) -> str:
     lines = heading(a, b, comparison)
     blocks = [
         f"**{markdown_text(comparison.verdict)}**\n",
-        "".join(f"- {label}: {markdown_text(text)}\n" for label, text in lines.items()),
+        markdown_heading(lines),
         as_markdown(class_table(comparison)),
         f"{REMARK}\n",
-        *(f"Warning: {markdown_text(str(notice))}\n" for notice in comparison.warnings),
+        *markdown_warnings(comparison.warnings),
     ]
     return "\n".join(blocks)
 

@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 from ..scoring.result import ClassResult, Result
 from ..scoring.selection import reasons
-from .heading import heading, labelled
+from .heading import heading, labelled, markdown_heading, markdown_warnings
 from .table import (
     WIDTH,
     Table,
     as_csv,
     as_markdown,
     as_text,
-    markdown_text,
     paragraph,
     percent,
 )
@@ -134,12 +133,12 @@ def to_markdown(
     lines = heading(result, name)
     blocks = [
         f"**{headline(result, intervals)}**\n",
-        "".join(f"- {label}: {markdown_text(text)}\n" for label, text in lines.items()),
+        markdown_heading(lines),
         as_markdown(class_table(result, intervals)),
         *(f"{line}\n" for line in remarks(result)),
         *map(as_markdown, mean_tables(result)),
         *_cut_off_blocks(cut, as_markdown),
-        *(f"Warning: {markdown_text(str(notice))}\n" for notice in result.warnings),
+        *markdown_warnings(result.warnings),
     ]
     return "\n".join(blocks)
 

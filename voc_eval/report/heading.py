@@ -1,7 +1,10 @@
-"""The labelled lines above a table, which say what was scored and how."""
+"""The lines around a table: what was scored and how, and what is doubtful."""
 
+from collections.abc import Iterable
+
+from ..errors import Notice
 from ..scoring.result import Result
-from .table import WIDTH, paragraph
+from .table import WIDTH, markdown_text, paragraph
 
 
 def heading(result: Result, name: str | None = None) -> dict[str, str]:
@@ -23,3 +26,11 @@ def labelled(lines: dict[str, str], width: int = WIDTH) -> str:
     return "\n".join(
         f"{label:14}{paragraph(text, width, ' ' * 14)}" for label, text in lines.items()
     )
+
+
+def markdown_heading(lines: dict[str, str]) -> str:
+    return "".join(f"- {label}: {markdown_text(text)}\n" for label, text in lines.items())
+
+
+def markdown_warnings(notices: Iterable[Notice]) -> list[str]:
+    return [f"Warning: {markdown_text(str(notice))}\n" for notice in notices]

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from ..analysis.leaderboard import Leaderboard
 from . import latex
-from .heading import labelled
+from .heading import labelled, markdown_heading, markdown_warnings
 from .table import WIDTH, Table, as_csv, as_markdown, as_text, markdown_text, paragraph, percent
 
 _MOST_CLASS_COLUMNS = 100  # TeX cannot set a much wider table
@@ -79,14 +79,14 @@ def to_text(board: Leaderboard, width: int = WIDTH) -> str:
 def to_markdown(board: Leaderboard) -> str:
     blocks = [
         f"**{markdown_text(board.verdict)}**\n",
-        "".join(f"- {label}: {markdown_text(text)}\n" for label, text in heading(board).items()),
+        markdown_heading(heading(board)),
     ]
     if board.models:
         blocks += [as_markdown(model_table(board)), f"{REMARK}\n", as_markdown(detail_table(board))]
     if board.refused:
         causes = Table(["refused", "cause"], list(board.refused.items()), text_columns=2)
         blocks.append(as_markdown(causes))
-    blocks += [f"Warning: {markdown_text(str(notice))}\n" for notice in board.warnings]
+    blocks += markdown_warnings(board.warnings)
     return "\n".join(blocks)
 
 

@@ -4,8 +4,8 @@ import math
 
 from ..output import counted
 from ..segmentation import Segmentation
-from .heading import labelled
-from .table import WIDTH, Table, as_csv, as_markdown, as_text, markdown_text, paragraph, percent
+from .heading import labelled, markdown_heading, markdown_warnings
+from .table import WIDTH, Table, as_csv, as_markdown, as_text, paragraph, percent
 
 _COUNTS = ("pixels", "tp", "fp", "fn")
 
@@ -44,10 +44,10 @@ def to_text(result: Segmentation, width: int = WIDTH) -> str:
 def to_markdown(result: Segmentation) -> str:
     blocks = [
         f"**mIoU {percent(result.miou)}**\n",
-        "".join(f"- {label}: {markdown_text(text)}\n" for label, text in _heading(result).items()),
+        markdown_heading(_heading(result)),
         as_markdown(_table(result)),
         f"{_remark(result)}\n",
-        *(f"Warning: {markdown_text(str(notice))}\n" for notice in result.warnings),
+        *markdown_warnings(result.warnings),
     ]
     return "\n".join(blocks)
 

@@ -1,14 +1,14 @@
 """Scoring some classes alone, or all of them as one."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
 
-from ..dataset import Detections, GroundTruth, Side, frozen, positions_in
+from ..dataset import Detections, GroundTruth, Side, frozen, pair, positions_in
 from ..errors import InputError, Notice
 from ..formats.io.files import File
 from ..formats.layouts.class_lists import read_class_list
@@ -20,13 +20,12 @@ from ..rules import read_names
 POOLED = "object"
 
 
-def read_only_classes(given: Any, encoding: str | None = None) -> Any:
+def listed_classes(given: Any, encoding: str | None = None) -> Any:
     """Return the names in a file, and anything else as it is."""
     if isinstance(given, os.PathLike) or (isinstance(given, str) and os.path.isfile(given)):  # noqa: PTH113 (Path raises on a long text)
         names = list(read_class_list(File.at(given), encoding).values())
-        announce(
-            f"Only the classes that the file {given} lists are scored."
-        )  # it may be a name too
+        # It may be a class's name too.
+        announce(f"Only the classes that the file {given} lists are scored.")
         return names
     return given
 
@@ -34,22 +33,22 @@ def read_only_classes(given: Any, encoding: str | None = None) -> Any:
 def narrowed(
     truth: GroundTruth, detections: Detections, protocol: Protocol
 ) -> tuple[GroundTruth, Detections]:
-    """Apply `only_classes` and `class_agnostic` to a pair. Doing so again changes nothing."""
+    """Pair the sides under `only_classes` and `class_agnostic`. Doing so again changes nothing."""
+    ids = truth.category_ids if len(truth.category_ids or ()) == len(truth.class_names) else None
+    truth, detections = pair(truth, detections)
     if protocol.class_agnostic and truth.class_names == (POOLED,):
         return truth, detections
     notices = [notice for notice in detections.warnings if notice.kind != UNDETECTED]
     if protocol.only_classes:
-        chosen = labels_of(protocol.only_classes, truth.class_names, truth.category_ids or ())
+        ids = ids and [
+            *ids,
+            *truth.class_names[len(ids) :],
+        ]  # extra classes have none
+        chosen = labels_of(protocol.only_classes, truth.class_names, ids or ())
         if len(chosen) < len(truth.class_names):
-            if np.bincount(detections.image).max(initial=0) > protocol.max_dets_per_image:
-                notices.append(_PLACES_FREED)
-            names, ids = [truth.class_names[k] for k in chosen], truth.category_ids
-            ids = (
-                ids and [ids[k] for k in chosen]
-                if len(ids or ()) == len(truth.class_names)
-                else None
-            )
-            truth = of_classes(truth, names, category_ids=ids)
+            notices += _doubts(protocol, truth.class_names, ids or (), detections)
+            names = [truth.class_names[k] for k in chosen]
+            truth = of_classes(truth, names, category_ids=ids and [ids[k] for k in chosen])
             detections = of_classes(detections, names)
     if protocol.class_agnostic:
         truth, detections = (
@@ -60,16 +59,25 @@ def narrowed(
     return truth, replace(detections, warnings=tuple(notices))
 
 
-_PLACES_FREED = Notice(
-    "limit-after-subset",
-    "The other classes were removed first, so they take none of an image's places. These classes "
-    "may score higher than they do among all",
-)
+def _doubts(
+    protocol: Protocol, names: Sequence[str], ids: Sequence[Any], detections: Detections
+) -> Iterator[Notice]:
+    of_others = {str(key) for key, name in zip(ids, names, strict=False) if str(key) != name}
+    if both := [name for name in protocol.only_classes if name in of_others and name in names]:
+        message = "These are one class's name and another's id, and are taken as names"
+        yield Notice.about("name-or-id", message, both)
+    most = np.bincount(detections.image).max(initial=0)
+    if most > protocol.max_dets_per_image and not protocol.fixed_ap:
+        yield Notice(
+            "limit-after-subset",
+            "The other classes were removed first, so they take none of an image's places. These "
+            "classes may score higher than they do among all",
+        )
 
 
 def chosen_classes(given: Any, encoding: str | None) -> tuple[str, ...]:
     """Read `only_classes` for a task that has no `Protocol`."""
-    return () if given is None else read_names("only_classes", read_only_classes(given, encoding))
+    return () if given is None else read_names("only_classes", listed_classes(given, encoding))
 
 
 def labels_of(chosen: Sequence[str], names: Sequence[str], ids: Sequence[Any] = ()) -> list[int]:
@@ -96,8 +104,12 @@ def of_classes(side: Side, names: list[str], **changes: Any) -> Side:
     return side._take(rows, class_names=names, label=frozen(label[rows]), **changes)
 
 
+def pools_by_class(protocol: Protocol) -> bool:
+    """pycocotools goes through an image's records category by category, and that breaks ties."""
+    return protocol.class_agnostic and protocol.ties == "image-id"
+
+
 def _pooled(side: Side, protocol: Protocol, **changes: Any) -> Side:
-    # pycocotools goes through an image's records category by category, and that breaks ties.
-    by_class = protocol.ties == "image-id"
+    by_class = pools_by_class(protocol)
     rows = np.argsort(side.label, kind="stable") if by_class else np.arange(len(side))
     return side._take(rows, class_names=[POOLED], label=np.zeros(len(side), np.int32), **changes)

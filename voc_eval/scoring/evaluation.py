@@ -56,9 +56,9 @@ def prepare(
     """Read both sides and settle the protocol, from the arguments of `evaluate`."""
     rules = {rule: options.pop(rule) for rule in RULES if rule in options}
     if rules.get("only_classes") is not None:
-        from .classes import read_only_classes
+        from .classes import listed_classes
 
-        rules["only_classes"] = read_only_classes(rules["only_classes"], options.get("encoding"))
+        rules["only_classes"] = listed_classes(rules["only_classes"], options.get("encoding"))
     reading = [field.name for field in fields(ReadOptions)]
     if unknown := sorted(options.keys() - set(reading)):
         known = ", ".join(dict.fromkeys([*RULES, *reading]))

@@ -35,6 +35,8 @@ class Figures(NamedTuple):
             values = np.moveaxis(sampled[:, iou], 0, -1).ravel()
             return float(values.mean()) if values.size else np.nan
         ap = self.ap[area, iou]
+        if area:  # `no_gt` is about a class without any object, not without a small one
+            return mean_of_defined(ap[:, self.objects[area] > 0])
         return mean_ap(ap if classes is None else ap[:, classes], self.protocol)
 
     def class_ap(self) -> NDArray[np.float64]:

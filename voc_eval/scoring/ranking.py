@@ -1,5 +1,6 @@
 """Ranking detections by score, under each evaluator's order of equal scores."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, starmap
@@ -19,6 +20,7 @@ Done = TypeVar("Done")
 
 # Classes are worked on in blocks of about this size: in the CPU's cache, yet not mostly Python.
 _BLOCK_DETECTIONS = 25_000
+_WHOLE_NUMBER = re.compile(r"-?\d{1,99}")  # int() would also take 1_10
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,9 @@ def part(start: Indices, classes: slice) -> tuple[slice, Indices]:
     return slice(own[0], own[-1]), own - own[0]
 
 
-def rank(detections: Detections, protocol: Protocol, items: Indices | None = None) -> Ranking:
+def rank_detections(
+    detections: Detections, protocol: Protocol, items: Indices | None = None
+) -> Ranking:
     """Rank all rows, or the ascending ones in `items`."""
     score = as_ranked(detections.score, protocol)
     items = np.arange(len(score), dtype=np.int32) if items is None else items
@@ -119,10 +123,8 @@ def _image_places(image_ids: Sequence[str], ties: str) -> Indices:
     if ties == "image":
         images.sort(key=[f"{name}.txt" for name in image_ids].__getitem__)
     elif ties == "image-id":
-        try:
-            images.sort(key=[int(name) for name in image_ids].__getitem__)
-        except ValueError:
-            images.sort(key=image_ids.__getitem__)
+        numbered = all(map(_WHOLE_NUMBER.fullmatch, image_ids))
+        images.sort(key=(list(map(int, image_ids)) if numbered else image_ids).__getitem__)
     places = np.empty(len(images), np.int32)
     places[images] = np.arange(len(images))
     return places

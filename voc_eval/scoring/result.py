@@ -43,12 +43,13 @@ class Result:
     """
 
     def __init__(self, truth: GroundTruth, detections: Detections, protocol: Protocol) -> None:
-        truth, detections = pair(truth, detections)
-        self._whole_truth = truth  # with the classes that `only_classes` leaves out
+        self._given = truth, detections  # with the classes that are left out or pooled
         if protocol.only_classes or protocol.class_agnostic:
             from .classes import narrowed
 
             truth, detections = narrowed(truth, detections, protocol)
+        else:
+            self._given = truth, detections = pair(truth, detections)
         matcher = Matcher(truth, detections, protocol)
         self.truth, self.detections, self.protocol = truth, detections, protocol
         self.warnings: tuple[Notice, ...] = ()
@@ -74,6 +75,7 @@ class Result:
 
     @cached_property
     def map_by_iou(self) -> dict[float, float]:
+        """The mAP at each of `protocol.iou`. As in pycocotools, 0.9 in a range is 0.8999…9."""
         return {
             threshold: self._figures.mean_ap(iou=slice(t, t + 1))
             for t, threshold in enumerate(self.protocol.iou)

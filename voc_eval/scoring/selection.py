@@ -11,7 +11,7 @@ from ..dataset import Detections, GroundTruth, Rows, positions_in
 from ..kernels.arrays import Flags, Indices, Longs
 from ..protocol import FIXED_AP_CAP, Protocol
 from .geometry import Measure
-from .ranking import Ranking, as_ranked, group, rank, sort_runs
+from .ranking import Ranking, as_ranked, group, rank_detections, sort_runs
 
 # The rules that `ranking_of` reads, beside `ties` and the float width.
 SELECTING = ("min_score", "flat_dets", "max_dets_per_image", "fixed_ap", "unverified", "no_area")
@@ -38,7 +38,7 @@ def ranking_of(truth: GroundTruth, detections: Detections, protocol: Protocol) -
     if protocol.no_area == "drop":
         measure = Measure(truth, detections, protocol)
         rows = rows[measure.sizes(detections, rows, measure.detections(rows)[1]) > 0]
-    return rank(detections, protocol, rows)
+    return rank_detections(detections, protocol, rows)
 
 
 def scored_objects(truth: GroundTruth, measure: Measure, protocol: Protocol) -> Indices:

@@ -2,5 +2,5 @@
 
     update: batches -> one plain record per image (state) -> gather across ranks -> scoring
 
-Only the `lightning`, `huggingface` and `torchmetrics` modules import a framework.
+Only the modules that are named after a framework import one.
 """

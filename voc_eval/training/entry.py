@@ -127,10 +127,12 @@ class Entry:
             raise self.refusal("", f"is of type {type(given).__name__}", remedy)
         if settings.box_format not in ("xyxy", "voc"):
             cause = f"holds corners, and box_format is {settings.box_format!r}"
-            raise self.refusal("", cause, "Use box_format='xyxy' with supervision's Detections.")
+            raise self.refusal("", cause, "Give dicts, or use box_format='xyxy'.")
         labels = given.data.get("class_name") if given.class_id is None else given.class_id
         fields = {"boxes": given.xyxy, "scores": given.confidence, "labels": labels}
         fields["masks"] = getattr(given, "mask", None)
+        if settings.protocol.iou_type in ("obb", "probiou"):
+            fields["boxes"] = given.data.get("xyxyxyxy", given.xyxy)
         return {**given.data, **fields, "image_id": given.metadata.get("image_id")}
 
     def _from_results(self, given: Any, settings: Settings) -> Mapping[str, Any]:

@@ -7,7 +7,7 @@ from ..errors import InputError, Notice, warn
 from ..formats.load import load_ground_truth
 from ..keywords import RuleKeywords, Unpack, spelled_out
 from ..protocol import Protocol, default_protocol
-from ..scoring.classes import read_only_classes
+from ..scoring.classes import listed_classes
 from ..scoring.evaluation import score
 from ..scoring.result import Result
 from . import gather, saved
@@ -94,7 +94,7 @@ class MeanAveragePrecision:
                     f"{name} is an argument of torchmetrics. {remedy} Or import the class"
                     " from voc_eval.training.torchmetrics, which takes them all, and is 'coco'."
                 )
-        rules["only_classes"] = read_only_classes(rules.get("only_classes"))
+        rules["only_classes"] = listed_classes(rules.get("only_classes"))
         if truth is not None and not isinstance(truth, GroundTruth):
             iou_type: Any = Protocol.named(protocol or Protocol(), **rules).iou_type
             truth = load_ground_truth(truth, iou_type=iou_type)

@@ -61,6 +61,7 @@ def figures_of_protocol(
         ]
         for column in (by_class.ap.values(), by_class.recall().mean(axis=0))
     )
+    recall = recall if protocol.max_dets else [math.nan] * len(recall)
     figures |= _per_class(ap, recall, caps[-1], options)
     return _tensors(figures), list(result.warnings)
 
