@@ -102,3 +102,7 @@ def test_parse_rec_reads_objects_and_not_their_parts(tmp_path):
     (tmp_path / "a.xml").write_text("<annotation>\n<object><name>cat</name></object></annotation>")
     with pytest.raises(InputError, match=r"a\.xml, line 2"):
         parse_rec(tmp_path / "a.xml")
+
+
+def test_detectron2s_order_with_the_default_threshold(copied):
+    assert voc_eval(*paths(copied), "star", None, True)[2] == pytest.approx(0.8149350649)

@@ -141,6 +141,12 @@ def segment(
             "would be NaN"
         )
         problems.note("absent-class", message, absent, len(absent))
+    if void is None and table[-1].any() and np.count_nonzero(confusion.sum(1)) == 1:
+        message = (
+            f"The true masks hold one class and {VOID}, which is void. If {VOID} is a class, give "
+            "it that number in --classes and in the results, and give --void 65535"
+        )
+        problems.note("only-void", message)
     inputs = {"ground_truth": pairs.truth, "results": pairs.results}
     warn(problems.notices)
     return Segmentation(

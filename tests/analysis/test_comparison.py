@@ -174,3 +174,18 @@ def test_nothing_to_compare(images):
 def test_refusals(other, options, message):
     with pytest.raises(InputError, match=message):
         compare(result_of(perfect()), result_of(perfect(), **other), **options)
+
+
+def test_other_checked_classes_are_another_ground_truth():
+    box = {"image_id": 1, "category_id": 1, "bbox": [1, 1, 9, 9]}
+
+    def scored(checked):
+        truth = {
+            "images": [{"id": n, "neg_category_ids": checked * (n - 1)} for n in (1, 2)],
+            "categories": [{"id": 1, "name": "cat", "frequency": "f"}],
+            "annotations": [box | {"id": 1}],
+        }
+        return voc_eval.evaluate(truth, [box | {"image_id": n, "score": n} for n in (1, 2)], "lvis")
+
+    with pytest.raises(InputError, match="different images or objects"):
+        compare(scored([]), scored([1]))

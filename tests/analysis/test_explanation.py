@@ -197,3 +197,9 @@ def test_empty_inputs_can_be_explained(monkeypatch):
     monkeypatch.setattr(search, "_BUDGETS", [50_000])
     explanation = explain(evaluate(*scenes.build([], [], images=[], classes=[])), "50")
     assert "Nothing gives" in words(explanation)
+
+
+def test_the_target_is_read_in_the_encoding_given(demo, tmp_path):
+    (target := tmp_path / "t.csv").write_bytes("class,ap\nstar,86.58\ncafé,1\n".encode("cp1252"))
+    done = run("explain", demo / "dataset", demo / "good", "--target", target, "--encoding=cp1252")
+    assert done.returncode == 0, done.stderr

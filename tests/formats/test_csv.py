@@ -128,3 +128,11 @@ def test_a_padded_title_is_not_an_image_without_objects():
     write({"gt.csv": "Labels,,,,,\nb.jpg,,,,,\na.jpg,1,2,30,40,cat\nExported today\n"})
     truth = load_ground_truth("gt.csv")
     assert (truth.image_ids, truth.warnings[0].count) == (("b", "a"), 2)
+
+
+@pytest.mark.parametrize("rows", [1, 20_000])
+def test_the_comment_mark_is_a_class_too(rows):
+    lines = "A,a.jpg,1,1,9,9\n" * rows + "#,a.jpg,20,10,60,50\n# B,a.jpg,1,1,9,9\n#,,,,,\n"
+    write({"gt.csv": "class,image,xmin,ymin,xmax,ymax\n" + lines})
+    truth = load_ground_truth("gt.csv")
+    assert (sorted(truth.class_names), len(truth)) == (["#", "A"], rows + 1)

@@ -187,3 +187,32 @@ def test_a_copy_in_a_subfolder_is_reported():
     files = voc_xml(OBJECTS, "gt")
     write(files | {"gt/old/img1.xml": files["gt/img1.xml"]})
     assert notices(det=[])["same-name"].examples == ("img1.xml", "old/img1.xml")
+
+
+def test_the_name_of_an_image_is_no_split():
+    found = [{"name": "cat", "confidence": 0.5, "box": {"x1": 1, "y1": 1, "x2": 9, "y2": 9}}]
+    for image in ("crash_test", "b"):
+        write({f"gt/Annotations/{image}.xml": "<annotation/>", f"det/{image}.json": found})
+    write({"gt/ImageSets/Main/test.txt": "crash_test\nb\n"})
+    assert len(load_pair("gt", "det", image_set="test")[1]) == 2
+
+
+def test_detections_outside_the_split_are_named_unless_they_are_of_another():
+    write(voc_xml(OBJECTS, "gt/Annotations") | {"gt/ImageSets/Main/test.txt": "img1\nimg2\nimg3"})
+    for path in ("test_run/img1", "rest/img2", "train/img3"):
+        write({f"det/{path}.txt": "cat 0.5 1 1 9 9"})
+    (unread,) = notices(image_set="test")["unread-file"].examples
+    assert Path(unread) == Path("det/rest/img2.txt")
+
+
+@pytest.mark.parametrize("header", ["", "image\n", "Image (id)\n"])
+def test_a_numbered_picture_is_no_header_of_an_image_set(header):
+    images = ("image (1)", "image (2)")
+    write({f"gt/{image}.xml": "<annotation/>" for image in images})
+    write({"set.txt": header + "\n".join(images)})
+    assert load_ground_truth("gt", image_set="set.txt").image_ids == images
+
+
+def test_a_folder_called_calib_may_hold_labels():
+    write({"gt/calib/a.txt": "cat 1 1 9 9", "gt/rest/b.txt": "cat 1 1 9 9"})
+    assert len(load_ground_truth("gt")) == 2

@@ -164,3 +164,21 @@ def test_labelme_shapes():
 
 def test_a_list_of_classes_does_not_override_ids_that_only_fit_the_ground_truth():
     assert_reads_the_scene(TRUTH, RESULTS, classes=NAMES)
+
+
+def test_a_crowd_in_hugging_face_metadata():
+    objects = {"bbox": [[1, 1, 9, 9]] * 3, "category": [0, 1, 2], "iscrowd": [0, 1, True]}
+    write({"metadata.jsonl": {"file_name": "a.jpg", "objects": objects}})
+    truth = load_ground_truth("metadata.jsonl")
+    assert (truth.crowd.tolist(), truth.difficult.any()) == ([False, True, True], False)
+
+
+def test_a_group_is_difficult_if_any_piece_is():
+    piece = {
+        "label": "cat",
+        "group_id": 1,
+        "shape_type": "polygon",
+        "points": [[1, 1], [9, 1], [9, 9]],
+    }
+    write({"gt/a.json": {"shapes": [piece, piece | {"flags": {"difficult": True}}]}})
+    assert load_ground_truth("gt").difficult.tolist() == [True]

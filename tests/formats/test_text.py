@@ -19,6 +19,7 @@ from tests.formats.samples import (
     voc_results,
     voc_xml,
     write,
+    xywh,
     yolo,
 )
 from voc_eval import load_ground_truth
@@ -237,3 +238,10 @@ def test_a_yolo_line_of_another_kind_is_refused(line, kind):
     write(yolo(FOUND, "det") | {"det/img3.txt": line})
     error = refusal()
     assert (error.kind, Path(error.file).name) == (kind, "img3.txt")
+
+
+def test_a_header_without_the_class_still_gives_the_layout():
+    write(voc_xml(OBJECTS, "gt"))
+    files = per_image(FOUND, "det", lambda _, name, box, score: joined(name, score, *xywh(box)))
+    write({path: f"score x y w h\n{text}" for path, text in files.items()})
+    assert_reads_the_scene()

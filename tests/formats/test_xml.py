@@ -100,3 +100,12 @@ def test_cvat_tracks_list_every_frame():
         "frame_000001",
         1,
     )
+
+
+def test_objects_are_read_wherever_they_stand_unless_deleted():
+    points = "".join(f"<pt><x>{x}</x><y>{y}</y></pt>" for x, y in [(1, 1), (9, 1), (9, 9)])
+    deleted = f"<object><name>fox</name><deleted>1</deleted><polygon>{points}</polygon></object>"
+    thin, wrapped = xml_object("cat", (5, 1, 5, 9)), xml_object("dog", (1, 1, 9, 9))
+    write({"gt/a.xml": f"<annotation>{thin}{deleted}<objects>{wrapped}</objects></annotation>"})
+    truth = load_ground_truth("gt")
+    assert (truth.class_names, truth.warnings) == (("cat", "dog"), ())

@@ -109,3 +109,8 @@ def test_the_scalar_sort_is_numpys_own_with_simd_switched_off():
         rank_detections(one_class(-np.array(keys)), Protocol(ties="quick")).order for keys in lists
     ]
     assert [order.tolist() for order in ours] == json.loads(printed)
+
+
+def test_ids_with_underscores_are_text():
+    detections = one_class([0.5, 0.5], [0, 1], ["2_1", "1_10"])
+    assert rank_detections(detections, Protocol(ties="image-id")).order.tolist() == [1, 0]

@@ -4,7 +4,15 @@ import numpy as np
 import pytest
 
 from tests.scoring.test_against_pycocotools import assert_same_arrays, oracle, random_files
-from voc_eval import InputError, MeanAveragePrecision, diagnose, evaluate, explain
+from voc_eval import (
+    Detections,
+    GroundTruth,
+    InputError,
+    MeanAveragePrecision,
+    diagnose,
+    evaluate,
+    explain,
+)
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -86,3 +94,39 @@ def test_lvis_excuses_what_is_incomplete_or_marked_and_fixed_ap_frees_the_places
     assert evaluate(truth, found, "lvis", max_dets_per_image=2).map == 0
     fixed = evaluate(truth, found, "lvis", max_dets_per_image=2, fixed_ap=True)
     assert fixed.map == result.map == pytest.approx(1)
+
+
+CAT_AND_DOG = {
+    "image_ids": ["a"],
+    "image": [0, 0],
+    "label": [0, 1],
+    "boxes": [[0, 0, 10, 10], [20, 20, 220, 220]],
+}
+
+
+@pytest.mark.parametrize("no_gt", ["skip", "zero", "natural"])
+def test_a_class_without_objects_of_a_size_stays_out_of_that_mean(no_gt):
+    sides = CAT_AND_DOG | {"class_names": ["cat", "dog"]}
+    result = evaluate(GroundTruth(**sides), Detections(**sides, score=[1, 1]), "coco", no_gt=no_gt)
+    by_size = [result.summary[name] for name in ("APs", "APm", "APl")]
+    assert by_size == pytest.approx([1, np.nan, 1], nan_ok=True)
+
+
+def test_ids_outlast_a_class_of_the_detections_and_names_go_first():
+    truth = GroundTruth(**CAT_AND_DOG, class_names=["0", "1"], category_ids=[1, 2])
+    found = Detections(**CAT_AND_DOG, class_names=["0", "bird"], score=[0.9, 0.8])
+    for given, doubted in ((2, False), (1, True)):
+        result = evaluate(truth, found, only_classes=[given])
+        kinds = [notice.kind for notice in result.warnings]
+        assert (list(result.ap), "name-or-id" in kinds) == (["1"], doubted)
+
+
+@pytest.mark.parametrize("base", ["voc2012", "coco"])
+def test_explain_pools_tied_classes_in_each_presets_own_order(base):
+    tables = {"image_ids": ["a"], "class_names": ["cat", "dog"]}
+    truth = GroundTruth(**tables, image=[0], label=[0], boxes=[[0, 0, 10, 10]])
+    found = Detections(**CAT_AND_DOG | tables | {"label": [1, 0]}, score=[0.5, 0.5])
+    rules = {"iou": 0.5, "class_agnostic": True}
+    figures = explain(evaluate(truth, found, base, **rules)).evaluators
+    assert (figures["voc2012"], figures["coco"]) == pytest.approx((1, 0.5))
+    assert figures == pytest.approx({n: evaluate(truth, found, n, **rules).map for n in figures})

@@ -202,3 +202,11 @@ def test_a_temporary_folder_without_room_is_named_as_the_cause(tmp_path, monkeyp
     assert segment(archive, archive).miou == 1
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "absent"))
     assert "TMPDIR" in refusal(segment, archive, archive).remedy
+
+
+def test_a_foreground_of_255_is_not_taken_for_void_in_silence(tmp_path):
+    truth = write_folder(tmp_path / "truth", files({"a": [[0, 255, 255]]}))
+    results = write_folder(tmp_path / "results", files({"a": [[0, 1, 1]]}))
+    doubts = segment(truth, results, classes=["ground", "road"]).warnings
+    assert "only-void" in [notice.kind for notice in doubts]
+    assert segment(truth, truth, classes={0: "ground", 255: "road"}, void=65535).miou == 1

@@ -76,3 +76,14 @@ def test_yolo_poses_equal_the_same_in_coco_json(flags, tmp_path, monkeypatch):
     rules = OKS | {"sigmas": [0.05] * 6}
     wanted = evaluate(truth, found, "coco", **rules).map
     assert 0 < wanted == pytest.approx(evaluate("gt", "det", "coco", image_size=size, **rules).map)
+
+
+@pytest.mark.parametrize("count", [17, 12])
+def test_results_without_flags_or_boxes_have_the_same_size(count):
+    truth, found = scenes.poses(2, count=count, boxes=False)
+    bare = [one | {"keypoints": np.delete(one["keypoints"], np.s_[2::3]).tolist()} for one in found]
+    flagged, plain = (
+        evaluate(truth, side, "coco", **OKS, sigmas=[0.05] * count) for side in (found, bare)
+    )
+    np.testing.assert_equal(plain.detections.boxes, flagged.detections.boxes)
+    np.testing.assert_equal(plain.summary, flagged.summary)

@@ -8,7 +8,14 @@ import pytest
 from PIL import Image
 
 from tests.submission.archives import CAR, MAIN, read_tar, read_zip, whole, write_folder
-from voc_eval import Detections, InputError, check_submission, write_submission
+from voc_eval import (
+    Detections,
+    InputError,
+    check_submission,
+    load_detections,
+    load_ground_truth,
+    write_submission,
+)
 from voc_eval.curves import classify
 from voc_eval.formats.layouts.voc_classes import VOC_CLASSES
 
@@ -295,3 +302,23 @@ def test_classification_writes_no_empty_file_and_no_empty_archive(submit):
     assert refusal(submit, {"car.txt": "z .5\n", "dog.txt": ""}, **options).kind == "empty"
     written = submit({"cat.txt": "a .5\n"}, **options)
     assert list(written.files) == [f"{MAIN}comp1_cls_test_cat.txt"]
+
+
+@pytest.mark.parametrize("stem", ["detections_test-dev2017_mine_results", "out"])
+def test_the_zip_and_its_json_share_a_name_that_fits(stem, tmp_path):
+    written = write_submission([RECORD], tmp_path / f"{stem}.zip", image_set=[139])
+    fitting = stem if stem != "out" else "detections_test-dev2017_model_results"
+    assert list(written.files) == [f"{fitting}.json"]
+
+
+def test_loaded_shapes_are_written_as_what_they_are(submit, tmp_path):
+    info = tmp_path / "info.json"
+    info.write_text(json.dumps(INFO | {"categories": INFO["categories"][:1]}))
+    pose = RECORD | {"keypoints": [11, 21, 2, 15, 25, 2]}
+    truth = load_ground_truth(INFO | {"annotations": [pose | {"id": 1}]}, iou_type="keypoints")
+    poses = load_detections([pose | {"category_id": 17}, pose], truth)
+    written = submit(poses, ".zip", info, unknown_classes="skip")
+    assert next(iter(written.files)).startswith("person_keypoints_")
+    assert [record["category_id"] for record in read_zip(written.path)] == [3]
+    with pytest.raises(InputError, match="no place for keypoints"):
+        submit(poses, image_set=info)

@@ -168,3 +168,13 @@ def test_supervision_detections():
         fed(preds, target, box_format="xywh")
     with pytest.raises(InputError, match=r"preds\[0\]\['scores'\].* is missing"):
         fed(target, target)
+
+
+def test_supervisions_rotated_boxes_are_not_their_hulls():
+    sv, bar = needs("supervision"), np.array([[[0.0, 10], [10, 0], [100, 90], [90, 100]]])
+    upright = {"xyxy": np.array([[0.0, 0, 100, 100]]), "class_id": np.array([0])}
+    found = sv.Detections(**upright, confidence=np.ones(1), data={"xyxyxyxy": bar})
+    for corners, wanted in ((bar, 1), (abs([100, 0] - bar), 0)):
+        metric = MeanAveragePrecision("dota")
+        metric.update([found], [sv.Detections(**upright, data={"xyxyxyxy": corners})])
+        assert metric.compute()["map"] == pytest.approx(wanted)

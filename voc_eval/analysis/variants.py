@@ -77,9 +77,9 @@ class Variants:
             order += protocol.pad, protocol.width_height, protocol.clip_gt, protocol.arithmetic
         if order not in self._rankings:
             self._rankings[order] = ranking_of(*sides, protocol)
-        if shape not in self._pairs:
+        if shape not in self._pairs and protocol.iou_type != "bbox":
             self._pairs[shape] = find_pairs(*sides, protocol)
-        matcher = Matcher(*sides, protocol, self._rankings[order], self._pairs[shape])
+        matcher = Matcher(*sides, protocol, self._rankings[order], self._pairs.get(shape))
 
         def outcomes(classes: slice) -> tuple[Codes2D, Indices, Floats]:
             matches = matcher.match_block(classes)

@@ -3,7 +3,7 @@
     open -> recognise -> select -> read -> join -> check
 
 `registry` lists the formats, and `readers` has a file for each. A reader gives `RawAnnotations`,
-and never sees the other side: only `join` does. `load` runs the stages, once and in that order.
+and never sees the other side: that is for `join`. `load` runs the stages, once and in that order.
 """
 
 from typing import Any

@@ -149,6 +149,7 @@ def read_pair(
         raise
     with within_memory(truth):
         annotated = read_truth(truth, gt, suggested)
+    det.poses = bool(annotated.raw.pose_width) or None  # a data.yaml speaks for both sides
     names = TruthNames(annotated.raw.images, annotated.raw.file_names, annotated.raw.classes)
     try:
         with within_memory(source):
@@ -274,6 +275,8 @@ def _detections(
         raw = name_by_files(raw, loaded.files, truth, context)
     raw = detection_images(raw, truth, context)
     raw, numbers = detection_classes(raw, truth, loaded.class_list, context)
+    if raw.written is not None and (points := getattr(truth.shapes, "points", None)) is not None:
+        raw.pose_width = 2 if (raw.written.lengths == 2 * points.shape[1]).all() else 3
     raw = validate_numbers(raw, context)
     settle_units(raw, truth, context)
     known = _on_more_images(truth, raw.images)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .io.files import File
-from .io.masks import VOC_PALETTE, Mask
+from .io.masks import VOC_PALETTE, ClassMask
 from .layouts.voc_classes import VOC_CLASSES
 from .problems import Place, Problems, shown
 
@@ -34,7 +34,7 @@ class MaskClasses:
         self._positions[list(names)] = range(len(names))
 
     def positions(
-        self, mask: Mask, file: File, *, truth: bool = False
+        self, mask: ClassMask, file: File, *, truth: bool = False
     ) -> Iterator[NDArray[np.intp]]:
         """Yield the pixels' classes, block by block. Only the truth may hold void."""
         pixels, last = mask.pixels.ravel(), len(self.names) - (not truth)
@@ -61,7 +61,7 @@ class MaskClasses:
             )
         return f"Save class numbers, and resize them only by nearest neighbour. {otherwise}"
 
-    def doubt_palette(self, mask: Mask, file: File, problems: Problems) -> None:
+    def doubt_palette(self, mask: ClassMask, file: File, problems: Problems) -> None:
         """PNG optimisers and convert("P") keep the colours of a mask, and renumber them."""
         if self.names != VOC_NUMBERS or not mask.palette or VOC_PALETTE.startswith(mask.palette):
             return

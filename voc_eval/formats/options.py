@@ -32,7 +32,7 @@ CHOICES: dict[str, tuple[str, ...]] = {
 class ReadOptions:
     """How to read the files. None leaves a matter to be recognised, or refused if ambiguous.
 
-    Each field is the flag of the same name; docs/formats.md describes them.
+    Each field is the flag of the same name; docs/reading.md describes them.
     """
 
     image_set: PathLike | Sequence[str | int] | None = None  # a name, a file, or the ids

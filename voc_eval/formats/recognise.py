@@ -98,7 +98,9 @@ def _is_note(file: File, context: ReadContext) -> bool:
         # "train" is a class too, and an image may be called "test".
         rows = Sample(file, context, False).rows
         return not any(count_numbers(row) >= 4 for row in rows) and (bool(rows) or stem != "train")
-    return not {"ImageSets", "calib"}.isdisjoint(file.path.split("/"))
+    if "calib" in (folders := file.path.split("/")):  # KITTI's cameras, or labels to quantise with
+        return file.head(3) == b"P0:"
+    return "ImageSets" in folders
 
 
 def _holds_numbers(sample: Sample) -> bool:

@@ -48,7 +48,6 @@ class LoadedSource:
 
     raw: RawAnnotations
     name: str
-    format: Format
     files: Sequence[File] = ()
     class_list: OwnList = lambda: None
     selection: str = "every annotation"
@@ -95,7 +94,7 @@ def read_truth(given: Any, context: ReadContext, suggested_set: str | None) -> L
     form, files = recognise(source, context)
     if form.name == "yolo" and context.poses is None:
         _heed_data_yaml(source, context)
-    selection = splits.select(source, files, root, suggested_set, context)
+    selection = splits.select(source, files, root, suggested_set, context, form.holds == "image")
     loaded = _read_annotations(source, form, files, selection, context)
     loaded.year = voc.year if voc else None
     _find_pictures(loaded, whole, root, selection, context)
@@ -130,13 +129,22 @@ def read_detections(given: Any, truth: TruthNames, context: ReadContext) -> Load
     elif form.holds == "class":
         files = _results_files(source, files, context)
     elif isinstance(split := context.options.image_set, str):
-        files = splits.in_split(files, split) or files
+        files = _of_split(files, split, form.holds == "image", context)
     keyed = {file.label: file for file in files}
     if form.holds == "image":
         above = _folders_in_truth(source, files, truth)
         keyed = {above + image: file for image, file in by_image(files, with_folders=True).items()}
     raw = _read(source, form, keyed, context)
-    return LoadedSource(raw, source.name, form, files, partial(class_list_near, source, context))
+    return LoadedSource(raw, source.name, files, partial(class_list_near, source, context))
+
+
+def _of_split(files: list[File], split: str, per_image: bool, context: ReadContext) -> list[File]:
+    """Files of another split are plainly not meant. Any others that are left out are named."""
+    chosen = splits.in_split(files, split, per_image) or files
+    for file in sorted({*files} - {*chosen}, key=lambda file: file.path):
+        if not splits.names_a_split(file, per_image):
+            context.problems.unread(file.label)
+    return chosen
 
 
 def _folders_in_truth(source: Source, files: Sequence[File], truth: TruthNames) -> str:
@@ -178,9 +186,7 @@ def _read_object(given: Any, name: str, context: ReadContext) -> LoadedSource:
         and isinstance(first, list | tuple)
         and any(map(ultralytics_results.is_results, first[:1]))
     ):
-        return LoadedSource(
-            ultralytics_results.read(given, context), name, FORMATS["ultralytics-json"]
-        )
+        return LoadedSource(ultralytics_results.read(given, context), name)
     given = list(given) if isinstance(given, Iterator) else given
     document = getattr(given, "dataset", given)
     if not isinstance(document, Mapping | list | tuple):
@@ -190,7 +196,7 @@ def _read_object(given: Any, name: str, context: ReadContext) -> LoadedSource:
             remedy="Give a path, a DataFrame, parsed COCO JSON, or a pycocotools.COCO.",
             kind="unknown-format",
         )
-    return LoadedSource(coco.read_document(document, name, context), name, FORMATS["coco"])
+    return LoadedSource(coco.read_document(document, name, context), name)
 
 
 def _read_annotations(
@@ -221,7 +227,7 @@ def _read_annotations(
         if len(folders := own_folders(selection.files)) > 1:
             _add_folders(raw, keyed, folders)
     own_list = partial(class_list_near, source, context)
-    loaded = LoadedSource(raw, source.name, form, selection.files, own_list, left_out=left_out)
+    loaded = LoadedSource(raw, source.name, selection.files, own_list, left_out=left_out)
     return _selected(loaded, source, selection, context)
 
 
@@ -273,7 +279,7 @@ def _find_pictures(
     elif source.folder is None:
         packed = source.having(*PICTURE_SUFFIXES)
         if isinstance(wanted := context.options.image_set, str) and not selection.listed:
-            packed = splits.in_split(packed, wanted)
+            packed = splits.in_split(packed, wanted, per_image=True)
         loaded.pictures = lambda: packed
     # The pictures beside one file may be those of other splits too.
     if not raw.lists_empty_images and not selection.listed and (given or not source.single):
@@ -295,7 +301,7 @@ def _read_data_yaml(file: File, context: ReadContext) -> LoadedSource:
     else:
         context = replace(context, options=options)
         form, files = recognise(split.labels, context)[0], split.labels.files
-        selection = splits.select(split.labels, files, "", None, context)
+        selection = splits.select(split.labels, files, "", None, context, per_image=True)
         loaded = _read_annotations(split.labels, form, files, selection, context)
         loaded.left_out += split.left_out
         loaded.picture_folder = Path(options.images or split.picture_folder or "")

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..formats.io.files import PICTURE_SUFFIXES, File, Source
-from ..formats.io.masks import SAVE_NUMBERS, Mask, Size, as_png, read_mask
+from ..formats.io.masks import SAVE_NUMBERS, ClassMask, Size, as_png, read_mask
 from ..formats.io.opening import list_pictures
 from ..formats.io.pictures import picture_size
 from ..formats.io.text import clean
@@ -48,7 +48,9 @@ class MaskRules:
         names = {int(number): name for name, number in listed.items()}
         self._names = VOC_NUMBERS if tuple(listed) in ((), VOC_CLASSES) else names
 
-    def read(self, files: Mapping[str, File], problems: Problems) -> Iterator[tuple[str, Mask]]:
+    def read(
+        self, files: Mapping[str, File], problems: Problems
+    ) -> Iterator[tuple[str, ClassMask]]:
         """Yield the masks that are sound, by image, and refuse the others."""
         classes, sizes = MaskClasses(self._names), self._known_sizes()
         for image, file in track(files.items(), "Reading masks", len(files)):

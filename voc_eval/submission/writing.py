@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ..curves import class_scores
+from ..dataset import Detections
 from ..errors import InputError, Notice, warn
 from ..formats.io.files import Source
 from ..formats.io.opening import open_source, opened
@@ -88,8 +89,10 @@ def write_submission(
     )
     continuous = Protocol(width_height=width_height).width_height != "corner-difference"
     settings, problems = ReadOptions(**options), Problems()
-    if settings.iou_type not in (None, "bbox", *["segm", "keypoints"] * coco):
-        cause = f"this archive has no place for {settings.iou_type}"
+    shapes = results.shapes if isinstance(results, Detections) else None
+    iou_type = shapes.iou_types[0] if shapes else settings.iou_type
+    if iou_type not in (None, "bbox", *["segm", "keypoints"] * coco):
+        cause = f"this archive has no place for {iou_type}"
         remedy = "Masks and keypoints go into COCO results: -o FILE.zip."
         raise InputError(cause, remedy=remedy, kind="bad-option")
     if settings.unknown_images == "background":
@@ -103,7 +106,7 @@ def write_submission(
             source = opened(results, problems)
             if coco:
                 data = _coco_file(source, benchmark, continuous, settings, problems)
-                files = {entry.coco_path(Path(path).stem, settings.iou_type == "keypoints"): data}
+                files = {entry.coco_path(Path(path).stem, iou_type == "keypoints"): data}
             else:
                 files = _voc_files(source, benchmark, entry, continuous, settings, problems)
                 _note_other_entry(source, image_set, entry, problems)
@@ -248,12 +251,8 @@ def _coco_file(
         )
         problems.note("category-ids", message)
     note_conversion(detections, True, continuous, problems)
-    columns = {
-        name: getattr(detections, name)[kept] for name in ("image", "label", "boxes", "score")
-    }
-    return contents.coco_file(
-        replace(detections, **columns), benchmark.coco_ids, categories, continuous
-    )
+    detections = detections._take(np.flatnonzero(kept))
+    return contents.coco_file(detections, benchmark.coco_ids, categories, continuous)
 
 
 def _note_other_entry(source: Any, image_set: Any, entry: Entry, problems: Problems) -> None:

@@ -41,7 +41,7 @@ def validate_boxes(
     if len(raw) and not context.scored:
         left, top = raw.values.T[:2] if has_corners(frame) else (0, 0)
         flat = (raw.values[:, 2] == left) | (raw.values[:, 3] == top)
-        if frame != "voc" and flat.any():
+        if not (raw.voc and frame == "xyxy") and flat.any():  # there it is one pixel
             _note(raw, flat, "empty-box", "Objects have no width or no height", context)
         if raw.area is not None and (zero := (raw.area == 0) & ~flat).any():
             message = "Objects have an area of 0, and so count as small under the coco protocol"
@@ -145,7 +145,8 @@ def _settle_repeats(raw: RawAnnotations, once: bool, context: ReadContext) -> Ra
     rows = np.flatnonzero(suspect[_low_bits(key)])
     columns = [raw.image, raw.label, *values.T, *([] if score is None else [score])]
     table = np.array([column[rows] for column in columns])
-    if not once and (raw.written is not None or raw.shapes is not None):  # one box, many shapes
+    by_shape = raw.has_keypoints or not once  # Ultralytics knows a polygon by its box alone
+    if by_shape and (raw.written is not None or raw.shapes is not None):
         table = np.vstack([table, factorise([_shape_at(raw, row) for row in rows.tolist()])[1]])
     order = np.lexsort(table)
     repeated = np.sort(rows[order[1:]][(table[:, order[1:]] == table[:, order[:-1]]).all(axis=0)])

@@ -61,7 +61,8 @@ def _of_written(raw: RawAnnotations, boxless: Flags, context: ReadContext) -> Ra
     if not boxless.any():
         return raw
     written, as_boxes = raw.written, context.iou_type == "bbox"
-    bounds, area = written.bounds(3 if raw.has_keypoints else 2), np.full(len(raw), np.nan)
+    flagged = raw.has_keypoints and raw.pose_width != 2 and (written.lengths % 3 == 0).any()
+    bounds, area = written.bounds(3 if flagged else 2), np.full(len(raw), np.nan)
     kept = ~(boxless & (written.form == NOTHING))
     without(raw, ~kept, "no-box", "it has no bbox, and no shape", "", context)
     if len(rows := np.flatnonzero((written.form != POINTS) & (written.form != NOTHING))):

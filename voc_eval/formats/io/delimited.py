@@ -89,11 +89,7 @@ def split_text(
     start, header = _find_header(top[:_TOP], is_header, is_title)
     data = [*top[start:], *rows]
     if header or "#" in text or "//" in text:
-        data = [
-            row
-            for row in data
-            if not _is_repeat(row[1], header) and not _is_comment(row[1], is_title)
-        ]
+        data = [row for row in data if _is_data(row[1], header, separator, is_title)]
     if titles := _titles(data, is_title) if is_title or not header else []:
         message = "Lines at the top were taken for titles"
         problems.note("title-row", message, (Place(file, line) for line in titles), len(titles))
@@ -108,10 +104,14 @@ def split_piece(text: str, line: int, head: Table, is_title: Test | None = None)
     """Split a later part of the file that began with `head`. `line` is that of its start."""
     assert head.separator
     rows = _rows(text.split("\n"), head.separator, head.file, '"' in text, line)
-    data = [
-        (n, c) for n, c in rows if not _is_repeat(c, head.header) and not _is_comment(c, is_title)
-    ]
+    data = [row for row in rows if _is_data(row[1], head.header, head.separator, is_title)]
     return replace(head, rows=[cells for _, cells in data], lines=[n for n, _ in data])
+
+
+def _is_data(cells: list[str], header: list[str], separator: str, is_title: Test | None) -> bool:
+    if cells[0] == "#" and separator != BLANKS and len(cells) == len(header):
+        return count_numbers(cells) >= 4  # the mark is a class too, where characters are detected
+    return not _is_repeat(cells, header) and not _is_comment(cells, is_title)
 
 
 def _is_repeat(cells: list[str], header: list[str]) -> bool:

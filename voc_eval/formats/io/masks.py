@@ -29,7 +29,7 @@ _GREY = 0
 _SEVERAL_CHANNELS = {2: "RGB", 4: "grey with alpha", 6: "RGBA"}  # by PNG's colour type
 
 
-class Mask(NamedTuple):
+class ClassMask(NamedTuple):
     pixels: NDArray[np.unsignedinteger[Any]]  # height by width
     palette: bytes | None  # red, green and blue of each index; None for grey
 
@@ -38,7 +38,7 @@ class Mask(NamedTuple):
         return self.pixels.shape[1], self.pixels.shape[0]
 
 
-def read_mask(file: File, size: Size | None = None, sized_by: str = "") -> Mask:
+def read_mask(file: File, size: Size | None = None, sized_by: str = "") -> ClassMask:
     """Return the numbers as stored. A mask that is not of `size` is refused before decoding."""
     from PIL.PngImagePlugin import PngImageFile
 
@@ -61,9 +61,9 @@ def read_mask(file: File, size: Size | None = None, sized_by: str = "") -> Mask:
         remedy = "Write or copy it again."
         raise place.error("bad-mask", f"the PNG is damaged ({error})", remedy) from None
     if colour_type != _GREY:
-        return Mask(pixels, bytes(image.getpalette() or ()))
+        return ClassMask(pixels, bytes(image.getpalette() or ()))
     # Pillow stretches greys of 1, 2 and 4 bits to 0..255.
-    return Mask(pixels // (255 // (2**depth - 1)) if depth < 8 else pixels, None)
+    return ClassMask(pixels // (255 // (2**depth - 1)) if depth < 8 else pixels, None)
 
 
 def _check_header(
@@ -104,7 +104,7 @@ def _verify(data: bytes, row_bytes: int) -> None:
         raise ValueError("rows are missing")
 
 
-def as_png(mask: Mask) -> bytes:
+def as_png(mask: ClassMask) -> bytes:
     """Return a PNG with the VOC palette, or 16-bit grey if the numbers do not fit a palette."""
     from PIL import Image
 

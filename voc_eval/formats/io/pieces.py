@@ -73,7 +73,7 @@ def read_small(file: File) -> bytes | None:
     return data if len(data) < LEAST_BYTES else None
 
 
-def read_text(file: File, start: int, end: int) -> Bytes:
+def read_padded(file: File, start: int, end: int) -> Bytes:
     """Return part of a file as scanners take it, or raise OSError."""
     if end - start > _MOST_PIECE_BYTES:
         raise NotPlain

@@ -126,7 +126,7 @@ def _scan(
         text = pieces.as_text(b"\0".join([piece.data or b"" for piece in task]))
     else:
         try:
-            text = pieces.read_text(files[task[0].file], task[0].start, task[0].end)
+            text = pieces.read_padded(files[task[0].file], task[0].start, task[0].end)
         except (OSError, pieces.NotPlain):
             task, text = [task[0]._replace(start=0, end=1)], pieces.as_text(b"\0")
     ends = (np.cumsum([piece.end - piece.start + 1 for piece in task]) - 1 + START).astype(np.int32)

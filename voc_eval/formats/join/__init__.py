@@ -1,1 +1,1 @@
-"""Matching images, classes and sizes. This is the only stage that sees both sides."""
+"""Matching the two sides' images, classes and sizes."""

@@ -12,7 +12,7 @@ from ..context import ReadContext
 from ..image_names import is_picture
 from ..problems import Place, Problems, shown
 from ..raw import RawAnnotations
-from .index import AMBIGUOUS, UNKNOWN, Found, Index, find_images
+from .index import AMBIGUOUS, UNKNOWN, Index, Lookup, find_images
 
 _LAST_NUMBER = re.compile(r"\d{1,18}(?=(\.[a-zA-Z]\w*)?$)")
 
@@ -51,7 +51,7 @@ def look_up(
     ids: Sequence[str],
     files: Sequence[str] | None,
     former_names: Sequence[str] | None,
-) -> tuple[Sequence[str], Found]:
+) -> tuple[Sequence[str], Lookup]:
     """Return the names by which the detections' images were sought, and where they are."""
     own = raw.file_names if raw.images_are_ids else None
     if own and all(own):
@@ -66,7 +66,7 @@ def look_up(
     return raw.images, find_images(raw.images, ids, files, are_ids, former_names)
 
 
-def note_inexact(found: Found, names: Sequence[str], problems: Problems) -> None:
+def note_inexact(found: Lookup, names: Sequence[str], problems: Problems) -> None:
     renamed = range(len(names) if found.renamed else 0)
     for kind, rows, message in (
         ("loose-image-id", found.loose, "although their zeros, underscores or case differ"),
@@ -78,7 +78,7 @@ def note_inexact(found: Found, names: Sequence[str], problems: Problems) -> None
             problems.note(kind, f"Image ids were matched {message}", examples, len(matched))
 
 
-def _outside_the_set(names: Sequence[str], found: Found, truth: GroundTruth) -> set[int]:
+def _outside_the_set(names: Sequence[str], found: Lookup, truth: GroundTruth) -> set[int]:
     """Return the names of images that are annotated, and that the image set leaves out."""
     doubtful = [n for n, at in enumerate(found.positions) if at == UNKNOWN or "/" in names[n]]
     if not doubtful or not (left_out := truth._origin.left_out):
@@ -99,7 +99,7 @@ def _outside_the_set(names: Sequence[str], found: Found, truth: GroundTruth) -> 
 def _settle_missing(
     raw: RawAnnotations,
     names: Sequence[str],
-    found: Found,
+    found: Lookup,
     outside: set[int],
     truth: GroundTruth,
     context: ReadContext,
@@ -137,7 +137,7 @@ def _refusal(
     place: Place,
     n: int,
     names: Sequence[str],
-    found: Found,
+    found: Lookup,
     outside: bool,
     shift: str,
     truth: GroundTruth,
@@ -170,7 +170,7 @@ def _refusal(
     return place.error("unknown-image", cause, remedy)
 
 
-def _off_by_one(names: Sequence[str], found: Found) -> str:
+def _off_by_one(names: Sequence[str], found: Lookup) -> str:
     """Say so if all the names would fit with their last number changed by one."""
     if not 2 < len(names) > len(found.missing):
         return ""

@@ -19,7 +19,7 @@ Spelling = Callable[[str], str]
 
 
 @dataclass(eq=False, repr=False)
-class Found:
+class Lookup:
     table: Sequence[str]
     positions: list[int]  # per name: an index into the table, UNKNOWN or AMBIGUOUS
     loose: list[int] = field(default_factory=list)  # names that differ in zeros or in case
@@ -40,8 +40,8 @@ class Index:
         self._exact = _unique(zip(names, range(len(names)), strict=True))
         self._tables: dict[Spelling, _Paths] = {}
 
-    def find_all(self, names: Sequence[str]) -> Found:
-        found = Found(self._names, [self._exact.get(name, UNKNOWN) for name in names])
+    def find_all(self, names: Sequence[str]) -> Lookup:
+        found = Lookup(self._names, [self._exact.get(name, UNKNOWN) for name in names])
         paths = {n: _path(names[n]) for n in found.missing}
         for n, path in paths.items():
             found.positions[n] = self._by_path(path)
@@ -73,7 +73,7 @@ class Index:
                     return position
         return UNKNOWN
 
-    def _find_moved(self, names: Sequence[str], lost: list[int], found: Found) -> None:
+    def _find_moved(self, names: Sequence[str], lost: list[int], found: Lookup) -> None:
         """A folder may have two names, unless either side shows that they are two folders."""
         ours = _Paths({_folder(path) for path in self._paths})
         pairs = zip(names, found.positions, strict=True)
@@ -105,7 +105,7 @@ class _Paths:
         return shorter if longer == UNKNOWN else longer if shorter == UNKNOWN else AMBIGUOUS
 
 
-def _keep_apart(names: Sequence[str], inexact: dict[int, str], found: Found) -> None:
+def _keep_apart(names: Sequence[str], inexact: dict[int, str], found: Lookup) -> None:
     """left/1.jpg and right/1.jpg are two pictures, and so are 1.jpg and 1.png: one is not `1`."""
     claims: dict[int, list[int]] = {}
     for n, position in enumerate(found.positions):
@@ -128,7 +128,7 @@ def find_images(
     file_names: Sequence[str] | None,
     are_ids: bool,
     former_names: Sequence[str] | None = None,
-) -> Found:
+) -> Lookup:
     """Look all names up in one table: the ids, the file names, or what those were before an export.
 
     A mixture would be chance. The first table that has them all is taken, else the closest.
@@ -150,7 +150,7 @@ def _attempts(
     file_names: Sequence[str] | None,
     are_ids: bool,
     former_names: Sequence[str] | None,
-) -> Iterator[Found]:
+) -> Iterator[Lookup]:
     files = file_names or ()
     if own_ids := not all(map(_is_named_by, ids, files)):
         if are_ids:
@@ -177,7 +177,7 @@ def _is_named_by(image: str, file_name: str) -> bool:
 
 def _by_former_names(
     names: Sequence[str], table: Sequence[str], former_names: Sequence[str] | None
-) -> Iterator[Found]:
+) -> Iterator[Lookup]:
     if former_names or any(_before_export(name) != _stem(name) for name in (*names, *table)):
         former = [old or name for old, name in zip(former_names or table, table, strict=True)]
         # Both tools also replace the marks in a name.
@@ -191,7 +191,7 @@ def _by_former_names(
         pairs = zip(ours, found, strict=True)
         found = [AMBIGUOUS if at >= 0 and own[name] < 0 else at for name, at in pairs]
         if set(found) != {UNKNOWN}:
-            yield Found(table, found, renamed=True)
+            yield Lookup(table, found, renamed=True)
 
 
 def _before_export(name: str) -> str:

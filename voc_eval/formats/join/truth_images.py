@@ -13,7 +13,7 @@ from ..layouts.splits import spellings, split_of
 from ..problems import shown
 from ..raw import RawAnnotations
 from .images import look_up, note_inexact
-from .index import AMBIGUOUS, UNKNOWN, Found, find_images
+from .index import AMBIGUOUS, UNKNOWN, Lookup, find_images
 
 
 def select_images(raw: RawAnnotations, wanted: ImageSet, context: ReadContext) -> RawAnnotations:
@@ -31,7 +31,7 @@ def select_images(raw: RawAnnotations, wanted: ImageSet, context: ReadContext) -
 
 
 def _unannotated(
-    found: Found, wanted: ImageSet, raw: RawAnnotations, context: ReadContext
+    found: Lookup, wanted: ImageSet, raw: RawAnnotations, context: ReadContext
 ) -> list[str]:
     """Return the listed images that have no annotation and count as empty."""
     missing, policy = found.missing, context.options.unknown_images

@@ -62,7 +62,8 @@ def _entries(lines: Sequence[str]) -> list[tuple[int, str]]:
 
 
 def _is_header(text: str) -> bool:
-    return simple(re.split(r"[,;\t]", text)[0]) in ("id", *IMAGE_NAMES) and "." not in text
+    is_name = re.search(r"\.|[(\[]\d+[)\]]", text)  # such as image.jpg, or "image (1)"
+    return simple(re.split(r"[,;\t]", text)[0]) in ("id", *IMAGE_NAMES) and not is_name
 
 
 def _is_picture_and_annotation(text: str) -> bool:

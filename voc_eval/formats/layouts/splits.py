@@ -23,7 +23,12 @@ class Selection(NamedTuple):
 
 
 def select(
-    source: Source, files: list[File], root: str, suggested: str | None, context: ReadContext
+    source: Source,
+    files: list[File],
+    root: str,
+    suggested: str | None,
+    context: ReadContext,
+    per_image: bool = False,
 ) -> Selection:
     """`root` leads to the folder that holds ImageSets. The results files may suggest a set."""
 
@@ -42,7 +47,7 @@ def select(
     lists = [File.at(name)] if is_file(name) else (near(source, path) for path in paths)
     if file := next(filter(None, lists), None):
         return Selection(files, f"image set {name}", listed(file))
-    if chosen := in_split(files, name):
+    if chosen := in_split(files, name, per_image):
         return Selection(chosen, f"split {name}")
     return Selection(files, f"split {name}", subset=name)
 
@@ -65,19 +70,24 @@ def spellings(split: str) -> tuple[str, ...]:
     return _SAME_SPLIT if split.lower() in _SAME_SPLIT else (split.lower(),)
 
 
-def in_split(files: Sequence[File], name: str) -> list[File]:
+def in_split(files: Sequence[File], name: str, per_image: bool) -> list[File]:
     """Return the files under a folder of that name, or else those that have it in their name."""
     names = spellings(name)
     chosen = [file for file in files if any(f"/{n}/" in f"/{file.folder.lower()}/" for n in names)]
     pattern = re.compile(f"({'|'.join(map(re.escape, names))})(20\\d\\d)?")
-    return chosen or [file for file in files if any(map(pattern.fullmatch, _words(file)))]
+    return chosen or [f for f in files if any(map(pattern.fullmatch, _words(f, per_image)))]
 
 
-def _words(file: File) -> list[str]:
+def names_a_split(file: File, per_image: bool) -> bool:
+    return any(map(split_of, _words(file, per_image)))
+
+
+def _words(file: File, per_image: bool) -> list[str]:
     """Return the words that may name a file's split. A per-image file's own name does not."""
     whole_set = file.suffix in (".json", ".csv", ".tsv") and not file.stem[-1:].isdigit()
     named = whole_set or (re.search(r"20\d\d$", file.stem) and file.suffix == ".json")
-    return re.split(r"[/_.\s-]+", f"{file.folder}/{file.stem if named else ''}".lower())
+    stem = file.stem if named and not per_image else ""
+    return re.split(r"[/_.\s-]+", f"{file.folder}/{stem}".lower())
 
 
 def near(source: Source, path: str) -> File | None:

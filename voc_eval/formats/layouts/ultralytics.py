@@ -56,7 +56,7 @@ def open_split(file: File, context: ReadContext) -> Split:
     targets = [_locate(entry, document, name, file, context) for entry in entries or [None]]
     # The loader follows links first. Where that finds no labels, they lie beside the links.
     for spell in (os.path.realpath, os.path.abspath):
-        if _pair_up([Path(spell(target)) for target in targets], file, split, context):
+        if _pair_up([Path(spell(target)) for target in targets], split, context):
             return split
     return _labels_alone(targets, file, split)
 
@@ -94,7 +94,7 @@ def _locate(
     raise Place(file.label).error("unreadable", cause, remedy)
 
 
-def _pair_up(targets: list[Path], yaml: File, split: Split, context: ReadContext) -> bool:
+def _pair_up(targets: list[Path], split: Split, context: ReadContext) -> bool:
     """Find the pictures and their labels. Returns whether any picture has them."""
     listed = [picture for target in targets for picture in _pictures(target, context)]
     pictures = sorted({picture for picture in listed if is_file(picture)})

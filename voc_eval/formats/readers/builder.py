@@ -133,5 +133,8 @@ class Builder:
             self.context.bad_box(place, "multiple-boxes", cause, "keep the boxes alone")
             return list(pieces)
         owner = (boxes or rows)[0]
-        self._objects[owner] = self._objects[owner]._replace(shape=Pieces(list(pieces.values())))
+        self._objects[owner] = self._objects[owner]._replace(
+            shape=Pieces(list(pieces.values())),
+            difficult=any(self._objects[row].difficult for row in rows),
+        )
         return [row for row in rows if row != owner]

@@ -39,7 +39,8 @@ class Line(NamedTuple):
 class Lines:
     """The lines of all files. A reader settles those in `odd`, and then calls `finish`."""
 
-    def __init__(self, files: Mapping[str, File], context: ReadContext) -> None:
+    def __init__(self, files: Mapping[str, File], context: ReadContext, yolo: bool) -> None:
+        self._layout_is_known = yolo or bool(context.layout)
         self.context, self._images, self._count = context, list(files), 4 + context.scored
         self.mapped: list[RawAnnotations] = []  # files with a header
         self.score_last: list[int] = []  # the rows of which that is known
@@ -132,6 +133,10 @@ class Lines:
             table = self._reader.split(file)
         headed = table.header and table.rows
         columns = map_columns(table.header, self.context.scored) if headed else None
+        unnamed = columns and "class" not in columns.at and len(table.rows[0]) > columns.width
+        if columns and unnamed and columns.layout != "xyxy" and not self._layout_is_known:
+            table.header = ["class", *table.header]  # it still says that these are no corners
+            columns = map_columns(table.header, self.context.scored)
         if columns and ("class" in columns.at or len(table.rows[0]) == columns.width):
             self.mapped.append(_mapped(table, columns, self._images[file], self.context))
             return Table("", [], [], [])

@@ -1,6 +1,7 @@
 """The metadata.jsonl of a Hugging Face image folder. Boxes are left, top, width and height."""
 
 from collections.abc import Mapping
+from typing import Literal
 
 from msgspec import Struct
 
@@ -19,6 +20,7 @@ class Objects(Struct):
     category: list[int | str] = []
     categories: list[int | str] = []
     area: list[float] = []
+    iscrowd: list[bool | Literal[0, 1]] = []
 
 
 class Picture(Struct):
@@ -36,15 +38,17 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
     (file,), builder = files.values(), Builder(context)
     for position, picture in enumerate(read_as(file, Picture, context.options.encoding), 1):
         place, objects = Place(file.label, None, f"record {position}"), picture.objects
-        labels, areas = objects.category or objects.categories, objects.area
+        labels = objects.category or objects.categories
+        areas, crowds = objects.area, objects.iscrowd
         with context.problems.attempt():
             name = picture.file_name
             builder.add_image(name, place, name, picture.width, picture.height)
-            if len(labels) != len(objects.bbox) or len(areas) not in (0, len(labels)):
+            if len(labels) != len(objects.bbox) or {len(areas), len(crowds)} - {0, len(labels)}:
                 cause = "the lists in its objects differ in length"
                 raise place.error("bad-record", cause, "Give each box a category.")
             for n, (label, box) in enumerate(zip(labels, objects.bbox, strict=True)):
-                builder.add_object(str(label), box, place, area=areas[n] if areas else None)
+                crowd, area = bool(crowds and crowds[n]), areas[n] if areas else None
+                builder.add_object(str(label), box, place, difficult=crowd, area=area)
     raw = builder.finish("Hugging Face metadata", layout="xywh", classes_are="positions")
-    raw.images = short_ids(raw.images)
+    raw.images, raw.crowd, raw.difficult = short_ids(raw.images), raw.difficult, None
     return raw

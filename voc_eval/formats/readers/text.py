@@ -24,7 +24,7 @@ def accept(sample: Sample) -> Claim:
 def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
     if columns := given_columns(context):
         return settle_layout(read_listed(files, columns, context), context, named=True)
-    lines, count = Lines(files, context), 4 + context.scored
+    lines, count = Lines(files, context, yolo=False), 4 + context.scored
     long = {row: line for row, line in lines.odd.items() if len(line.numbers) > count}
     if (
         long

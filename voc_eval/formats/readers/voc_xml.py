@@ -44,7 +44,7 @@ def _read_annotation(
 ) -> None:
     parts = children(root)
     objects = parts.get("object", [])
-    if not objects:  # some tools wrap them in <objects>
+    if not objects or "objects" in parts:  # some tools wrap them in <objects>
         objects = [element for element in root.iter() if tag(element) == "object"]
     if not objects and tag(root) != "annotation" and not parts.keys() & {"size", "filename"}:
         if not context.format:
@@ -91,6 +91,8 @@ def _boxes(
         box = _numbers(parts["robndbox"][0], ("cx", "cy", "w", "h", "angle"), place, context)
         # roLabelImg keeps this form for a box that was never turned.
         return [RotatedBox(*box) if box[4] else RotatedBox(*box).bounds()] if box else []
+    if texts.get("deleted", "").strip() == "1":  # LabelMe keeps what was deleted
+        return []
     if "polygon" in parts and (polygon := _polygon(parts["polygon"][0])):
         return [polygon]
     context.bad_box(place, "no-box", "the object has no <bndbox>")

@@ -41,7 +41,7 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
     if columns := given_columns(context):
         raw = read_listed(files, columns, context)
         return replace(raw, what="YOLO text", normalised=True, lists_empty_images=False)
-    return settle(Lines(files, context))
+    return settle(Lines(files, context, yolo=True))
 
 
 def settle(lines: Lines) -> RawAnnotations:

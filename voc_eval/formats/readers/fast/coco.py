@@ -197,7 +197,7 @@ class _Scanner:
     def _scan(self, piece: tuple[int, int]) -> _List:
         if piece[0] > self._closed_at:
             return _List(None, self.brackets, piece, 0)
-        text, list_end = pieces.read_text(self._file, *piece), np.zeros(1, np.int64)
+        text, list_end = pieces.read_padded(self._file, *piece), np.zeros(1, np.int64)
         rows = pieces.room_for(
             len(text) // _SHORTEST_RECORD + 1, 1, len(self._tokens) + bool(self._key)
         )
@@ -228,7 +228,7 @@ class _Scanner:
         self._odd_bytes += piece[1] - piece[0]
         if self._odd_bytes > max(self._size // 4, pieces.WINDOW_BYTES):
             raise NotPlain  # the general reader is then as fast, and knows how to refuse junk
-        data = pieces.read_text(self._file, *piece)
+        data = pieces.read_padded(self._file, *piece)
         if not pieces.is_utf8(data):
             raise NotPlain
         items, length = _items(data[START:-PADDING].tobytes().decode(), commas=bool(self._start))
