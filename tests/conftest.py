@@ -1,16 +1,23 @@
+import os
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-pytest.register_assert_rewrite("tests.formats.samples")
+from tests.effort import rounds
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
-settings.load_profile("seeded")
+pytest.register_assert_rewrite("tests.formats.samples")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--slow", action="store_true", help="also run the tests marked slow")
+    parser.addoption("--slow", action="store_true", help="fuzz in full, and run the slow tests")
+
+
+def pytest_configure(config):
+    os.environ.setdefault("VOC_EVAL_FUZZ", "1000" if config.getoption("slow") else "160")
+    seeded = settings(derandomize=True, deadline=None, database=None, max_examples=rounds(100))
+    settings.register_profile("seeded", seeded)
+    settings.load_profile("seeded")
 
 
 def pytest_runtest_setup(item):

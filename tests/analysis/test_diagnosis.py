@@ -16,6 +16,7 @@ from tests.analysis.planted import (
     perfect,
     result_of,
 )
+from tests.effort import rounds
 from voc_eval import PRESETS, InputError, InputWarning, Protocol, Result, diagnose, evaluate
 from voc_eval.analysis.confusion import ImageErrors
 from voc_eval.analysis.mistakes import KINDS
@@ -86,7 +87,7 @@ def test_missed_objects_even_a_whole_class(protocol, lost):
 @pytest.mark.parametrize(
     "protocol", [*PRESETS.values(), Protocol.named("coco", max_dets=2)], ids=lambda p: p.name
 )
-@settings(max_examples=30)
+@settings(max_examples=rounds(30))
 @given(scenes.objects, scenes.detections)
 def test_every_error_is_counted_once(protocol, objects, detections):
     result = Result(*scenes.build(objects, detections), protocol)

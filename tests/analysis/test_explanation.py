@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from tests import reference, scenes
 from tests.cli.test_evaluate import run
+from tests.effort import rounds
 from voc_eval import (
     PRESETS,
     InputError,
@@ -154,7 +155,7 @@ _tied = st.tuples(
 )
 
 
-@settings(max_examples=60)
+@settings(max_examples=rounds(60))
 @given(st.lists(_tied, max_size=6), st.booleans(), st.sampled_from(["11-point", "all-point"]))
 def test_the_tie_range_is_the_range_over_every_order(found, difficult, rule):
     objects = [(0, 0, box, difficult and box is _SPOTS[2]) for box in _SPOTS]

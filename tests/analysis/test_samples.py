@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests import scenes
+from tests.effort import rounds
 from voc_eval import PRESETS, Protocol, Result
 from voc_eval.analysis.samples import SampleScorer
 from voc_eval.kernels.ap import Weights
@@ -37,7 +38,7 @@ def check(objects, detections, copies, protocol):
 
 
 @pytest.mark.parametrize("name", PRESETS)
-@settings(max_examples=40)
+@settings(max_examples=rounds(40))
 @given(scenes.objects, scenes.detections, copies, st.randoms())
 def test_equal_to_real_copies_with_distinct_scores(name, objects, detections, copies, random):
     scores = random.sample(range(len(detections)), len(detections))
@@ -55,14 +56,14 @@ def test_equal_to_real_copies_with_distinct_scores(name, objects, detections, co
     ],
     ids=Protocol.describe,
 )
-@settings(max_examples=60)
+@settings(max_examples=rounds(60))
 @given(scenes.objects, scenes.detections, copies)
 def test_equal_to_real_copies_with_tied_scores(protocol, objects, detections, copies):
     check(objects, detections, copies, protocol)
 
 
 @pytest.mark.parametrize("name", ["voc2007", "voc2012", "coco", "ultralytics"])
-@settings(max_examples=40)
+@settings(max_examples=rounds(40))
 @given(scenes.objects, scenes.detections, copies)
 def test_equal_to_the_weighted_count(name, objects, detections, copies):
     distinct = [(*row[:3], score) for score, row in enumerate(detections)]

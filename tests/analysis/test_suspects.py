@@ -23,6 +23,7 @@ from tests.analysis.planted import (
     perfect,
     result_of,
 )
+from tests.effort import rounds
 from voc_eval import InputError, diagnose
 from voc_eval.analysis import diagnosis
 from voc_eval.report import page
@@ -82,7 +83,7 @@ def test_only_the_order_of_scores_matters():
     assert [row["score"] for row in a] == [row["score"] for row in b]
 
 
-@settings(max_examples=40)
+@settings(max_examples=rounds(40))
 @given(scenes.objects, scenes.detections)
 def test_any_scene_gives_ranked_false_positives(objects, detections):
     found = diagnose(result := voc_eval.evaluate(*scenes.build(objects, detections)))

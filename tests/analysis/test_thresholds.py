@@ -3,7 +3,7 @@ import math
 from random import Random
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from tests import scenes
@@ -44,7 +44,6 @@ def merit(counts, goal):
     return counts.f_beta(goal.get("beta", 1))
 
 
-@settings(max_examples=100)
 @given(scenes.objects, scenes.detections, st.sampled_from(GOALS), st.sampled_from(RULES))
 def test_filtering_gives_the_reported_counts_and_no_cut_off_is_better(
     objects, detections, goal, rules

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.effort import rounds
 from voc_eval import InputError
 from voc_eval.curves import RankedList, achievable, dominates, from_pr, from_roc, interpolate
 
@@ -41,7 +42,7 @@ def above(first, second, height, count):
     return all(height(first, x) >= height(second, x) for x in places)
 
 
-@settings(max_examples=400)
+@settings(max_examples=rounds(400))
 @given(curves, curves)
 def test_dominance_holds_in_one_space_exactly_when_it_holds_in_the_other(first, second):
     in_roc = above(first, second, tpr_at, NEGATIVES)

@@ -118,7 +118,7 @@ def test_an_upgrade_under_a_running_process_brings_in_no_other_code(kernels):
     assert not use(kernels)["compiled"]
 
 
-@pytest.mark.parametrize("disabled", ["0", "1"])
+@pytest.mark.parametrize("disabled", [pytest.param("0", marks=pytest.mark.slow), "1"])
 def test_numba_gives_the_same_report(kernels, demo, disabled):
     machine_code(kernels).unlink()
     paths = demo / "dataset", demo / "good"

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests import reference, scenes
+from tests.effort import rounds
 from voc_eval import Outcome, Protocol, evaluate
 from voc_eval.protocol import SWITCHES
 
@@ -30,7 +31,7 @@ mixtures = st.builds(
 )
 
 
-@settings(max_examples=500)
+@settings(max_examples=rounds(500))
 @given(scenes.objects, scenes.detections, devkits | mixtures)
 def test_every_match_and_ap_equal_the_plain_scorer(objects, detections, protocol):
     result = evaluate(*scenes.build(objects, detections), protocol)
@@ -79,7 +80,7 @@ def test_an_unmatched_detection_names_its_nearest_object(objects, detections):
         assert matches.object[row] == (np.argmax(near) if any(near) else -1)
 
 
-@settings(max_examples=200)
+@settings(max_examples=rounds(200))
 @given(scenes.objects, scenes.detections, st.booleans())
 def test_trapezoid_ap_is_linear_interpolation_of_the_envelope(objects, detections, sloped):
     rule = "trapezoid-sloped" if sloped else "trapezoid"

@@ -50,7 +50,12 @@ def test_the_analyses(iou_type):
     assert voc_eval.compare(result, scored(iou_type, ALONG)).difference.map == pytest.approx(
         50 / 101
     )
-    explanation = voc_eval.explain(result, target="0.987654")
+
+
+@pytest.mark.parametrize("iou_type", FIELDS)
+@pytest.mark.parametrize("target", [None, pytest.param("0.987654", marks=pytest.mark.slow)])
+def test_explain_tries_only_what_suits_the_shape(iou_type, target):
+    explanation = voc_eval.explain(scored(iou_type), target)
     assert all(0.4 < ap < 0.8 for ap in explanation.evaluators.values())
     assert ("dota" in explanation.evaluators) == (iou_type in ("obb", "probiou"))
     assert not {"pad", "class_agnostic"} & {effect.rule for effect in explanation.rules}

@@ -28,18 +28,20 @@ def as_runs(masks):
     return [record.split(b" ")[2] for record in masks.records()]
 
 
-def bounds_checked(monkeypatch, module, *names):
-    for name in names:
-        checked = compiler.jitted(getattr(module, name).function, boundscheck=True)
-        monkeypatch.setattr(module, name, checked)
+@pytest.fixture(params=["machine code", pytest.param("bounds checked", marks=pytest.mark.slow)])
+def both_builds(request, monkeypatch):
+    def build(module, *names):
+        for name in names if request.param == "bounds checked" else ():
+            checked = compiler.jitted(getattr(module, name).function, boundscheck=True)
+            monkeypatch.setattr(module, name, checked)
+
+    return build
 
 
-@pytest.mark.parametrize("checked", [False, True])
-def test_polygons_fill_the_pixels_of_pycocotools(checked, monkeypatch):
-    if checked:
-        bounds_checked(monkeypatch, polygons, "compress")
-    rng = np.random.default_rng(checked)
-    sizes = rng.integers(1, 90, (3000, 2))
+def test_polygons_fill_the_pixels_of_pycocotools(both_builds):
+    both_builds(polygons, "compress")
+    rng = np.random.default_rng(0)
+    sizes = rng.integers(1, 90, (6 * ROUNDS, 2))
     shapes = [[scenes.polygon(rng, *s) for _ in range(rng.integers(1, 4))] for s in sizes]
     shapes[0], sizes[0] = [rng.uniform(0, 30, 600).tolist()], (30, 30)  # many marks in a column
     masks = Masks.of(Written.of(shapes), sizes)
@@ -70,8 +72,8 @@ def plainly_decoded(text):
     return None if digits or min(counts, default=0) < 0 else counts
 
 
-def test_damaged_strings_stay_in_bounds_and_are_refused_or_read_rightly(monkeypatch):
-    bounds_checked(monkeypatch, run_lengths, "measure", "count_common")
+def test_damaged_strings_stay_in_bounds_and_are_refused_or_read_rightly(both_builds):
+    both_builds(run_lengths, "measure", "count_common")
     chance, rng, texts = random.Random(0), np.random.default_rng(0), []
     for _ in range(5 * ROUNDS):
         counts = rng.multinomial(1200, rng.dirichlet(np.full(rng.integers(1, 12), 0.3)))
@@ -91,8 +93,8 @@ def test_damaged_strings_stay_in_bounds_and_are_refused_or_read_rightly(monkeypa
 
 
 @pytest.mark.parametrize("side", ["gt", "det"])
-def test_the_scanner_reads_shapes_as_the_general_reader_does(side, monkeypatch):
-    bounds_checked(monkeypatch, written, "scan_shapes")
+def test_the_scanner_reads_shapes_as_the_general_reader_does(side, both_builds, monkeypatch):
+    both_builds(written, "scan_shapes")
     monkeypatch.setattr(pieces, "LEAST_BYTES", 0)
     monkeypatch.setattr(pieces, "PIECE_BYTES", 700)
     monkeypatch.setenv("VOC_EVAL_THREADS", "1")

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 import voc_eval
 from tests import scenes
+from tests.effort import rounds
 from tests.training.support import CLASSES, assert_same, batch, fed, figures, kinds, split, without
 from voc_eval import PRESETS, InputError, InputWarning, MeanAveragePrecision
 from voc_eval.protocol import SWITCHES
@@ -125,7 +126,7 @@ def test_images_without_ids_count_in_order_of_arrival(ties):
     assert_same(fed(preds, without(target, "image_id"), ties=ties).compute(), expected)
 
 
-@settings(max_examples=60)
+@settings(max_examples=rounds(60))
 @given(scenes.objects, scenes.detections, st.sampled_from(list(PRESETS)), st.integers(0, 9))
 def test_equals_evaluate_on_any_scene(objects, detections, protocol, seed):
     objects = [*objects, (2, 1, (1, 1, 9, 9), False)]  # so that the boxes are plainly in pixels

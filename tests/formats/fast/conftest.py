@@ -12,7 +12,7 @@ def small_pieces(monkeypatch):
     monkeypatch.setattr(pieces, "PIECE_BYTES", 150)
 
 
-@pytest.fixture(params=["machine code", "bounds checked"])
+@pytest.fixture(params=["machine code", pytest.param("bounds checked", marks=pytest.mark.slow)])
 def both_builds(request, small_pieces, monkeypatch):
     monkeypatch.setenv("VOC_EVAL_THREADS", "1")  # starting threads would be most of the time
     if request.param == "bounds checked":

@@ -1,6 +1,5 @@
-"""Holding a fast reader against its general twin. VOC_EVAL_FUZZ sets the number of inputs."""
+"""Holding a fast reader against its general twin."""
 
-import os
 import re
 from contextlib import contextmanager
 from dataclasses import fields
@@ -9,13 +8,14 @@ from unittest import mock
 
 import numpy as np
 
+from tests.effort import rounds
 from voc_eval.formats.context import ReadContext
 from voc_eval.formats.io import scanning
 from voc_eval.formats.options import ReadOptions
 from voc_eval.formats.problems import Problems
 from voc_eval.kernels.scan.rows import NOT_PLAIN
 
-ROUNDS = int(os.environ.get("VOC_EVAL_FUZZ", 1000))
+ROUNDS = rounds(1000)
 STRAYS = [
     bytes([byte]) for byte in b"\0\1\t\n\r\x0b\x1a\x1c !\"#&'+,-./019:;<=>Ee[\\]_a{|}\x7f\xff"
 ]

@@ -1,5 +1,4 @@
 import math
-import os
 import random
 import struct
 from decimal import Decimal, localcontext
@@ -7,12 +6,13 @@ from decimal import Decimal, localcontext
 import numpy as np
 import pytest
 
+from tests.effort import rounds
 from voc_eval.formats.io.pieces import as_text, room_for
 from voc_eval.kernels.scan.fields import Fields, scan_lines
 from voc_eval.kernels.scan.rows import NUMBER
 from voc_eval.kernels.scan.text import PADDING
 
-COUNT = 20 * int(os.environ.get("VOC_EVAL_FUZZ", 1000))
+COUNT = rounds(20_000)
 
 
 def scanned(numbers):

@@ -12,6 +12,7 @@ from hypothesis import given, settings
 import voc_eval
 from tests import scenes
 from tests.analysis import planted
+from tests.effort import rounds
 from voc_eval import html_report
 from voc_eval.analysis.confusion import Confusion
 from voc_eval.report.page.matrix import heat_map
@@ -114,7 +115,7 @@ def test_a_long_curve_is_thinned_to_points_of_its_own():
         assert (counts.tp, counts.fp) == (curve["tp"][point], curve["fp"][point])
 
 
-@settings(max_examples=15)
+@settings(max_examples=rounds(15))
 @given(scenes.objects, scenes.detections)
 def test_any_scene_gives_curves_that_end_at_the_totals(objects, detections):
     result = voc_eval.evaluate(*scenes.build(objects, detections))
