@@ -6,6 +6,7 @@ A job on loaded data runs twice and reports the second time, as evaluation after
 import json
 import sys
 import time
+from importlib import import_module
 
 
 def second_run(work):
@@ -16,8 +17,9 @@ def second_run(work):
 
 
 def peer(package, folder, part, kind="bbox"):
-    api = __import__(package)
-    truth = api.COCO(f"{folder}/gt.json")
+    parts = (".coco", ".cocoeval") if package == "pycocotools" else ("", "")
+    coco, api = (import_module(package + name) for name in parts)
+    truth = coco.COCO(f"{folder}/gt.json")
     detections = truth.loadRes(f"{folder}/det.json")
     iou_type, style = ("bbox", {"lvis_style": True}) if kind == "lvis" else (kind, {})
 
@@ -35,8 +37,6 @@ def peer(package, folder, part, kind="bbox"):
 
 
 def drop_in(package, folder):
-    from importlib import import_module
-
     ours = package == "voc-eval"
     truth = import_module("pycocotools.coco" if ours else package).COCO(f"{folder}/gt.json")
     detections = truth.loadRes(f"{folder}/det.json")

@@ -162,6 +162,26 @@ def training(bench: Bench) -> Iterator[Line]:
         yield beside(work, runs[protocol], "hotcoco's `StreamingEval`", runs["peer"])
 
 
+def pycocotools(bench: Bench) -> Iterator[Line]:
+    folder = bench.workload("coco")
+    others = {
+        name: [CONTESTANT, "peer", name, folder, "whole"] for name in ("pycocotools", "hotcoco")
+    }
+    agree(runs := bench.race({OURS: command(folder), **others}, most=3))
+    for name in others:
+        yield beside(f"`coco` as {COCO} to figures", runs[OURS], name, runs[name])
+
+
+def torchmetrics(bench: Bench) -> Iterator[Line]:
+    if not (find_spec("torchmetrics") and find_spec("torchvision")):
+        yield "not run: it needs torchmetrics and torchvision", "", "", ""
+        return
+    job = [CONTESTANT, "training", bench.workload("coco")]
+    modules = {OURS: "voc_eval.training.torchmetrics", "theirs": "torchmetrics.detection"}
+    agree(runs := bench.race({name: [*job, module] for name, module in modules.items()}, most=1))
+    yield beside("`update` and `compute` on `coco`", runs[OURS], "torchmetrics", runs["theirs"])
+
+
 def in_proportion(shape: str, work: str, usual: str | None, bench: Bench) -> Iterator[Line]:
     """Evaluate the `coco` workload's boxes in an awkward shape, beside their usual one."""
 
@@ -231,6 +251,7 @@ def curves(bench: Bench) -> Iterator[Line]:
 ROWS = {
     "demo": demo,  # first, as a child's peak memory starts from ours, which large reports raise
     "coco": partial(whole_process, "coco", COCO),
+    "pycocotools": pycocotools,
     "coco-raw": partial(whole_process, "coco-raw", COCO),
     "crowded": partial(whole_process, "crowded", COCO),
     "voc": partial(whole_process, "voc", VOC),
@@ -245,6 +266,7 @@ ROWS = {
     "loaded": loaded,
     "cocoeval": cocoeval,
     "training": training,
+    "torchmetrics": torchmetrics,
     "one-image": partial(
         in_proportion, "one-image", "100,000 detections and 5,000 objects", "one-class"
     ),

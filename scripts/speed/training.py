@@ -1,12 +1,13 @@
-"""A validation loop: MeanAveragePrecision, and hotcoco's StreamingEval.
+"""A validation loop: MeanAveragePrecision, hotcoco's StreamingEval and torchmetrics.
 
-Both get the same batches of 16 images, each in the form that it takes fastest, made before the
+All get the same batches of 16 images, each in the form that it takes fastest, made before the
 clock starts. The time runs from the first batch to the final figures.
 """
 
 import contextlib
 import io
 from functools import partial
+from importlib import import_module
 
 import numpy as np
 
@@ -67,11 +68,27 @@ def feed_peer(names, batches):
     return dict(enumerate(map(float, evaluation.stats)))
 
 
+def as_tensors(entries):
+    import torch
+
+    names = {"difficult": "iscrowd"}
+    return [{names.get(k, k): torch.tensor(v) for k, v in entry.items()} for entry in entries]
+
+
+def feed_torchmetrics(module, batches):
+    metric = import_module(module).MeanAveragePrecision()
+    for batch in batches:
+        metric.update(*batch)
+    return {key: value.item() for key, value in metric.compute().items() if not value.ndim}
+
+
 def epoch(folder, protocol):
-    """Return a function that runs the loop. The protocol `peer` is hotcoco's, which is COCO's."""
+    """Return a function that runs the loop. `protocol` may be a module, or hotcoco's `peer`."""
     data = dict(np.load(f"{folder}/arrays.npz"))
     classes = 1 + max(data["gt_label"].max(), data["det_label"].max())
     names, batches = [f"class{label:02}" for label in range(classes)], our_batches(data)
     if protocol == "peer":
         return partial(feed_peer, names, [peer_batch(*batch) for batch in batches])
+    if "torchmetrics" in protocol:
+        return partial(feed_torchmetrics, protocol, [[*map(as_tensors, b)] for b in batches])
     return partial(feed, protocol, names, batches)
