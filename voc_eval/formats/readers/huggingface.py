@@ -1,7 +1,6 @@
 """The metadata.jsonl of a Hugging Face image folder. Boxes are left, top, width and height."""
 
 from collections.abc import Mapping
-from typing import Literal
 
 from msgspec import Struct
 
@@ -20,7 +19,7 @@ class Objects(Struct):
     category: list[int | str] = []
     categories: list[int | str] = []
     area: list[float] = []
-    iscrowd: list[bool | Literal[0, 1]] = []
+    iscrowd: list[bool | float] = []
 
 
 class Picture(Struct):
