@@ -45,7 +45,12 @@ def cost(one: Run) -> str:
 
 def beside(work: str, ours: Run, name: str, other: Run, by: str = "seconds") -> Line:
     ratio = getattr(ours, by) / getattr(other, by)
-    return work, cost(ours), f"{name}: {cost(other)}", f"{ratio:.2f}"
+    return (
+        work,
+        cost(ours),
+        f"{name}: {cost(other)}",
+        f"{ratio:.2f}" if ratio >= 0.05 else f"{ratio:.3f}",
+    )
 
 
 def beside_best_peer(work: str, runs: dict[str, Run], by: str = "seconds") -> Line:

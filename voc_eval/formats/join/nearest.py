@@ -33,6 +33,7 @@ class Objects:
         centres = _by_image(truth.image[rows], (corners[:, 0] + corners[:, 2]) / 2)
         order = np.argsort(centres, kind="stable")
         self._rows, self._corners, self._centres = rows[order], corners[order], centres[order]
+        self._middles = (self._corners[:, 1] + self._corners[:, 3]) / 2
 
     def under(self, image: NDArray[np.int32], corners: Boxes) -> tuple[NDArray[np.intp], Floats]:
         """Return the object that each box overlaps most and their IoU; below 0.5, -1 and 0."""
@@ -42,6 +43,9 @@ class Objects:
         counts = (stops - starts).clip(0, _MOST_PAIRS // max(len(image), 1))
         box = np.repeat(np.arange(len(image)), counts)
         objects = starts[box] + np.arange(len(box)) - (counts.cumsum() - counts)[box]
+        middle = self._middles[objects]
+        level = (corners[:, 1][box] <= middle) & (middle <= corners[:, 3][box])
+        box, objects = box[level], objects[level]
         ours, theirs = corners[box], self._corners[objects]
         sides = np.minimum(ours[:, 2:], theirs[:, 2:]) - np.maximum(ours[:, :2], theirs[:, :2])
         shared = sides.clip(0).prod(axis=1)
