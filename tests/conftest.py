@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -20,6 +21,10 @@ def pytest_configure(config):
     seeded = settings(derandomize=True, deadline=None, database=None, max_examples=rounds(100))
     settings.register_profile("seeded", seeded)
     settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each collection of garbage walks through all that was imported
 
 
 def pytest_runtest_setup(item):

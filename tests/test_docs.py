@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 import voc_eval
 from voc_eval.boxes import to_corners
@@ -24,14 +25,16 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
 
 
-def examples(page):
-    """Yield the arguments for Python of each example that needs nothing but the fixtures."""
+def command_lines(page):
+    """Yield the arguments of each command that needs nothing but the fixtures."""
     for block in blocks(page, "sh"):
         for line in block.replace("\\\n", " ").splitlines():
             if line.startswith("voc-eval") and "fixtures/" in line:
-                yield ["-m", "voc_eval", *shlex.split(line, comments=True)[1:]]
-    if page.stem not in ("curves", "training"):
-        yield from (["-c", block] for block in blocks(page, "python"))
+                yield shlex.split(line, comments=True)[1:]
+
+
+def programs(page):
+    return [] if page.stem in ("curves", "training") else blocks(page, "python")
 
 
 def run(arguments, folder):
@@ -40,12 +43,18 @@ def run(arguments, folder):
     return done.stdout
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda p: p.name)
-def test_examples_run(page, demo, tmp_path):
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if any(command_lines(p)) or programs(p)], ids=lambda p: p.name
+)
+def test_examples_run(page, demo, tmp_path, monkeypatch):
     for name in ("demo", "segmentation", "family", "files"):
         shutil.copytree(demo.with_name(name), tmp_path / "fixtures" / name)
-    for arguments in examples(page):
-        run(arguments, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    for arguments in command_lines(page):
+        done = CliRunner().invoke(commands, arguments, catch_exceptions=False)
+        assert done.exit_code == 0, (arguments, done.output)
+    for program in programs(page):
+        run(["-c", program], tmp_path)
 
 
 def test_the_readme_shows_what_the_demo_prints():

@@ -16,7 +16,7 @@ from tests.analysis.planted import (
     perfect,
     result_of,
 )
-from tests.effort import rounds
+from tests.effort import rounds, some
 from voc_eval import PRESETS, InputError, InputWarning, Protocol, Result, diagnose, evaluate
 from voc_eval.analysis.confusion import ImageErrors
 from voc_eval.analysis.mistakes import KINDS
@@ -85,7 +85,7 @@ def test_missed_objects_even_a_whole_class(protocol, lost):
 
 
 @pytest.mark.parametrize(
-    "protocol", [*PRESETS.values(), Protocol.named("coco", max_dets=2)], ids=lambda p: p.name
+    "protocol", some([Protocol.named("coco", max_dets=2), *PRESETS.values()]), ids=lambda p: p.name
 )
 @settings(max_examples=rounds(30))
 @given(scenes.objects, scenes.detections)

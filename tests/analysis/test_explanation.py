@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tests import reference, scenes
 from tests.cli.test_evaluate import run
-from tests.effort import rounds
+from tests.effort import rounds, some
 from voc_eval import (
     PRESETS,
     InputError,
@@ -54,13 +54,15 @@ def test_every_figure_is_what_evaluate_gives(inputs, base):
 
 @pytest.mark.parametrize(
     "rules",
-    [
-        {"pad": 0},
-        {"protocol": "ultralytics-8.3"},
-        {"protocol": "coco"},
-        {"difficult": "count", "ap": "101-point"},
-        {"difficult": "drop", "gt_offset": -1, "ap": "trapezoid"},
-    ],
+    some(
+        [
+            {"pad": 0},
+            {"protocol": "ultralytics-8.3"},
+            {"protocol": "coco"},
+            {"difficult": "count", "ap": "101-point"},
+            {"difficult": "drop", "gt_offset": -1, "ap": "trapezoid"},
+        ]
+    ),
     ids=flags,
 )
 def test_planted_rules_are_found_from_per_class_figures(inputs, result, rules):

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from scripts.speed.simulation import detect, draw_world
+from tests.effort import some
 from tests.training.support import needs
 from voc_eval import PRESETS, InputError, compare, confidence_intervals, evaluate, rank
 from voc_eval.analysis import leaderboard
@@ -36,7 +37,7 @@ def test_the_example():
     assert doctest.testmod(leaderboard) == (0, 8)
 
 
-@pytest.mark.parametrize("protocol", PRESETS)
+@pytest.mark.parametrize("protocol", some(PRESETS))
 def test_figures_are_those_of_evaluate_and_compare(demo, protocol):
     board = rank(demo / "dataset", [demo / "poor", demo / "good"], protocol, resamples=100, seed=4)
     good, poor = (evaluate(demo / "dataset", demo / name, protocol) for name in ("good", "poor"))
@@ -153,6 +154,7 @@ def test_no_model_chooses_another_image_set(demo, tmp_path):
     assert board.models[0].map == evaluate(truth, demo / "good").map
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_models(tmp_path):
     truth, (model,) = simulated(1, per_image=500)
     columns = np.column_stack([model.image, model.label, model.score, model.boxes])

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests import scenes
-from tests.effort import rounds
+from tests.effort import rounds, some
 from voc_eval import PRESETS, Protocol, Result
 from voc_eval.analysis.samples import SampleScorer
 from voc_eval.kernels.ap import Weights
@@ -37,7 +37,7 @@ def check(objects, detections, copies, protocol):
     assert counts[1].tolist() == [row.objects for row in real.classes.values()]
 
 
-@pytest.mark.parametrize("name", PRESETS)
+@pytest.mark.parametrize("name", some(PRESETS))
 @settings(max_examples=rounds(40))
 @given(scenes.objects, scenes.detections, copies, st.randoms())
 def test_equal_to_real_copies_with_distinct_scores(name, objects, detections, copies, random):

@@ -13,6 +13,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval as Original
 
 import voc_eval
+from tests.effort import some
 from tests.scoring.test_against_pycocotools import as_objects, random_files
 from tests.shapes import scenes
 from voc_eval.cocoeval import COCOeval, CocoEvaluator
@@ -51,7 +52,7 @@ def both(capsys):
     return both
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", some(range(6)))
 @pytest.mark.parametrize("iou_type", FILES)
 def test_everything_is_identical(iou_type, seed, both):
     truth, found = FILES[iou_type](seed)
@@ -64,7 +65,7 @@ def test_everything_is_identical(iou_type, seed, both):
         np.testing.assert_equal(getattr(ours, name), getattr(theirs, name))
 
 
-@pytest.mark.parametrize("seed", [1, 5, 8])
+@pytest.mark.parametrize("seed", some([1, 5, 8]))
 @pytest.mark.parametrize(
     ("params", "fast"),
     [

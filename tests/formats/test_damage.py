@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.effort import some
 from tests.formats.samples import DETECTION_WRITERS, FOUND, OBJECTS, voc_results, voc_xml, write
 from voc_eval import InputError
 from voc_eval.dataset import pair
@@ -33,7 +34,7 @@ def damaged(data, chance):
 
 
 @pytest.mark.usefixtures("scratch")
-@pytest.mark.parametrize("writer", DETECTION_WRITERS)
+@pytest.mark.parametrize("writer", some(DETECTION_WRITERS))
 def test_damage_never_crashes(writer):
     chance, refused = random.Random(1), 0
     files = (voc_xml if writer is voc_results else writer)(OBJECTS, "gt") | writer(FOUND, "det")

@@ -5,6 +5,7 @@ import tracemalloc
 
 import pytest
 
+from tests.effort import some
 from tests.formats.samples import write
 from voc_eval import (
     InputError,
@@ -48,7 +49,7 @@ def write_junk(name, start, unit, end):
     return name
 
 
-@pytest.mark.parametrize("kind", JUNK)
+@pytest.mark.parametrize("kind", some(JUNK))
 def test_junk_is_refused_in_a_few_times_its_size(truth, kind):
     name = write_junk(*JUNK[kind])
     with pytest.raises(InputError):

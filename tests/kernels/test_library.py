@@ -95,6 +95,7 @@ def test_a_damaged_library_is_not_opened(kernels, monkeypatch, damage):
     assert not library.current()
 
 
+@pytest.mark.slow
 def test_a_library_that_the_system_cannot_open_costs_only_time(kernels):
     machine_code(kernels).unlink()
     (kernels / library.name_for(b"for another system")).write_bytes(b"for another system")
@@ -109,6 +110,7 @@ def test_an_edited_kernel_runs_as_it_is_written(kernels):
     assert run(kernels, "-c", USE_A_KERNEL)["place"] == [0, 0, 10, 20]
 
 
+@pytest.mark.slow
 def test_an_upgrade_under_a_running_process_brings_in_no_other_code(kernels):
     source = kernels / "sorting.py"
     source.write_text(source.read_text().replace("seen[key[item]] += 1", "seen[key[item]] += 10"))
@@ -127,6 +129,7 @@ def test_numba_gives_the_same_report(kernels, demo, disabled):
     assert report == evaluate(*paths, "coco").to_dict()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_child_forked_while_another_thread_compiles_can_run_kernels(kernels):
     machine_code(kernels).unlink()

@@ -9,6 +9,7 @@ import pytest
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
+from tests.effort import some
 from voc_eval import evaluate
 
 SIDES = [4, 8, 16, 31, 32, 33, 48, 64, 96, 97, 128]  # 32 and 96 give the boundary areas
@@ -84,7 +85,7 @@ def assert_same_arrays(result, evaluation):
                 np.testing.assert_array_equal(got, evaluation.eval[name][..., a, m])
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", some(range(40)))
 def test_arrays_and_summary_are_identical(tmp_path, seed):
     files = random_files(seed)
     result, evaluation = ours(tmp_path, *files), oracle(*files)
@@ -96,7 +97,7 @@ def test_arrays_and_summary_are_identical(tmp_path, seed):
     assert np.nan_to_num(list(result.ap.values()), nan=-1).tolist() == per_class
 
 
-@pytest.mark.parametrize("seed", range(40, 52))
+@pytest.mark.parametrize("seed", some(range(40, 52)))
 def test_custom_thresholds_caps_and_areas_give_no_sentinel(tmp_path, seed):
     files = random_files(seed)
     areas = {"tiny": (0, 256), "rest": (256, 1e10)}

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests import scenes
+from tests.effort import some
 from voc_eval import PRESETS, Protocol, evaluate, set_threads
 
 presets = st.sampled_from(list(PRESETS))
@@ -83,7 +84,7 @@ def test_no_pixel_is_added_to_normalised_boxes(objects, found, preset):
     assert same(pixels, unit)
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", some(PRESETS))
 def test_threads_never_change_a_result(demo, preset, monkeypatch):
     monkeypatch.setattr("voc_eval.scoring.ranking._BLOCK_DETECTIONS", 60)
     reports = []

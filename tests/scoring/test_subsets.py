@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from tests.effort import some
 from tests.scoring.test_against_pycocotools import assert_same_arrays, oracle, random_files
 from voc_eval import (
     Detections,
@@ -15,7 +16,7 @@ from voc_eval import (
 )
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", some(range(8)))
 @pytest.mark.parametrize(("only", "pooled"), [(True, False), (False, True), (True, True)])
 def test_they_equal_cat_ids_and_use_cats(seed, only, pooled):
     truth, found = random_files(seed)
@@ -55,7 +56,7 @@ def test_in_the_metric(rules, wanted):
     assert metric.compute()["map"] == wanted
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", some(range(8)))
 def test_lvis_is_coco_on_the_detections_that_it_keeps(seed):
     (truth, found), rng = random_files(seed), np.random.default_rng(seed)
     ids = [category["id"] for category in truth["categories"]]

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from tests.effort import some
 from tests.formats.samples import joined, write
 from tests.scoring.test_against_pycocotools import assert_same_arrays
 from tests.shapes import scenes
@@ -9,7 +10,7 @@ from voc_eval import InputError, evaluate
 OKS = {"iou_type": "keypoints"}
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", some(range(10)))
 def test_arrays_and_summary_are_identical(seed, tmp_path, both_readers):
     files = scenes.poses(seed, boxes=seed % 2)
     result = evaluate(*scenes.saved(tmp_path, *files), "coco", **OKS)

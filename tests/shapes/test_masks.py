@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 from pycocotools import mask as rle
 
+from tests.effort import some
 from tests.formats.fast.twins import ROUNDS, damaged, is_taken
 from tests.formats.samples import write
 from tests.scoring.test_against_pycocotools import assert_same_arrays
@@ -109,7 +110,7 @@ def test_the_scanner_reads_shapes_as_the_general_reader_does(side, both_builds, 
     assert taken > ROUNDS // 12
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", some(range(12)))
 def test_arrays_and_summary_are_identical(seed, tmp_path, both_readers):
     files = scenes.masks(seed, boxes=seed % 2)
     for iou_type in ("segm", "bbox"):

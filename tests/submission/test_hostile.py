@@ -9,6 +9,7 @@ import zipfile
 
 import pytest
 
+from tests.effort import some
 from tests.submission.archives import CAR, LINE, MAIN, write_folder, write_tar, write_zip
 
 resource = pytest.importorskip("resource")
@@ -60,7 +61,7 @@ def snapshot(root):
     return {path: path.is_file() and path.read_bytes() for path in root.rglob("*")}
 
 
-@pytest.mark.parametrize("upload", UPLOADS)
+@pytest.mark.parametrize("upload", some(UPLOADS))
 def test_it_is_refused_and_does_no_harm(tmp_path, upload):
     files = {"secret.txt": SECRET, "host/gt/a.txt": "car 10 10 50 50", "host/test.txt": "a\n"}
     host = write_folder(tmp_path, files) / "host"

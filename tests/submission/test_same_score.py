@@ -7,6 +7,7 @@ import pytest
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
+from tests.effort import some
 from tests.submission.archives import read_zip, write_folder
 from voc_eval import PRESETS, evaluate, load_detections, load_ground_truth, write_submission
 
@@ -104,7 +105,7 @@ def differing(data, form, suffix, truth, protocols, **rule):
     return different
 
 
-@pytest.mark.parametrize("truth", ["xml", "truth.json"])
+@pytest.mark.parametrize("truth", some(["xml", "truth.json"]))
 @pytest.mark.parametrize(
     ("form", "suffix"), [("voc-results", ".tar.gz"), *((form, ".zip") for form in SIZED)]
 )
@@ -112,7 +113,7 @@ def test_without_a_conversion_every_protocol_agrees(data, form, suffix, truth):
     assert differing(data, form, suffix, truth, PRESETS) == []
 
 
-@pytest.mark.parametrize("truth", ["xml", "truth.json"])
+@pytest.mark.parametrize("truth", some(["truth.json", "xml"]))
 @pytest.mark.parametrize("form", CORNERS + SIZED)
 def test_the_voc_archive_agrees_under_the_voc_protocols(data, form, truth):
     assert {"voc2007", "voc2012", "py-faster-rcnn", "mmdet"} < set(PADDED)
@@ -124,7 +125,7 @@ def test_coco_results_agree_under_coco(data, form):
     assert differing(data, form, ".zip", "truth.json", ["coco"]) == []
 
 
-@pytest.mark.parametrize("form", SIZED)
+@pytest.mark.parametrize("form", some(SIZED))
 def test_corner_difference_on_both_sides_agrees_whatever_the_pad(data, form):
     protocols = [name for name in PRESETS if name != "coco" and "ultralytics" not in name]
     assert differing(data, form, ".tar.gz", "xml", protocols) != []

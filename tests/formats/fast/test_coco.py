@@ -3,6 +3,7 @@ import random
 
 import pytest
 
+from tests.effort import some
 from tests.formats.fast.twins import ROUNDS, damaged, is_taken, some_number, words_of
 from voc_eval import InputError
 from voc_eval.formats.io import limits
@@ -159,7 +160,7 @@ def test_damage_in_a_value_that_is_skipped_is_noticed(both_builds, value):
     assert not taken(text.replace(b"null", value), "det")
 
 
-@pytest.mark.parametrize("junk", [[], {}, "[[{{"])
+@pytest.mark.parametrize("junk", some([[], {}, "[[{{"]))
 @pytest.mark.parametrize("where", ["before", "records", "after"])
 def test_junk_is_left_to_be_refused_from_the_same_amount_on(small_pieces, monkeypatch, junk, where):
     monkeypatch.setattr(limits, "FREE_ITEMS", 100)

@@ -5,6 +5,7 @@ import pytest
 from lxml import etree
 
 from tests import scenes
+from tests.effort import some
 from voc_eval import evaluate
 from voc_eval.curves import RankedList
 from voc_eval.report.plots.figures import save
@@ -48,7 +49,7 @@ def test_a_letter_that_no_font_has_is_reported(tmp_path):
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning", "error:.*(legend|layout|axis|limits)")
-@pytest.mark.parametrize("classes", [[], ["cat"], ["cat", "dog"]])
+@pytest.mark.parametrize("classes", some([["cat", "dog"], ["cat"], []]))
 @pytest.mark.parametrize("objects", [0, 1])
 def test_nothing_to_draw_still_gives_a_plot(tmp_path, classes, objects):
     truth = [(0, 0, BOX, False)] * (objects if classes else 0)

@@ -59,6 +59,7 @@ def test_bars_are_sorted_and_a_class_without_ap_comes_last(ax):
     assert "mAP 40.00" in drawn(ax)
 
 
+@pytest.mark.slow
 def test_very_many_classes_stay_on_one_pair_of_axes(ranked):
     curves = {f"class {n}": ranked.per_item for n in range(1200)}
     tiles = plot_classes(curves, Figure().add_subplot())
