@@ -33,6 +33,7 @@ class Variants:
         self._flat = not have_extent(to_corners(detections.boxes, detections.frame)).all()
         self._outcomes = functools.lru_cache(maxsize=32)(self._match)
         self._scored: dict[Protocol, Floats2D] = {}
+        self._by_threshold: dict[Protocol, dict[float, Floats]] = {}
 
     def essence(self, protocol: Protocol) -> Protocol:
         """Reset whatever cannot change AP on these inputs, so that like protocols compare equal."""
@@ -63,9 +64,14 @@ class Variants:
 
     def _score(self, protocol: Protocol) -> Floats2D:
         if protocol not in self._scored:
-            matching = replace(protocol, ap="all-point", recall_grid="step", no_gt="skip")
-            blocks = [score_classes(*block, protocol).ap for block in self._outcomes(matching)]
-            self._scored[protocol] = np.hstack([np.empty((len(protocol.iou), 0)), *blocks])
+            # Thresholds are independent, so a run at ten of them answers for each one alone.
+            known = self._by_threshold.setdefault(replace(protocol, iou=(0.5,)), {})
+            if not all(iou in known for iou in protocol.iou):
+                matching = replace(protocol, ap="all-point", recall_grid="step", no_gt="skip")
+                blocks = [score_classes(*block, protocol).ap for block in self._outcomes(matching)]
+                table = np.hstack([np.empty((len(protocol.iou), 0)), *blocks])
+                known.update(zip(protocol.iou, table, strict=True))
+            self._scored[protocol] = np.array([known[iou] for iou in protocol.iou])
         return self._scored[protocol]
 
     def _match(self, protocol: Protocol) -> list[tuple[Codes2D, Indices, Floats]]:
