@@ -19,6 +19,7 @@ from voc_eval import (
 )
 from voc_eval.analysis import search
 from voc_eval.analysis.tie_range import tie_range
+from voc_eval.analysis.variants import Variants
 from voc_eval.report.explanation import flags, to_text
 
 
@@ -50,6 +51,15 @@ def test_every_figure_is_what_evaluate_gives(inputs, base):
     sizes = [abs(effect.change) for effect in explanation.rules]
     assert sizes == sorted(sizes, reverse=True)
     assert sizes[0] > 0.01
+
+
+@pytest.mark.parametrize("name", some(sorted(PRESETS.keys() - {"lvis", "dota"})))
+def test_a_run_at_many_thresholds_answers_for_one(inputs, result, name):
+    variants = Variants(result)
+    variants.map(Protocol.named(name, iou="0.3,0.5,0.75"))
+    for iou in (0.5, 0.75, 0.6):
+        alone = evaluate(*inputs, name, iou=iou)
+        assert variants.map(alone.protocol) == pytest.approx(alone.map, abs=1e-14)
 
 
 @pytest.mark.parametrize(
