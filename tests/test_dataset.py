@@ -139,6 +139,16 @@ def test_a_copy_cannot_lead_a_kernel_astray(duplicate):
         evaluate(GroundTruth(**ONE_BOX), found)
 
 
+@pytest.mark.parametrize("codes", ["image", "label"])
+def test_nor_can_a_column_that_was_changed_and_locked_again(codes):
+    column = getattr(found := Detections(**ONE_BOX, score=[1]), codes)
+    column.setflags(write=True)
+    column[0] = 10**8
+    column.setflags(write=False)
+    with pytest.raises(InputError, match="no index"):
+        evaluate(GroundTruth(**ONE_BOX), found)
+
+
 def test_a_reused_buffer_does_not_reach_a_result():
     buffer = np.array(ONE_BOX["boxes"], float)
     view = buffer.view()

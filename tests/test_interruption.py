@@ -110,6 +110,7 @@ def test_help_with_nowhere_to_go(shell):
         ("echo old >out; chmod 444 out", "--json out", "read-only"),
         ("mkdir out", "--json out", "folder"),
         ("true", "--json out --csv ./out", "same place"),
+        pytest.param("true", "--json out --csv - >out", "same place", marks=linux),
     ],
 )
 def test_a_bad_output_is_refused_before_the_inputs_are_read(before, outputs, cause, shell):

@@ -132,8 +132,11 @@ class _BoxTable(ReadOnly):
 
     def _checked(self: Table) -> Table:
         """Return this, or a checked copy if a caller has made a column writable."""
-        columns = (column for column in vars(self).values() if isinstance(column, np.ndarray))
-        return replace(self) if any(column.flags.writeable for column in columns) else self
+        if any(isinstance(c, np.ndarray) and c.flags.writeable for c in vars(self).values()):
+            return replace(self)
+        self._keep_codes("image", "image_ids")  # it may have been locked again since
+        self._keep_codes("label", "class_names")
+        return self
 
     def _take(self: Table, rows: Rows, **changes: Any) -> Table:
         columns = {name: getattr(self, name) for name in self._COLUMNS}

@@ -1,4 +1,7 @@
-"""Lets long work say how far it is. The library prints nothing: the command line listens."""
+"""Lets long work say how far it is, and what it reads.
+
+The library prints nothing: the command line listens.
+"""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -17,6 +20,9 @@ class Listener:
         """Pass the items through, showing how many have been taken."""
         return items
 
+    def reading(self, paths: Iterable[str]) -> None:
+        """These files are about to be read. A subclass may object, by raising."""
+
 
 _listener = Listener()
 
@@ -27,6 +33,10 @@ def announce(text: str) -> None:
 
 def track(items: Iterable[Item], label: str, total: int) -> Iterable[Item]:
     return _listener.track(items, label, total)
+
+
+def reading(paths: Iterable[str]) -> None:
+    _listener.reading(paths)
 
 
 @contextmanager

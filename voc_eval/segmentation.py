@@ -133,6 +133,14 @@ def segment(
         sides = open_source(truth, problems, spool), open_source(results, problems, spool)
         pairs = pair_masks(*sides, competition, options, problems)
         table = _count(pairs.files, known, problems)
+    if any(
+        os.path.realpath(true.label) == os.path.realpath(found.label)
+        for true, found in pairs.files[:1]
+    ):
+        message = (
+            "The masks are scored against themselves. Name the true ones first, then the results"
+        )
+        problems.note("detections-as-truth", message)
     confusion = table[:-1]
     present = (confusion.sum(0) + confusion.sum(1)).tolist()
     if absent := [names[k] for k in chosen or range(len(names)) if not present[k]]:

@@ -139,6 +139,21 @@ def test_an_input_is_never_overwritten(demo, results):
     assert file.read_bytes() == before
 
 
+@pytest.mark.parametrize(
+    "pattern", ["good/*star.txt", "dataset/Annotations/*.xml", "dataset/ImageSets/Main/test.txt"]
+)
+def test_nor_is_one_that_is_found_in_a_folder(demo, tmp_path, pattern):
+    for name in ("dataset", "good"):
+        shutil.copytree(demo / name, tmp_path / name, ignore=shutil.ignore_patterns("*.jpg"))
+    command = "evaluate", tmp_path / "dataset", tmp_path / "good"
+    before = (file := max(tmp_path.glob(pattern))).read_bytes()
+    done = run(*command, "--csv", file)
+    assert (done.returncode, file.read_bytes()) == (2, before)
+    assert f"would overwrite the input {str(file)!r}" in " ".join(done.stderr.split())
+    outputs = "--json", file.with_name("report.json"), "--csv", file.with_name("table.csv")
+    assert [run(*command, *outputs).returncode for _ in range(2)] == [0, 0]
+
+
 def test_help_keeps_the_shared_options_in_sections():
     own, rest = run("evaluate", "--help").stdout.split("\nProtocol:\n")
     rules, reading = rest.split("\nReading the files:\n")

@@ -205,6 +205,14 @@ def test_a_temporary_folder_without_room_is_named_as_the_cause(tmp_path, monkeyp
     assert "TMPDIR" in refusal(segment, archive, archive).remedy
 
 
+def test_masks_that_are_scored_against_themselves_get_a_warning(tmp_path):
+    a, b = (write_folder(tmp_path / name, files({"a": [[0, 1]]})) for name in "ab")
+    packed = write_zip(tmp_path / "a.zip", {"a.png": GOOD})
+    for truth, results in ((a, a), (packed, packed), (a, b)):
+        kinds = [notice.kind for notice in segment(truth, results).warnings]
+        assert ("detections-as-truth" in kinds) == (truth == results)
+
+
 def test_a_foreground_of_255_is_not_taken_for_void_in_silence(tmp_path):
     truth = write_folder(tmp_path / "truth", files({"a": [[0, 255, 255]]}))
     results = write_folder(tmp_path / "results", files({"a": [[0, 1, 1]]}))

@@ -40,7 +40,7 @@ class _Commands(click.Group):
         return import_module(f".{cmd_name}", __name__).command if cmd_name in _COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> Any:
-        with warnings.catch_warnings(), listening(Terminal()):
+        with warnings.catch_warnings(), listening(ctx.ensure_object(Terminal)):
             warnings.simplefilter("ignore", InputWarning)  # each command prints its own
             try:
                 return super().invoke(ctx)
@@ -56,7 +56,7 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, message="voc-eval %(version)s")
 def commands() -> None:
-    """Score object detectors under the PASCAL VOC and COCO protocols.
+    """Score object detectors under the protocols of PASCAL VOC, COCO, LVIS, Open Images and DOTA.
 
     In each command, GT is the ground truth and DET the detections: a folder, a file or an archive.
 

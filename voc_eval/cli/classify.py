@@ -36,8 +36,16 @@ from .sections import SectionedCommand
     "--image-set", metavar="FILE|NAME", help="Default: the one that the results files name."
 )
 @click.option("--rename", metavar="OLD=NEW", multiple=True, help="Rename a class; may be repeated.")
-@click.option("--unknown-images", type=click.Choice(["skip"]), help="Results on unlisted images.")
-@click.option("--unknown-classes", type=click.Choice(["skip"]), help="Results without labels.")
+@click.option(
+    "--unknown-images",
+    type=click.Choice(["skip"]),
+    help="Leave out results on images that are not in the set.",
+)
+@click.option(
+    "--unknown-classes",
+    type=click.Choice(["skip"]),
+    help="Leave out results for classes without labels.",
+)
 @click.option("--encoding", metavar="NAME", help="Of files that are not UTF-8, such as cp1252.")
 def command(
     gt: str,

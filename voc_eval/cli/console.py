@@ -5,6 +5,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import TextIO
 
 import click
@@ -12,6 +13,7 @@ import click
 from ..errors import InputError
 from ..progress import Item, Listener
 from ..report.table import WIDTH, paragraph, printable
+from .destinations import refuse_to_overwrite
 
 _PATIENCE = 0.5  # seconds of work before a progress bar appears
 _COLOURS = {"warning": "yellow", "passed": "green"}
@@ -73,6 +75,12 @@ class Terminal(Listener):
     def __init__(self) -> None:
         self._said: set[str] = set()
         self._drawing = threading.Lock()
+        self.outputs: list[str] = []  # the files that the command will replace
+
+    def reading(self, paths: Iterable[str]) -> None:
+        """Only the readers know which of a folder's files are inputs."""
+        if names := tuple(Path(output).name for output in self.outputs):
+            refuse_to_overwrite((path for path in paths if path.endswith(names)), self.outputs)
 
     def announce(self, text: str) -> None:
         if text not in self._said:

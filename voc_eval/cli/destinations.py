@@ -1,6 +1,8 @@
 """The files that a command is asked to write."""
 
 import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 import click
 
@@ -22,21 +24,28 @@ class OutputOption(click.Option):
     """It names a file to write."""
 
 
-def check_outputs(context: click.Context) -> None:
-    """Refuse, before the work is done, outputs that clash or cannot be written."""
+def check_outputs(context: click.Context) -> list[str]:
+    """Refuse at once outputs that clash or cannot be written. Return the files to be replaced."""
     options = [option for option in context.command.params if isinstance(option, OutputOption)]
     targets = [context.params[option.name or ""] for option in options]
     targets = [target for target in targets if target is not None]
     targets += [plot.file for plot in context.params.get("plots", ())]
-    places = list(map(os.path.realpath, targets))
+    redirected = "/dev/stdout" if Path("/dev/stdout").is_file() else "-"
+    places = [os.path.realpath(redirected if target == "-" else target) for target in targets]
     if len(set(places)) < len(places):
         raise click.UsageError("Two outputs go to the same place. Give each a file of its own.")
     for parameter in context.command.params:
         given = context.params.get(parameter.name or "")
         is_input = isinstance(parameter, click.Argument) or parameter.name in _OPTIONS_THAT_READ
-        for path in given.values() if isinstance(given, dict) else [given]:
-            if is_input and path and os.path.realpath(path) in places:
-                raise click.UsageError(f"An output would overwrite the input {path!r}.")
+        paths = given.values() if isinstance(given, dict) else [given]
+        refuse_to_overwrite(filter(None, paths) if is_input else (), places)
     for target in targets:
         if target != "-":
             file_to_replace(target)
+    return list(filter(os.path.isfile, places))
+
+
+def refuse_to_overwrite(inputs: Iterable[str], places: Sequence[str]) -> None:
+    for path in inputs:
+        if os.path.realpath(path) in places:
+            raise click.UsageError(f"An output would overwrite the input {path!r}.")

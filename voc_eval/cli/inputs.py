@@ -18,7 +18,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "metavar": "FILE",
         "help": "Names for class numbers: one on each line, or a data.yaml.",
     },
-    "--images": {"metavar": "DIR", "help": "The pictures: for normalised boxes, and the gallery."},
+    "--images": {"metavar": "DIR", "help": "The pictures: for their sizes, and for `report`."},
     "--image-size": {"metavar": "WxH", "help": "The size of images whose size no file gives."},
     "--gt-format": {
         "metavar": "NAME",

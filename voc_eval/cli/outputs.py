@@ -22,12 +22,12 @@ def output_option(name: str, what: str) -> Callable[[Command], Command]:
         f"{name.replace('-', '_')}_file",
         cls=OutputOption,
         metavar="FILE|-",
-        help=f"Write {what}; with -, to standard output in place of the table.",
+        help=f"Write {what}; with -, to standard output in place of the text.",
     )
 
 
 def json_option(command: Command) -> Command:
-    return output_option("json", "the figures as JSON")(command)
+    return output_option("json", "everything as JSON")(command)
 
 
 def as_json(report: Any) -> str:

@@ -62,7 +62,7 @@ def command(
     strict: bool,
     **options: Any,
 ) -> None:
-    """Put many models in one table, and say which differences are real.
+    """Rank many models, and say which differences are real.
 
     All are scored on the same images, classes and resamples. A model without a NAME is named after
     the part of its path that differs. One that cannot be scored is listed with its cause, and

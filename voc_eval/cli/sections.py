@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from .console import Terminal
 from .destinations import check_outputs
 
 
@@ -46,7 +47,7 @@ class SectionedCommand(click.Command):
         )
 
     def invoke(self, ctx: click.Context) -> Any:
-        check_outputs(ctx)
+        ctx.ensure_object(Terminal).outputs = check_outputs(ctx)
         return super().invoke(ctx)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

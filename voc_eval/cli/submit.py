@@ -55,7 +55,11 @@ from .sections import SectionedCommand
     help="Write the masks or the keypoints too, into COCO results. Default: boxes alone.",
 )
 @json_option
-@click.option("--unknown-images", type=click.Choice(["skip"]), help="Results on unlisted images.")
+@click.option(
+    "--unknown-images",
+    type=click.Choice(["skip"]),
+    help="Leave out results on images that are not in the set.",
+)
 @click.option(
     "--unknown-classes", type=click.Choice(["skip"]), help="Classes that the benchmark lacks."
 )

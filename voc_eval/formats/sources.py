@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
+from ..progress import reading
 from .context import ReadContext
 from .image_names import as_path, by_image, own_folders, shared_folder
 from .io.files import PICTURE_SUFFIXES, File, Source
@@ -166,6 +167,7 @@ def _read(
         cause = f"it holds several files that could be meant: {paths}"
         remedy = "Name one of them, or its split with --image-set."
         raise Place(source.name).error("several-sets", cause, remedy)
+    reading(file.label for file in files.values() if file.data is None)
     raw: RawAnnotations | None = None
     if form.fast:
         raw = import_module(f".readers.fast.{form.module}", __package__).read(files, context)

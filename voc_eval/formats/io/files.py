@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO
 
 from ...errors import InputError
+from ...progress import reading
 from ..options import PathLike
 from . import limits
 
@@ -45,6 +46,8 @@ class File:
         return Path(self.label).open("rb") if self.data is None else io.BytesIO(self.data)
 
     def read(self, limit: int = limits.FILE_BYTES) -> bytes:
+        if self.data is None:
+            reading([self.label])
         data = self._from_disk(limit, whole=True) if self.data is None else self.data
         if len(data) > limit:
             raise self._too_large(limit)
