@@ -63,7 +63,7 @@ def results_of(monkeypatch, tmp_path):
     if not find_spec("torchvision"):  # Ultralytics asks for its version, and Results never use it
         real = metadata.version
         monkeypatch.setattr(
-            metadata, "version", lambda of: "0" if of == "torchvision" else real(of)
+            metadata, "version", lambda of: "0.28.0" if of == "torchvision" else real(of)
         )
     torch, kind = needs("torch"), needs("ultralytics.engine.results").Results
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .errors import Notice, warn
+from .formats.checks.sides import real_path
 from .formats.io.files import File
 from .formats.io.masks import read_mask
 from .formats.io.opening import open_source
@@ -133,13 +134,8 @@ def segment(
         sides = open_source(truth, problems, spool), open_source(results, problems, spool)
         pairs = pair_masks(*sides, competition, options, problems)
         table = _count(pairs.files, known, problems)
-    if any(
-        os.path.realpath(true.label) == os.path.realpath(found.label)
-        for true, found in pairs.files[:1]
-    ):
-        message = (
-            "The masks are scored against themselves. Name the true ones first, then the results"
-        )
+    if len({real_path(f.label) or f.label for pair in pairs.files[:1] for f in pair}) == 1:
+        message = "The masks are scored against themselves. Name the truth first, then the results"
         problems.note("detections-as-truth", message)
     confusion = table[:-1]
     present = (confusion.sum(0) + confusion.sum(1)).tolist()

@@ -61,7 +61,9 @@ from .sections import SectionedCommand
     help="Leave out results on images that are not in the set.",
 )
 @click.option(
-    "--unknown-classes", type=click.Choice(["skip"]), help="Classes that the benchmark lacks."
+    "--unknown-classes",
+    type=click.Choice(["skip"]),
+    help="Leave out classes that the benchmark lacks.",
 )
 @detection_options
 def command(det: str, output: str, json_file: str | None, **options: Any) -> None:
