@@ -19,6 +19,7 @@ from ..result import Result
 
 _NEAR_ZERO = 0.05
 _SAMPLE = 500
+_FEW = 50
 _HEALTHY = 0.7  # mean IoU of the sample with its own objects; no correction could add a quarter
 
 
@@ -115,7 +116,16 @@ def _copies(result: Result, sample: _Sample) -> Notice | None:
 def _best_guess(result: Result, sample: _Sample) -> tuple[str, Floats]:
     objects = Objects(result.truth, np.concatenate([sample.image + step for step in (-1, 0, 1)]))
     guesses = _guesses(result.truth, result.detections, sample.rows, sample.corners)
-    fits = ((cause, sample.fit(image, corners, objects)) for cause, image, corners in guesses)
+    causes, images, corners = zip(*guesses, strict=True)
+    # All guesses at once on a few detections, and then the best ones on the whole sample.
+    few = slice(None, None, len(sample.rows) // _FEW + 1)
+    under, overlaps = objects.under(
+        np.concatenate([image[few] for image in images]), np.vstack([each[few] for each in corners])
+    )
+    own = result.truth.label[under].reshape(len(causes), -1) == sample.label[few]
+    promise = (overlaps.reshape(own.shape) * own).sum(axis=1)
+    best = sorted(np.argsort(-promise, kind="stable")[:4])
+    fits = ((causes[n], sample.fit(images[n], corners[n], objects)) for n in best)
     return max(fits, key=lambda guess: guess[1].sum())
 
 
