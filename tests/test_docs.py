@@ -11,6 +11,7 @@ import pytest
 from click.testing import CliRunner
 
 import voc_eval
+from tests.effort import some
 from voc_eval.boxes import to_corners
 from voc_eval.cli import commands
 from voc_eval.dataset import pair
@@ -44,7 +45,7 @@ def run(arguments, folder):
 
 
 @pytest.mark.parametrize(
-    "page", [p for p in PAGES if any(command_lines(p)) or programs(p)], ids=lambda p: p.name
+    "page", some(p for p in PAGES if any(command_lines(p)) or programs(p)), ids=lambda p: p.name
 )
 def test_examples_run(page, demo, tmp_path, monkeypatch):
     for name in ("demo", "segmentation", "family", "files"):

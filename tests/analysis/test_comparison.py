@@ -52,7 +52,7 @@ def test_resamples_are_paired():
 
 
 @pytest.mark.parametrize("protocol", ["voc2007", "voc2012", "coco"])
-@pytest.mark.parametrize("lost", [1, 2])
+@pytest.mark.parametrize("lost", some([1, 2]))
 def test_a_box_or_two_name_no_winner(protocol, lost):
     # Many resamples do not draw these images. Under 11-point AP, one box can be worth 9 points.
     for seed in range(6):

@@ -106,6 +106,7 @@ def test_a_link_in_a_zip_is_refused():
     assert refusal(det="det.zip").kind == "unsafe-archive"
 
 
+@pytest.mark.slow
 def test_bombs_are_refused_without_being_expanded():
     filling = b" " * (90 << 20)
     with zipfile.ZipFile("bomb.zip", "w", zipfile.ZIP_DEFLATED) as archive:
@@ -131,6 +132,7 @@ def test_endless_lines_and_huge_files_are_refused_unread():
     assert refusal_within(20, "gt", "huge.json").kind == "limit"
 
 
+@pytest.mark.slow
 def test_deep_nesting_is_refused():
     write({"deep.json": "[" * 200_000, "deep.yaml": "[" * 3000} | yolo(FOUND, "det", listed=False))
     assert refusal(det="deep.json").kind == "limit"

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from tests import reference, scenes
+from tests.effort import some
 from voc_eval import Outcome, Protocol, evaluate
 
 
@@ -15,7 +16,7 @@ def some_row(rng, last):
     return rng.choice([0, 0, 1]), rng.choice([0, 0, 0, 1]), (x, y, x + width, y + 3), last
 
 
-@pytest.mark.parametrize("pad", [0, 1, 2])
+@pytest.mark.parametrize("pad", some([1, 0, 2]))
 @pytest.mark.parametrize("iou_tie", ["first", "last"])
 @pytest.mark.parametrize("match", ["any", "free"])
 def test_every_match_equals_the_plain_scorer(pad, iou_tie, match):

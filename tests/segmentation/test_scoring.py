@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.effort import some
 from tests.segmentation.masks import (
     GREY,
     GREY_ALPHA,
@@ -177,7 +176,8 @@ def test_nothing_but_void_has_no_figure(score):
     assert (report["miou"], report["pixel_accuracy"], report["void_pixels"]) == (None, None, 1)
 
 
-@pytest.mark.parametrize("suffix", some(PACKERS))
+@pytest.mark.slow
+@pytest.mark.parametrize("suffix", PACKERS)
 def test_memory_holds_the_names_of_masks_and_not_the_masks(tmp_path, suffix):
     noise = np.frombuffer(random.Random(0).randbytes(200 * 200), np.uint8) % 21
     data = png(noise.reshape(200, 200).tolist())

@@ -95,6 +95,7 @@ def test_the_demo_is_taken(small_pieces, demo):
     assert is_taken(fast, general, {path.stem: File.at(path) for path in paths}, "gt")
 
 
+@pytest.mark.slow
 def test_a_file_larger_than_the_first_read_is_read_whole(small_pieces, tmp_path):
     (tmp_path / "a.xml").write_text(f"<annotation>{OBJECT * 700}</annotation>")
     assert is_taken(fast, general, {"a": File.at(tmp_path / "a.xml")}, "gt")
