@@ -45,6 +45,11 @@ def shell(demo, tmp_path):
     return run
 
 
+def heed_ctrl_c():
+    """Tests that run as a background job would pass on their deafness to it."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def stopped(process, number):
     """The wait is a guard against a hang, far beyond what stopping takes."""
     try:
@@ -56,7 +61,7 @@ def stopped(process, number):
 
 @posix
 def test_ctrl_c_reaches_a_program_in_the_middle_of_matching():
-    process = subprocess.Popen([sys.executable, "-c", STACKED], **PIPES)
+    process = subprocess.Popen([sys.executable, "-c", STACKED], preexec_fn=heed_ctrl_c, **PIPES)
     assert process.stdout.readline() == "ready\n"
     time.sleep(1)
     stopped(process, signal.SIGINT)
@@ -67,7 +72,9 @@ def test_ctrl_c_reaches_a_program_in_the_middle_of_matching():
 def test_ctrl_c_ends_the_command_while_it_starts(tmp_path):
     (tmp_path / "click.py").write_text("print('importing', flush=True); input()")
     hanging = os.environ | {"PYTHONPATH": str(tmp_path)}
-    process = subprocess.Popen([*COMMAND, "--help"], env=hanging, stdin=subprocess.PIPE, **PIPES)
+    process = subprocess.Popen(
+        [*COMMAND, "--help"], env=hanging, stdin=subprocess.PIPE, preexec_fn=heed_ctrl_c, **PIPES
+    )
     assert process.stdout.readline() == "importing\n"
     assert (stopped(process, signal.SIGINT), process.returncode) == ("", -signal.SIGINT)
 
