@@ -125,6 +125,13 @@ def test_a_bad_output_is_refused_before_the_inputs_are_read(before, outputs, cau
     assert done.returncode and cause in done.stderr
 
 
+@posix
+def test_standard_output_may_go_into_an_input_folder(shell, tmp_path):
+    files = "mkdir gt det; echo cat 1 1 9 9 >gt/a.txt; echo cat 0.5 1 1 9 9 >det/a.txt"
+    assert shell(files + "; {RUN} evaluate gt det --csv - >det/out.txt").returncode == 0
+    assert "\ncat,1.0," in (tmp_path / "det/out.txt").read_text()
+
+
 def test_data_on_standard_output_is_utf_8_on_any_console(tmp_path):
     (tmp_path / "gt.csv").write_bytes("image,class,x1,y1,x2,y2\na,猫,1,1,9,9\n".encode())
     (tmp_path / "det.csv").write_bytes("image,class,score,x1,y1,x2,y2\na,猫,1,1,1,9,9\n".encode())

@@ -39,10 +39,8 @@ def check_outputs(context: click.Context) -> list[str]:
         is_input = isinstance(parameter, click.Argument) or parameter.name in _OPTIONS_THAT_READ
         paths = given.values() if isinstance(given, dict) else [given]
         refuse_to_overwrite(filter(None, paths) if is_input else (), places)
-    for target in targets:
-        if target != "-":
-            file_to_replace(target)
-    return list(filter(os.path.isfile, places))
+    files = [file_to_replace(target) for target in targets if target != "-"]
+    return [str(file) for file in files if file and file.exists()]
 
 
 def refuse_to_overwrite(inputs: Iterable[str], places: Sequence[str]) -> None:
