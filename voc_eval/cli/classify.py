@@ -7,6 +7,7 @@ import click
 
 from ..protocol import SWITCHES
 from .console import width
+from .inputs import unlisted_images_option
 from .outputs import as_json, deliver, json_option, output_option
 from .plots import Plot, plot_option, write_plots
 from .rules import rule_option
@@ -36,11 +37,7 @@ from .sections import SectionedCommand
     "--image-set", metavar="FILE|NAME", help="Default: the one that the results files name."
 )
 @click.option("--rename", metavar="OLD=NEW", multiple=True, help="Rename a class; may be repeated.")
-@click.option(
-    "--unknown-images",
-    type=click.Choice(["skip"]),
-    help="Leave out results on images that are not in the set.",
-)
+@unlisted_images_option
 @click.option(
     "--unknown-classes",
     type=click.Choice(["skip"]),

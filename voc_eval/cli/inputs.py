@@ -100,3 +100,9 @@ def detection_options(command: Command) -> Command:
         ):
             command = click.option(flag, cls=InputOption, **settings)(command)
     return command
+
+
+def unlisted_images_option(command: Command) -> Command:
+    """Add --unknown-images where an image set decides, so that none can be taken as empty."""
+    words = "Leave out results on images that are not in the set."
+    return click.option("--unknown-images", type=click.Choice(["skip"]), help=words)(command)

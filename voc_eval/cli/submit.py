@@ -9,7 +9,7 @@ from ..output import counted
 from ..report.table import paragraph
 from .console import width
 from .destinations import OutputOption
-from .inputs import detection_options
+from .inputs import detection_options, unlisted_images_option
 from .outputs import as_json, deliver, json_option
 from .sections import SectionedCommand
 
@@ -55,11 +55,7 @@ from .sections import SectionedCommand
     help="Write the masks or the keypoints too, into COCO results. Default: boxes alone.",
 )
 @json_option
-@click.option(
-    "--unknown-images",
-    type=click.Choice(["skip"]),
-    help="Leave out results on images that are not in the set.",
-)
+@unlisted_images_option
 @click.option(
     "--unknown-classes",
     type=click.Choice(["skip"]),

@@ -40,10 +40,8 @@ def narrowed(
         return truth, detections
     notices = [notice for notice in detections.warnings if notice.kind != UNDETECTED]
     if protocol.only_classes:
-        ids = ids and [
-            *ids,
-            *truth.class_names[len(ids) :],
-        ]  # extra classes have none
+        # The classes that only the detections have come last, and have no id.
+        ids = ids and [*ids, *truth.class_names[len(ids) :]]
         chosen = labels_of(protocol.only_classes, truth.class_names, ids or ())
         if len(chosen) < len(truth.class_names):
             notices += _doubts(protocol, truth.class_names, ids or (), detections)

@@ -5,6 +5,7 @@ A healthy result costs one look at its most confident detections.
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,10 +33,16 @@ class _Sample:
         self.corners = to_corners(detections.boxes[rows], detections.frame)
         self.as_read = self.fit(self.image, self.corners)
 
-    def fit(self, image: Indices, corners: Boxes, objects: Objects | None = None) -> Floats:
-        """Return each one's IoU with an object of its own class, or 0 if that is below 0.5."""
-        under, overlaps = (objects or Objects(self.truth, image)).under(image, corners)
-        return np.asarray(overlaps * (self.truth.label[under] == self.label))
+    def fit(self, image: Indices, corners: Boxes) -> Floats:
+        return _fit(self.truth, Objects(self.truth, image), image, self.label, corners)
+
+
+def _fit(
+    truth: GroundTruth, objects: Objects, image: Indices, label: Indices, corners: Boxes
+) -> Floats:
+    """Return each box's IoU with an object of its own class, or 0 if that is below 0.5."""
+    under, overlaps = objects.under(image, corners)
+    return np.asarray(overlaps * (truth.label[under] == label))
 
 
 def likely_causes(result: Result) -> tuple[Notice | None, ...]:
@@ -115,17 +122,18 @@ def _copies(result: Result, sample: _Sample) -> Notice | None:
 
 def _best_guess(result: Result, sample: _Sample) -> tuple[str, Floats]:
     objects = Objects(result.truth, np.concatenate([sample.image + step for step in (-1, 0, 1)]))
+    fit = partial(_fit, result.truth, objects)
     guesses = _guesses(result.truth, result.detections, sample.rows, sample.corners)
     causes, images, corners = zip(*guesses, strict=True)
     # All guesses at once on a few detections, and then the best ones on the whole sample.
     few = slice(None, None, len(sample.rows) // _FEW + 1)
-    under, overlaps = objects.under(
-        np.concatenate([image[few] for image in images]), np.vstack([each[few] for each in corners])
-    )
-    own = result.truth.label[under].reshape(len(causes), -1) == sample.label[few]
-    promise = (overlaps.reshape(own.shape) * own).sum(axis=1)
-    best = sorted(np.argsort(-promise, kind="stable")[:4])
-    fits = ((causes[n], sample.fit(images[n], corners[n], objects)) for n in best)
+    promise = fit(
+        np.concatenate([image[few] for image in images]),
+        np.tile(sample.label[few], len(causes)),
+        np.vstack([each[few] for each in corners]),
+    ).reshape(len(causes), -1)
+    best = sorted(np.argsort(-promise.sum(axis=1), kind="stable")[:4])
+    fits = ((causes[n], fit(images[n], sample.label, corners[n])) for n in best)
     return max(fits, key=lambda guess: guess[1].sum())
 
 
