@@ -15,7 +15,7 @@ from dataclasses import replace
 import numpy as np
 
 import voc_eval
-from voc_eval.boxes import to_corners
+from voc_eval.dataset.boxes import to_corners
 
 KINDS = ("missing", "wrong-class", "loose")
 

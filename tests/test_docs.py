@@ -12,11 +12,11 @@ from click.testing import CliRunner
 
 import voc_eval
 from tests.effort import some
-from voc_eval.boxes import to_corners
 from voc_eval.cli import commands
 from voc_eval.dataset import pair
-from voc_eval.formats.load import load_pair
+from voc_eval.dataset.boxes import to_corners
 from voc_eval.formats.registry import FORMATS
+from voc_eval.loading.load import load_pair
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -31,11 +31,11 @@ _HOMES = {
     "voc_eval": "compat",
     "Detections": "dataset",
     "GroundTruth": "dataset",
-    "InputError": "errors",
-    "InputWarning": "errors",
-    "Notice": "errors",
-    "load_detections": "formats.load",
-    "load_ground_truth": "formats.load",
+    "InputError": "findings",
+    "InputWarning": "findings",
+    "Notice": "findings",
+    "load_detections": "loading.load",
+    "load_ground_truth": "loading.load",
     "set_threads": "kernels.threads",
     "PRESETS": "protocol",
     "Protocol": "protocol",
@@ -46,11 +46,11 @@ _HOMES = {
     "Outcome": "scoring.matching",
     "ClassResult": "scoring.result",
     "Result": "scoring.result",
-    "Segmentation": "segmentation",
-    "segment": "segmentation",
-    "check_submission": "submission.checking",
-    "Submission": "submission.writing",
-    "write_submission": "submission.writing",
+    "Segmentation": "tasks.segmentation",
+    "segment": "tasks.segmentation",
+    "check_submission": "tasks.submission.checking",
+    "Submission": "tasks.submission.writing",
+    "write_submission": "tasks.submission.writing",
     "MeanAveragePrecision": "training.metric",
 }
 __all__ = sorted(_HOMES)
@@ -80,12 +80,12 @@ if TYPE_CHECKING:
     from .compat import voc_eval as voc_eval
     from .dataset import Detections as Detections
     from .dataset import GroundTruth as GroundTruth
-    from .errors import InputError as InputError
-    from .errors import InputWarning as InputWarning
-    from .errors import Notice as Notice
-    from .formats.load import load_detections as load_detections
-    from .formats.load import load_ground_truth as load_ground_truth
+    from .findings import InputError as InputError
+    from .findings import InputWarning as InputWarning
+    from .findings import Notice as Notice
     from .kernels.threads import set_threads as set_threads
+    from .loading.load import load_detections as load_detections
+    from .loading.load import load_ground_truth as load_ground_truth
     from .protocol import PRESETS as PRESETS
     from .protocol import Protocol as Protocol
     from .report.page import Report as Report
@@ -95,11 +95,11 @@ if TYPE_CHECKING:
     from .scoring.matching import Outcome as Outcome
     from .scoring.result import ClassResult as ClassResult
     from .scoring.result import Result as Result
-    from .segmentation import Segmentation as Segmentation
-    from .segmentation import segment as segment
-    from .submission.checking import check_submission as check_submission
-    from .submission.writing import Submission as Submission
-    from .submission.writing import write_submission as write_submission
+    from .tasks.segmentation import Segmentation as Segmentation
+    from .tasks.segmentation import segment as segment
+    from .tasks.submission.checking import check_submission as check_submission
+    from .tasks.submission.writing import Submission as Submission
+    from .tasks.submission.writing import write_submission as write_submission
     from .training.metric import MeanAveragePrecision as MeanAveragePrecision
 
 

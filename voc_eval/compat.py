@@ -8,19 +8,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .boxes import inside_out
 from .dataset import Detections, GroundTruth
-from .errors import InputError, Notice, warn
-from .formats.checks.numbers import validate_numbers
+from .dataset.boxes import is_inverted
+from .findings import Findings, InputError, Notice, Place, shown, warn
+from .formats import voc_results, voc_xml
 from .formats.context import ReadContext
-from .formats.io.files import File
-from .formats.io.text import number, truth_value
-from .formats.io.xml_tree import Parser, children, fields, line
-from .formats.layouts.image_sets import read_image_set
 from .formats.options import PathLike, ReadOptions
-from .formats.problems import Place, Problems, shown
 from .formats.raw import RawAnnotations
-from .formats.readers import voc_results, voc_xml
+from .io.files import File
+from .io.text import number, truth_value
+from .io.xml_tree import Parser, children, fields, line
+from .loading.image_sets import read_image_set
+from .loading.units import validate_numbers
 from .protocol import Protocol
 from .scoring.ap import recall_levels
 from .scoring.matching import Matcher, Outcome
@@ -73,20 +72,20 @@ def voc_eval(
     if len(protocol.iou) > 1:
         raise InputError(f"ovthresh is {ovthresh!r}", remedy="Give one threshold to each call.")
 
-    problems = Problems()
-    truth = _annotations(annopath, read_image_set(imagesetfile, problems=problems).ids)
+    findings = Findings()
+    truth = _annotations(annopath, read_image_set(imagesetfile, findings=findings).ids)
     if classname not in truth.class_names:
         truth = replace(truth, class_names=(*truth.class_names, classname))
     label = truth.class_names.index(classname)
-    detections = _results(File.at(os.fspath(detpath).format(classname)), truth, label, problems)
+    detections = _results(File.at(os.fspath(detpath).format(classname)), truth, label, findings)
     matches = Matcher(truth, detections, protocol).table()
 
     outcome = matches.outcome[matches.ranked(label)]
     true = np.cumsum(outcome == Outcome.TRUE_POSITIVE, dtype=float)
     false = np.cumsum(outcome == Outcome.FALSE_POSITIVE, dtype=float)
     if not (objects := matches.counted[truth.label == label].sum()):
-        problems.note("class-without-objects", "The class has no object that counts", [classname])
-    warn([*truth.warnings, *problems.notices])
+        findings.warn("class-without-objects", "The class has no object that counts", [classname])
+    warn([*truth.warnings, *findings.notices])
     with np.errstate(invalid="ignore"):
         recall, precision = true / objects, true / np.maximum(true + false, 1)
     return recall, precision, voc_ap(recall, precision, bool(use_07_metric))
@@ -170,7 +169,7 @@ def _annotations(template: PathLike, image_ids: list[str]) -> GroundTruth:
         file.data = file.read()
         digest.update(f"{image!r} {file.label!r} {len(file.data)}".encode() + file.data)
     if (truth := _parsed.get(digest.digest())) is None:
-        context = ReadContext("gt", ReadOptions(gt_format="voc-xml"), Problems())
+        context = ReadContext("gt", ReadOptions(gt_format="voc-xml"), Findings())
         raw = validate_numbers(voc_xml.read(files, context), context)
         truth = GroundTruth(
             image_ids=raw.images,
@@ -179,15 +178,15 @@ def _annotations(template: PathLike, image_ids: list[str]) -> GroundTruth:
             label=raw.label,
             boxes=raw.values,
             difficult=np.zeros(0, bool) if raw.difficult is None else raw.difficult,
-            warnings=(*context.problems.notices, *_inside_out(raw)),
+            warnings=(*context.findings.notices, *_inside_out(raw)),
         )
         _parsed.clear()
         _parsed[digest.digest()] = truth
     return truth
 
 
-def _results(file: File, truth: GroundTruth, label: int, problems: Problems) -> Detections:
-    context = ReadContext("det", ReadOptions(), problems)
+def _results(file: File, truth: GroundTruth, label: int, findings: Findings) -> Detections:
+    context = ReadContext("det", ReadOptions(), findings)
     raw = validate_numbers(voc_results.read({truth.class_names[label]: file}, context), context)
     positions = {image: position for position, image in enumerate(truth.image_ids)}
     image = np.array([positions.get(name, -1) for name in raw.images], np.int32)[raw.image]
@@ -195,7 +194,7 @@ def _results(file: File, truth: GroundTruth, label: int, problems: Problems) -> 
         row = int(image.argmin())
         cause = f"image {shown(raw.images[raw.image[row]])} is not in the image set"
         raise raw.place(row).error("unknown-image", cause, "Use the set that was detected on.")
-    problems.take_over(_inside_out(raw))
+    findings.add(_inside_out(raw))
     assert raw.score is not None
     return Detections(
         image_ids=truth.image_ids,
@@ -208,7 +207,7 @@ def _results(file: File, truth: GroundTruth, label: int, problems: Problems) -> 
 
 
 def _inside_out(raw: RawAnnotations) -> list[Notice]:
-    rows = np.flatnonzero(inside_out(raw.values, "voc")).tolist()
+    rows = np.flatnonzero(is_inverted(raw.values, "voc")).tolist()
     places = (str(raw.place(row)) for row in rows)
     message = "Boxes that end before they begin are scored as written"
     return [Notice.about("inside-out", message, places, len(rows))] if rows else []

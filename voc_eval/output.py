@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from .errors import InputError
+from .findings import InputError
 
 if TYPE_CHECKING:
     from pandas import DataFrame

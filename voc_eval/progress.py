@@ -1,4 +1,4 @@
-"""Lets long work say how far it is, and what it reads.
+"""What the library tells its caller: progress, the files that it reads, and options to give.
 
 The library prints nothing: the command line listens.
 """
@@ -23,6 +23,14 @@ class Listener:
     def reading(self, paths: Iterable[str]) -> None:
         """These files are about to be read. A subclass may object, by raising."""
 
+    def spell_option(self, name: str, value: str) -> str:
+        """Write an option as this caller would give it. Capitals stand for any value."""
+        if not value:
+            return f"`{name}`"
+        if value.isupper() and value.isalpha():
+            return f"{name}=..."
+        return f"{name}={value if value.lstrip('-').replace('.', '').isdigit() else repr(value)}"
+
 
 _listener = Listener()
 
@@ -37,6 +45,10 @@ def track(items: Iterable[Item], label: str, total: int) -> Iterable[Item]:
 
 def reading(paths: Iterable[str]) -> None:
     _listener.reading(paths)
+
+
+def spell_option(name: str, value: str) -> str:
+    return _listener.spell_option(name, value)
 
 
 @contextmanager

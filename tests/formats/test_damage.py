@@ -10,8 +10,8 @@ from tests.effort import some
 from tests.formats.samples import DETECTION_WRITERS, FOUND, OBJECTS, voc_results, voc_xml, write
 from voc_eval import InputError
 from voc_eval.dataset import pair
-from voc_eval.formats import load_pair
-from voc_eval.formats.inspection import inspect
+from voc_eval.loading.inspection import inspect
+from voc_eval.loading.load import load_pair
 
 ROUNDS = 40
 PIECES = [b"", b"\n", b" ", b",", b";", b'"', b"-", b"0", b"1", b".", b"#", b"\xff", b"\0", b"\r"]

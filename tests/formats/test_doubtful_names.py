@@ -4,7 +4,7 @@ import pytest
 
 from tests.formats.samples import refusal, write
 from voc_eval import evaluate
-from voc_eval.formats.inspection import inspect
+from voc_eval.loading.inspection import inspect
 
 pytestmark = pytest.mark.usefixtures("scratch")
 

@@ -9,8 +9,8 @@ import pytest
 
 from tests.formats.samples import joined, notices, pictures, refusal, write
 from voc_eval import InputError, evaluate, load_detections, load_ground_truth, write_submission
-from voc_eval.formats.join.class_numbers import COCO_IDS
-from voc_eval.formats.join.index import AMBIGUOUS, UNKNOWN, Index
+from voc_eval.loading.class_numbers import COCO_IDS
+from voc_eval.loading.image_index import AMBIGUOUS, UNKNOWN, Index
 
 pytestmark = pytest.mark.usefixtures("scratch")
 HASH = "0123456789abcdef" * 2

@@ -27,7 +27,7 @@ from tests.formats.samples import (
     yolo,
 )
 from voc_eval import GroundTruth, evaluate, load_detections
-from voc_eval.formats import load_pair
+from voc_eval.loading.load import load_pair
 
 pytestmark = pytest.mark.usefixtures("scratch")
 

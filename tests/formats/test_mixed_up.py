@@ -22,7 +22,7 @@ from tests.formats.samples import (
     xywh,
 )
 from voc_eval import evaluate, load_ground_truth
-from voc_eval.formats.inspection import inspect
+from voc_eval.loading.inspection import inspect
 
 pytestmark = pytest.mark.usefixtures("scratch")
 

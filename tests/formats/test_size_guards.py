@@ -14,7 +14,7 @@ from voc_eval import (
     load_ground_truth,
     write_submission,
 )
-from voc_eval.formats.io import limits
+from voc_eval.io import limits
 
 pytestmark = pytest.mark.usefixtures("scratch")
 SIZE = 12 << 20

@@ -23,7 +23,7 @@ from tests.formats.samples import (
     yolo,
 )
 from voc_eval import load_ground_truth
-from voc_eval.formats import load_pair
+from voc_eval.loading.load import load_pair
 
 pytestmark = pytest.mark.usefixtures("scratch")
 

@@ -22,8 +22,9 @@ from tests.segmentation.masks import (
     scene,
 )
 from tests.submission.archives import write_folder, write_tar, write_zip
-from voc_eval import InputError, InputWarning, segment, segmentation, write_submission
-from voc_eval.formats.layouts.voc_classes import VOC_CLASSES
+from voc_eval import InputError, InputWarning, segment, write_submission
+from voc_eval.loading.voc_classes import VOC_CLASSES
+from voc_eval.tasks import segmentation
 
 ROOT = Path(__file__).parents[2]
 PACKERS = {"": write_folder, ".zip": write_zip, ".tar.gz": write_tar}

@@ -1,6 +1,6 @@
 import pytest
 
-from voc_eval.formats.io import pieces
+from voc_eval.io import pieces
 
 
 @pytest.fixture(params=["general", "scanned"])

@@ -14,15 +14,15 @@ from tests.formats.samples import write
 from tests.scoring.test_against_pycocotools import assert_same_arrays
 from tests.shapes import scenes
 from voc_eval import InputError, evaluate, load_detections, load_ground_truth
-from voc_eval.formats.io import pieces
-from voc_eval.formats.io.files import File
-from voc_eval.formats.readers import coco
-from voc_eval.formats.readers.fast import coco as fast_coco
+from voc_eval.dataset import raw_shapes as written
+from voc_eval.dataset.masks import Masks
+from voc_eval.dataset.raw_shapes import RawShapes, RunLengths
+from voc_eval.formats import coco
+from voc_eval.formats import coco_scanner as fast_coco
+from voc_eval.io import pieces
+from voc_eval.io.files import File
 from voc_eval.kernels import compiler
 from voc_eval.kernels.shapes import polygons, run_lengths
-from voc_eval.shapes import written
-from voc_eval.shapes.masks import Masks
-from voc_eval.shapes.written import RunLengths, Written
 
 
 def as_runs(masks):
@@ -45,7 +45,7 @@ def test_polygons_fill_the_pixels_of_pycocotools(both_builds):
     sizes = rng.integers(1, 90, (6 * ROUNDS, 2))
     shapes = [[scenes.polygon(rng, *s) for _ in range(rng.integers(1, 4))] for s in sizes]
     shapes[0], sizes[0] = [rng.uniform(0, 30, 600).tolist()], (30, 30)  # many marks in a column
-    masks = Masks.of(Written.of(shapes), sizes)
+    masks = Masks.of(RawShapes.of(shapes), sizes)
     wanted = [rle.merge(rle.frPyObjects(p, *s)) for p, s in zip(shapes, sizes, strict=True)]
     # pycocotools may leave an empty run, so its masks are encoded afresh.
     assert as_runs(masks) == [rle.encode(rle.decode(runs))["counts"] for runs in wanted]
@@ -226,7 +226,7 @@ def test_a_predicted_speck_is_an_empty_mask(tmp_path, monkeypatch):
 def test_a_zigzag_that_would_fill_the_memory_is_refused():
     zigzag = [value for n in range(10_000) for value in (n % 2 * 4000, n * 0.3)]
     masks = Masks.of(
-        Written.of([[zigzag], [[0, 0, 0, 2, 2, 2, 2, 0]]]), np.tile([3000, 4000], (2, 1))
+        RawShapes.of([[zigzag], [[0, 0, 0, 2, 2, 2, 2, 0]]]), np.tile([3000, 4000], (2, 1))
     )
     assert masks.pixels.tolist() == [-1, 4]
 

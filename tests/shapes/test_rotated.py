@@ -6,7 +6,7 @@ import pytest
 
 from tests.formats.samples import joined, write
 from voc_eval import Detections, GroundTruth, InputError, evaluate
-from voc_eval.shapes.rotated import RotatedBoxes, corners_of, hull
+from voc_eval.dataset.rotated import RotatedBoxes, corners_of, hull
 
 pytestmark = pytest.mark.usefixtures("in_scratch")
 

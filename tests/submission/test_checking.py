@@ -4,7 +4,7 @@ import pytest
 
 from tests.submission.archives import CAR, LINE, MAIN, whole, write_folder, write_tar, write_zip
 from voc_eval import InputError, check_submission
-from voc_eval.submission.checking import is_submission
+from voc_eval.tasks.submission.checking import is_submission
 
 NAME = "detections_test-dev2017_model_results.json"
 RECORD = {"image_id": 1, "category_id": 3, "bbox": [10, 20, 30, 40], "score": 0.25}

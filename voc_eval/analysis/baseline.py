@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 import msgspec
 
-from ..errors import InputError
-from ..formats.io.files import unreadable
+from ..findings import InputError
+from ..io.files import unreadable
 from ..output import SCHEMA, jsonable
 from ..protocol import RULES, Protocol
 from ..scoring.digest import VERSION

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..errors import InputError, Notice, warn
+from ..findings import InputError, Notice, warn
 from ..kernels.arrays import Floats, Floats2D, Longs, Longs2D
 from ..kernels.threads import run_all, thread_count
 from ..output import jsonable

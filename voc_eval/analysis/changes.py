@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..dataset import ID_ZERO, IGNORE, GroundTruth
-from ..presets import SHAPE_ROWS
 from ..protocol import PRESETS, RULES, SUBJECT, Protocol
+from ..protocol.presets import SHAPE_ROWS
 
 Rules = Mapping[str, Any]  # keywords of `evaluate`: changes to the base, or to a named "protocol"
 

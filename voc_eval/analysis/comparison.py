@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from ..dataset import Shapes
-from ..errors import InputError, Notice, warn
-from ..formats.load import OF_THE_TRUTH
+from ..findings import InputError, Notice, warn
 from ..kernels.arrays import Flags, Floats, Floats2D
+from ..loading.load import OF_THE_TRUTH
 from ..output import SCHEMA, data_frame, jsonable
 from ..protocol import RULES, Protocol
 from ..scoring.digest import digest
@@ -26,8 +26,8 @@ from .bootstrap import (
     sampling_caveats,
     settings,
 )
-from .contest import empty_classes_count, on_shared_classes
 from .model_names import attributed
+from .shared_truth import empty_classes_count, on_shared_classes
 
 if TYPE_CHECKING:
     from pandas import DataFrame

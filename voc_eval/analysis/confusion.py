@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..dataset import frozen
 from ..kernels.arrays import Flags, Longs, Longs2D
-from ..kernels.matching import NOBODY
+from ..kernels.matching import NO_MATCH
 from ..scoring.matching import Matches, Outcome
 from ..scoring.ranking import descending
 from ..scoring.result import Result
@@ -95,9 +95,9 @@ def confusion_at(result: Result, matches: Matches, mistakes: Mistakes, score: fl
     truth, detections = result.truth, result.detections
     background = len(truth.class_names)
     false, found = _above(result, matches, score)
-    misnamed = np.flatnonzero(false & (mistakes.mistaken != NOBODY))
+    misnamed = np.flatnonzero(false & (mistakes.mistaken != NO_MATCH))
     taker = most_confident(misnamed, mistakes.mistaken, detections.score, matches.counted & ~found)
-    taken = taker != NOBODY
+    taken = taker != NO_MATCH
     called = np.where(found, truth.label, background)
     called[taken] = detections.label[taker[taken]]
     false[taker[taken]] = False

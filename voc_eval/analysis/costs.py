@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..kernels.arrays import Codes, Floats, Floats2D, Indices
-from ..kernels.matching import NOBODY
+from ..kernels.matching import NO_MATCH
 from ..scoring.ap import score_classes, score_lists
 from ..scoring.matching import Matches, Outcome
 from ..scoring.result import Result
@@ -15,7 +15,7 @@ def error_costs(result: Result, matches: Matches, mistakes: Mistakes) -> tuple[F
     """Return each class's AP at the matches' threshold, and its gains as [class, kind]."""
     truth, score = result.truth, result.detections.score
     rescues = np.zeros(len(score), bool)
-    rescues[mistakes.rescuer[mistakes.rescuer != NOBODY]] = True
+    rescues[mistakes.rescuer[mistakes.rescuer != NO_MATCH]] = True
     rows, start, classes = matches.ranking.order, matches.ranking.start, len(truth.class_names)
     outcome, kind = matches.outcome[rows], mistakes.kind[rows]
     objects = np.bincount(truth.label[matches.counted], minlength=classes).astype(float)

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..curves.counts import Counts, ratio
 from ..curves.curve import Curve, checked_threshold, from_origin, running_totals
 from ..dataset import frozen
-from ..errors import InputError
+from ..findings import InputError
 from ..kernels.arrays import Floats, Indices
 from ..output import jsonable
 from ..scoring.geometry import is_single

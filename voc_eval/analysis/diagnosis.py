@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from ..errors import InputError, Notice, warn
+from ..findings import InputError, Notice, warn
 from ..kernels.arrays import Codes, Floats, Indices, Longs, Longs2D
 from ..output import SCHEMA, jsonable
 from ..protocol import Protocol

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..errors import Notice, warn
+from ..findings import Notice, warn
 from ..output import SCHEMA, jsonable
 from ..protocol import Protocol, rule_in_words
 from ..scoring.result import Result, require_results

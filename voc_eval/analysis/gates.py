@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any, NamedTuple
 
-from ..errors import InputError, Notice, warn
+from ..findings import InputError, Notice, warn
 from ..formats.options import bad_option
 from ..output import counted
 from ..scoring.result import Result, require_results

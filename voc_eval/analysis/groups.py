@@ -8,14 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..dataset import GroundTruth
-from ..errors import Notice
+from ..findings import Findings, Notice, Place, shown
 from ..formats.column_map import IMAGE_NAMES
-from ..formats.io.delimited import read_table
-from ..formats.io.table import simple
-from ..formats.io.text import clean
-from ..formats.join.index import AMBIGUOUS, UNKNOWN, find_images
 from ..formats.options import PathLike
-from ..formats.problems import Place, Problems, shown
+from ..io.delimited import read_table
+from ..io.table import simple
+from ..io.text import clean
+from ..loading.image_index import AMBIGUOUS, UNKNOWN, find_images
 
 GroupSource = PathLike | Mapping[Any, Any]
 
@@ -36,34 +35,34 @@ def load_groups(
 
     An image may be in any number of groups. Groups come in the order of their first mention.
     """
-    problems = Problems()
+    findings = Findings()
     if isinstance(source, Mapping):
         whole = Place("the given groups")
         entries = [_Entry(whole, str(image), _names(value)) for image, value in source.items()]
     else:
-        whole, entries = Place(str(source)), _read(source, truth, encoding, problems)
+        whole, entries = Place(str(source)), _read(source, truth, encoding, findings)
     if not any(entry.groups for entry in entries):
         raise whole.error("no-groups", "no image has a group", _REMEDY)
 
     members: dict[str, list[int]] = {}
-    for entry, position in zip(entries, _positions(entries, truth, problems), strict=True):
+    for entry, position in zip(entries, _positions(entries, truth, findings), strict=True):
         for name in entry.groups if position != UNKNOWN else ():
             members.setdefault(name, []).append(position)
     grouped = {position for positions in members.values() for position in positions}
     if rest := [name for position, name in enumerate(truth.image_ids) if position not in grouped]:
-        problems.note("ungrouped-image", "Some images are in no group", rest, len(rest))
-    _note_similar(members, problems)
-    return {name: np.unique(positions) for name, positions in members.items()}, problems.notices
+        findings.warn("ungrouped-image", "Some images are in no group", rest, len(rest))
+    _note_similar(members, findings)
+    return {name: np.unique(positions) for name, positions in members.items()}, findings.notices
 
 
-def _note_similar(names: Iterable[str], problems: Problems) -> None:
+def _note_similar(names: Iterable[str], findings: Findings) -> None:
     spellings: dict[str, list[str]] = {}
     for name in names:
         plain = "".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
         spellings.setdefault(plain, []).append(shown(name))
     if alike := [" and ".join(forms) for forms in spellings.values() if len(forms) > 1]:
         message = "Groups with nearly the same name are kept apart"
-        problems.note("similar-groups", message, alike, len(alike))
+        findings.warn("similar-groups", message, alike, len(alike))
 
 
 def _names(value: Any) -> list[str]:
@@ -73,14 +72,14 @@ def _names(value: Any) -> list[str]:
 
 
 def _read(
-    path: PathLike, truth: GroundTruth, encoding: str | None, problems: Problems
+    path: PathLike, truth: GroundTruth, encoding: str | None, findings: Findings
 ) -> list[_Entry]:
     def is_header(cells: Sequence[str]) -> bool:
         # A group may be called "photo", so a row that starts with an image is never the header.
         named = any(simple(cell) in _IMAGE_COLUMNS for cell in cells)
         return named and _look_up([cells[0].strip()], truth)[0] == UNKNOWN
 
-    table = read_table(path, is_header, encoding=encoding, problems=problems)
+    table = read_table(path, is_header, encoding=encoding, findings=findings)
     if table.header:
         image = table.find(*_IMAGE_COLUMNS) or 0
         # An unnamed column is a data frame's index.
@@ -104,7 +103,7 @@ def _look_up(names: Sequence[str], truth: GroundTruth) -> list[int]:
     return find_images(names, truth.image_ids, truth.file_names, are_ids=True).positions
 
 
-def _positions(entries: list[_Entry], truth: GroundTruth, problems: Problems) -> list[int]:
+def _positions(entries: list[_Entry], truth: GroundTruth, findings: Findings) -> list[int]:
     positions = _look_up([entry.image for entry in entries], truth)
     if AMBIGUOUS in positions:
         place, image, _ = entries[positions.index(AMBIGUOUS)]
@@ -118,5 +117,5 @@ def _positions(entries: list[_Entry], truth: GroundTruth, problems: Problems) ->
     if unknown:  # one table may well describe a whole data set, of which a part is scored
         examples = dict.fromkeys(f"{entry.place}: {shown(entry.image)}" for entry in unknown)
         message = "The groups name images that are not scored"
-        problems.note("unknown-group-image", message, examples, len(examples))
+        findings.warn("unknown-group-image", message, examples, len(examples))
     return positions

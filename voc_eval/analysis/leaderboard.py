@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..errors import InputError, Notice, warn
-from ..formats.load import Found, Truth
-from ..formats.problems import within_memory
+from ..findings import InputError, Notice, warn, within_memory
 from ..kernels.arrays import Floats, Longs
 from ..keywords import Keywords, Unpack, spelled_out
+from ..loading.load import Found, Truth
 from ..output import SCHEMA, counted, jsonable
 from ..progress import track
 from ..protocol import Protocol
@@ -34,9 +33,9 @@ from .bootstrap import (
     sampling_caveats,
     settings,
 )
-from .contest import Contest
 from .detection_curves import class_curves
 from .model_names import attributed, named
+from .shared_truth import SharedGroundTruth
 
 if TYPE_CHECKING:
     import pandas
@@ -197,7 +196,7 @@ def rank(
         raise InputError("there is no model to rank", remedy="Give one or more.")
     check_settings(resamples, seed)
     sources = dict(models) if isinstance(models, Mapping) else named(models)
-    contest, entries, refused = Contest(truth, sources, protocol, options), [], {}
+    contest, entries, refused = SharedGroundTruth(truth, sources, protocol, options), [], {}
     for name in track(sources, "Scoring models", len(sources)):
         try:
             with within_memory(sources[name]):
@@ -229,7 +228,7 @@ def rank(
     )
 
 
-def _entry(contest: Contest, name: str, resamples: int, seed: int) -> _Entry:
+def _entry(contest: SharedGroundTruth, name: str, resamples: int, seed: int) -> _Entry:
     result = contest.score(name)
     (drawn,) = resample([result], resamples, seed)
     ap, ends = {c: result.ap[c] for c in contest.classes}, interval_of(drawn.map, result.map)

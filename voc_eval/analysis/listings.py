@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ..boxes import to_corners
-from ..kernels.matching import NOBODY
+from ..dataset.boxes import to_corners
+from ..kernels.matching import NO_MATCH
 from ..scoring.matching import Matches, Outcome
 from ..scoring.result import Result
 from .mistakes import KINDS, NO_ERROR, Mistakes
@@ -42,7 +42,7 @@ def box_rows(result: Result, matches: Matches, mistakes: Mistakes) -> Iterator[S
     for image, label, outcome, kind, score, box, overlap, target in zip(
         *(column.tolist() for column in columns), strict=True
     ):
-        about = [None if target == NOBODY else overlap, *objects[target]]
+        about = [None if target == NO_MATCH else overlap, *objects[target]]
         yield [images[image], names[label], _OUTCOMES[outcome], kinds[kind], score, *box, *about]
     for row in np.flatnonzero(mistakes.object_kind != NO_ERROR):
         image, kind = images[truth.image[row]], KINDS[mistakes.object_kind[row]]
@@ -60,7 +60,7 @@ def suspect_rows(result: Result, suspects: Suspects) -> Iterator[Sequence[object
 
 
 def _objects(result: Result) -> list[Sequence[object]]:
-    """Return each object's class and corners, and last the empty cells of NOBODY."""
+    """Return each object's class and corners, and last the empty cells of NO_MATCH."""
     truth = result.truth
     rows = zip(truth.label.tolist(), to_corners(truth.boxes, truth.frame).tolist(), strict=True)
     return [*([truth.class_names[label], *box] for label, box in rows), [None] * len(_OBJECT)]

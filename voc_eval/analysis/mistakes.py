@@ -6,7 +6,7 @@ import numpy as np
 
 from ..dataset import Detections, GroundTruth
 from ..kernels.arrays import Codes, Flags, Floats, Floats2D, Indices, Longs, Longs2D
-from ..kernels.matching import NOBODY
+from ..kernels.matching import NO_MATCH
 from ..kernels.neighbours import OTHER, OWN, find_neighbours
 from ..kernels.overlaps import Objects, Ranked
 from ..kernels.threads import paced
@@ -54,25 +54,25 @@ def find_mistakes(result: Result, matches: Matches) -> Mistakes:
 
     kind = np.full(len(matches.outcome), NO_ERROR, np.int8)
     target, overlap = matches.object.copy(), matches.overlap.copy()
-    mistaken = np.full(len(kind), NOBODY, np.int32)
+    mistaken = np.full(len(kind), NO_MATCH, np.int32)
     kind[false] = kinds
-    target[false] = np.where(kinds == BACKGROUND, NOBODY, nearest[about])
+    target[false] = np.where(kinds == BACKGROUND, NO_MATCH, nearest[about])
     overlap[false] = np.where(kinds == BACKGROUND, 0.0, overlaps[about])
-    mistaken[false] = np.where(tests[CLASS], nearest[OTHER], NOBODY)
+    mistaken[false] = np.where(tests[CLASS], nearest[OTHER], NO_MATCH)
 
     lost = matches.counted & ~matches.found
     fixable = np.flatnonzero((kind == CLASS) | (kind == LOCATION))
     rescuer = most_confident(fixable, target, result.detections.score, lost)
     object_kind = np.where(lost, MISSED, NO_ERROR).astype(np.int8)
-    object_kind[rescuer != NOBODY] = kind[rescuer[rescuer != NOBODY]]
+    object_kind[rescuer != NO_MATCH] = kind[rescuer[rescuer != NO_MATCH]]
     return Mistakes(kind, target, overlap, mistaken, object_kind, rescuer)
 
 
 def most_confident(rows: Longs, target: Indices, score: Floats, wanted: Flags) -> Indices:
-    """For each wanted object, return the best of the detections that target it, or NOBODY."""
+    """For each wanted object, return the best of the detections that target it, or NO_MATCH."""
     ranked = descending(score, rows[wanted[target[rows]]].astype(np.int32))
     objects, first = np.unique(target[ranked], return_index=True)
-    best = np.full(len(wanted), NOBODY, np.int32)
+    best = np.full(len(wanted), NO_MATCH, np.int32)
     best[objects] = ranked[first]
     return best
 
@@ -90,7 +90,7 @@ def neighbours(
 ) -> tuple[Longs2D, Floats2D]:
     """Return each row's nearest object and their overlap, as [OWN or OTHER class, row]."""
     objects, first = group(objects, truth.image, len(truth.image_ids))
-    nearest, overlaps = np.full((2, len(rows)), NOBODY, np.int64), np.zeros((2, len(rows)))
+    nearest, overlaps = np.full((2, len(rows)), NO_MATCH, np.int64), np.zeros((2, len(rows)))
     if protocol.iou_type == "bbox":
         measure = Measure(truth, detections, protocol)
         sides = (
@@ -111,4 +111,4 @@ def neighbours(
         order = np.lexsort((-pairs.object, pairs.overlap))  # the last, and so the best, stays
         at = side[order], row[order]
         nearest[at], overlaps[at] = pairs.object[order], pairs.overlap[order]
-    return np.append(objects, NOBODY)[nearest], overlaps
+    return np.append(objects, NO_MATCH)[nearest], overlaps

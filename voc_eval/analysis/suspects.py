@@ -6,7 +6,7 @@ import numpy as np
 
 from ..dataset import pair
 from ..kernels.arrays import Flags, Floats, Longs
-from ..kernels.matching import NOBODY
+from ..kernels.matching import NO_MATCH
 from ..scoring.matching import Matches, Outcome
 from ..scoring.result import Result
 from .costs import by_class
@@ -24,7 +24,7 @@ class Suspects:
     kind: Longs  # an index into FAULTS
     score: Floats  # from 0 to 1. It ranks, and is no probability
     detection: Longs  # the false positive that speaks against the labels
-    object: Longs  # the object in doubt; NOBODY for one that is missing
+    object: Longs  # the object in doubt; NO_MATCH for one that is missing
 
 
 def find_suspects(result: Result, matches: Matches, mistakes: Mistakes) -> Suspects:
@@ -32,12 +32,12 @@ def find_suspects(result: Result, matches: Matches, mistakes: Mistakes) -> Suspe
     hits = np.flatnonzero(matches.outcome == Outcome.TRUE_POSITIVE)
     rows = np.flatnonzero((mistakes.kind != NO_ERROR) & (mistakes.kind != DUPLICATE))
     trust = _trust(result, matches)
-    support = np.zeros(len(result.truth) + 1)  # the last is NOBODY's
+    support = np.zeros(len(result.truth) + 1)  # the last is NO_MATCH's
     support[:-1][~matches.counted] = np.inf  # a difficult object's label costs nothing
     support[matches.object[hits]] = trust[hits]
 
     misnamed, near = mistakes.mistaken[rows], mistakes.object[rows]
-    trust, is_misnamed = trust[rows], misnamed != NOBODY
+    trust, is_misnamed = trust[rows], misnamed != NO_MATCH
     tests = {
         WRONG_CLASS: is_misnamed & (support[misnamed] < trust),
         LOOSE: (mistakes.kind[rows] == LOCATION) & (support[near] < trust),
@@ -45,7 +45,7 @@ def find_suspects(result: Result, matches: Matches, mistakes: Mistakes) -> Suspe
         MISSING: ~is_misnamed & np.isfinite(support[near]) & ~_annotated(result, rows, matches),
     }
     kind = np.select(list(tests.values()), list(tests), -1)
-    doubted = np.select([kind == WRONG_CLASS, kind == LOOSE], [misnamed, near], NOBODY)
+    doubted = np.select([kind == WRONG_CLASS, kind == LOOSE], [misnamed, near], NO_MATCH)
     against = support[doubted]
     # The nearer an object, the likelier a part of it, unless that was found as something else.
     apart = (mistakes.kind[rows] == BOTH) & (support[near] > 0)
@@ -57,7 +57,7 @@ def find_suspects(result: Result, matches: Matches, mistakes: Mistakes) -> Suspe
 
     order = np.lexsort((-result.detections.score[rows], -score))
     order = order[kind[order] >= 0]
-    listed = doubted[order] == NOBODY
+    listed = doubted[order] == NO_MATCH
     listed[np.unique(doubted[order], return_index=True)[1]] = True  # each object once
     order = order[listed]
     return Suspects(kind[order], score[order], rows[order], doubted[order].astype(np.int64))

@@ -8,13 +8,12 @@ from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
-from ..errors import InputError, Notice
-from ..formats.io.delimited import read_table
-from ..formats.io.files import File
-from ..formats.io.table import simple
-from ..formats.io.text import clean, decode, number, peek
-from ..formats.layouts.voc_classes import SHORT_NAMES
-from ..formats.problems import Place, Problems, shown
+from ..findings import Findings, InputError, Notice, Place, shown
+from ..io.delimited import read_table
+from ..io.files import File
+from ..io.table import simple
+from ..io.text import clean, decode, number, peek
+from ..loading.voc_classes import SHORT_NAMES
 
 FINEST = 1e-12  # below this, the order of a sum decides
 _AP_COLUMNS = ("ap", "averageprecision", "ap50", "map", "map50", "value")
@@ -36,10 +35,10 @@ class Target:
 
 def read_target(given: Any, classes: Sequence[str], encoding: str | None = None) -> Target:
     """Read a number, a mapping or a file. Of per-class figures, only `classes` are kept."""
-    problems = Problems()
+    findings = Findings()
     if isinstance(given, Mapping):
         whole = Place("the target")
-        return _per_class(_from_mapping(given, whole), classes, whole, problems)
+        return _per_class(_from_mapping(given, whole), classes, whole, findings)
     if not isinstance(given, os.PathLike) and _digits(str(given)) is not None:
         return Target(f"mAP {given}", (), *_fractions([(Place("the target"), "", str(given))]))
     if not os.path.exists(str(given)):  # noqa: PTH110 (Path raises on a long text)
@@ -52,8 +51,8 @@ def read_target(given: Any, classes: Sequence[str], encoding: str | None = None)
     if peek(file).lstrip().startswith(("{", "[")):
         entries = _from_json(file, encoding)
     else:
-        entries = _from_table(file, classes, encoding, problems)
-    return _per_class(entries, classes, Place(file.label), problems)
+        entries = _from_table(file, classes, encoding, findings)
+    return _per_class(entries, classes, Place(file.label), findings)
 
 
 def _from_json(file: File, encoding: str | None) -> list[_Entry]:
@@ -77,7 +76,7 @@ def _from_mapping(figures: Mapping[Any, Any], place: Place) -> list[_Entry]:
 
 
 def _from_table(
-    file: File, classes: Sequence[str], encoding: str | None, problems: Problems
+    file: File, classes: Sequence[str], encoding: str | None, findings: Findings
 ) -> list[_Entry]:
     names = _spellings(classes)
 
@@ -88,7 +87,7 @@ def _from_table(
         headings = set(map(simple, words)) & {*_CLASS_COLUMNS, *_AP_COLUMNS}
         return len(words) > 1 and (bool(headings) or sum(word in names for word in words) > 1)
 
-    table = read_table(file, is_header, encoding=encoding, problems=problems)
+    table = read_table(file, is_header, encoding=encoding, findings=findings)
     if sum(cell.casefold() in names for cell in table.header) > 1:  # a paper's row
         if len(table.rows) != 1:
             cause = f"the table has a column for each class, and {len(table.rows)} rows"
@@ -108,7 +107,7 @@ def _spellings(classes: Sequence[str]) -> dict[str, str]:
 
 
 def _per_class(
-    entries: list[_Entry], classes: Sequence[str], whole: Place, problems: Problems
+    entries: list[_Entry], classes: Sequence[str], whole: Place, findings: Findings
 ) -> Target:
     spellings, unused = _spellings(classes), []
     kept: dict[str, _Entry] = {}
@@ -126,9 +125,9 @@ def _per_class(
         raise whole.error("bad-target", cause, f"Name each class, as in {example}.")
     if unused:
         message = "Target classes without a figure, objects or detections are not used"
-        problems.note("unused-target", message, unused, len(unused))
+        findings.warn("unused-target", message, unused, len(unused))
     words = f"the AP of {len(kept)} class{'es' * (len(kept) > 1)} in {whole}"
-    return Target(words, tuple(kept), *_fractions(list(kept.values())), problems.notices)
+    return Target(words, tuple(kept), *_fractions(list(kept.values())), findings.notices)
 
 
 def _fractions(entries: list[_Entry]) -> tuple[tuple[float, ...], tuple[float, ...]]:

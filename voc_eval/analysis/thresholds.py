@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..curves.counts import Counts, f_beta, ratio
-from ..errors import InputError, Notice, warn
+from ..findings import InputError, Notice, warn
 from ..kernels.arrays import Floats
 from ..output import SCHEMA, data_frame, jsonable
 from ..protocol import Protocol

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..boxes import to_corners
 from ..dataset import IGNORE
+from ..dataset.boxes import to_corners
 from ..kernels.arrays import Codes2D, Floats, Floats2D, Indices
 from ..kernels.threads import run_all
 from ..protocol import PRESETS, Protocol

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from .. import __version__
-from ..errors import InputError, InputWarning
+from ..findings import InputError, InputWarning
 from ..progress import listening
 from .console import Terminal, complain, discard, prepare_streams
 

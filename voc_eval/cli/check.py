@@ -28,9 +28,9 @@ def command(gt: str, det: str | None, json_file: str | None, **options: Any) -> 
       voc-eval check VOCdevkit/VOC2007 results/
       voc-eval check results.tar.gz --image-set test.txt
     """
-    from ..formats.inspection import inspect
-    from ..report.problems import to_text
-    from ..submission.checking import check_submission, is_submission
+    from ..loading.inspection import inspect
+    from ..report.inspection import to_text
+    from ..tasks.submission.checking import check_submission, is_submission
 
     if det is None and is_submission(gt):
         given = {name: value for name, value in options.items() if value is not None}

@@ -1,6 +1,7 @@
 """Standard output and standard error: figures, warnings, errors and progress."""
 
 import os
+import shlex
 import sys
 import threading
 import time
@@ -10,7 +11,7 @@ from typing import TextIO
 
 import click
 
-from ..errors import InputError
+from ..findings import InputError
 from ..progress import Item, Listener
 from ..report.table import WIDTH, paragraph, printable
 from .destinations import refuse_to_overwrite
@@ -81,6 +82,10 @@ class Terminal(Listener):
         """Only the readers know which of a folder's files are inputs."""
         if names := tuple(Path(output).name for output in self.outputs):
             refuse_to_overwrite((path for path in paths if path.endswith(names)), self.outputs)
+
+    def spell_option(self, name: str, value: str) -> str:
+        flag = "--" + name.replace("_", "-")
+        return f"{flag} {shlex.quote(value)}" if value else flag
 
     def announce(self, text: str) -> None:
         if text not in self._said:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..errors import Notice
+from ..findings import Notice
 from ..output import SCHEMA
 from ..protocol import SWITCHES
 from .console import width

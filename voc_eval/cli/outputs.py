@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from ..errors import Notice
+from ..findings import Notice
 from ..output import encoded, jsonable, write_text
 from .console import complain, show
 from .destinations import OutputOption

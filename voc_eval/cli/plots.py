@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import click
 
-from ..errors import Notice
+from ..findings import Notice
 from .rules import Command
 
 

@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 
 import click
 
-from ..presets import ALIASES
 from ..protocol import PRESETS, RULES, SUBJECT
+from ..protocol.presets import ALIASES
 from .sections import RareOption, RuleOption
 
 Command = TypeVar("Command", bound=Callable[..., Any])

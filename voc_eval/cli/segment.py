@@ -56,7 +56,7 @@ def command(
       voc-eval segment masks/ predictions/ --classes classes.txt
     """
     from ..report import segmentation as report
-    from ..segmentation import segment
+    from ..tasks.segmentation import segment
 
     result = segment(gt, results, **options)
     deliver(

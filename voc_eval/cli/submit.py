@@ -74,7 +74,7 @@ def command(det: str, output: str, json_file: str | None, **options: Any) -> Non
         -o detections_test-dev2017_mine_results.zip
       voc-eval submit masks/ --competition comp6 --image-set test.txt -o results.tar.gz
     """
-    from ..submission.writing import write_submission
+    from ..tasks.submission.writing import write_submission
 
     submission = write_submission(det, output, **options)
     files = submission.files

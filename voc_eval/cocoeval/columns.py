@@ -12,15 +12,15 @@ from typing import Any
 import numpy as np
 from pycocotools.coco import COCO
 
-from ..boxes import to_xywh
 from ..dataset import ID_ZERO, IGNORE, Detections, GroundTruth, frozen
-from ..formats.readers.coco_shapes import written_in
+from ..dataset.boxes import to_xywh
+from ..dataset.keypoints import SIGMAS, Keypoints
+from ..dataset.masks import Masks
+from ..formats.coco_shapes import written_in
 from ..kernels.arrays import Floats, Floats2D, Indices
 from ..kernels.shapes.polygons import POINTS
 from ..protocol import Protocol
 from ..scoring.classes import POOLED
-from ..shapes.keypoints import SIGMAS, Keypoints
-from ..shapes.masks import Masks
 
 Records = Sequence[dict[str, Any]]
 

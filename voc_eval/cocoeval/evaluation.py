@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from pycocotools.cocoeval import COCOeval as Original
 
-from ..errors import InputError, Notice
+from ..findings import InputError, Notice
 from ..scoring.coco_arrays import coco_arrays
 from ..scoring.evaluation import score
 from ..scoring.matching import Matcher

@@ -10,7 +10,7 @@ import numpy as np
 from pycocotools.coco import COCO
 
 from ..arrays import as_array, as_xywh
-from ..errors import InputError, warn
+from ..findings import InputError, warn
 from ..keywords import IouType
 from ..training.coco_records import coco_records
 from ..training.data_sets import data_sets

@@ -1,6 +1,6 @@
 """Precision-recall and ROC analysis of any ranked list, and the VOC classification task."""
 
-from .classification import Classification, classify
+from ..tasks.classification import Classification, classify
 from .counts import Counts
 from .curve import Curve
 from .ranked import RankedList

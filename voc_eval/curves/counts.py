@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError, Notice
+from ..findings import InputError, Notice
 from ..output import jsonable
 
 _LOPSIDED = 10  # negatives per positive, from which ROC gives too good an impression

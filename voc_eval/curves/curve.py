@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import InputError
+from ..findings import InputError
 from ..kernels import ap as kernel
 from ..kernels.arrays import Codes, Floats
 from ..kernels.matching import FALSE_POSITIVE, TRUE_POSITIVE

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..errors import InputError, Notice, warn
+from ..findings import InputError, Notice, warn
 from ..kernels.arrays import Codes, Flags, Floats
 from ..output import SCHEMA, jsonable
 from ..scoring.ranking import descending

@@ -7,14 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import Notice
+from ..findings import Findings, Notice, Place, shown
 from ..formats.column_map import ROLES
-from ..formats.io.delimited import read_table
-from ..formats.io.files import File
-from ..formats.io.table import Table, simple
-from ..formats.io.text import clean, number, truth_value
 from ..formats.options import PathLike, ReadOptions
-from ..formats.problems import Place, Problems, shown
+from ..io.delimited import read_table
+from ..io.files import File
+from ..io.table import Table, simple
+from ..io.text import clean, number, truth_value
 
 # Within each role, a name that comes earlier is preferred.
 SCORE_NAMES = [*ROLES["score"], "scores", "yscore", "yprob", "yproba", "proba"]
@@ -39,18 +38,18 @@ def read_score_table(
     path: PathLike, positive: str | None = None, encoding: str | None = None
 ) -> ScoreTable:
     """Read the rows in file order. With `positive`, every other label is negative."""
-    file, problems = File.at(path), Problems()
+    file, findings = File.at(path), Findings()
     if positive is None and (plain := _plain(file.read())):
         return plain
     encoding = ReadOptions(encoding=encoding).encoding
-    table = read_table(file, [*SCORE_NAMES, *LABEL_NAMES], encoding=encoding, problems=problems)
+    table = read_table(file, [*SCORE_NAMES, *LABEL_NAMES], encoding=encoding, findings=findings)
     if not table.rows:
         raise Place(table.file).error("empty", "the table has no rows", "Is it the right file?")
     score_at, label_at = _columns(table, positive)
-    _note_rivals(table, score_at, label_at, problems)
+    _note_rivals(table, score_at, label_at, findings)
     score, label = scores_in(table, score_at), _labels(table, label_at, positive)
-    _check_scores(table, score_at, score, label_at, problems)
-    return ScoreTable(score, label, problems.notices)
+    _check_scores(table, score_at, score, label_at, findings)
+    return ScoreTable(score, label, findings.notices)
 
 
 def scores_in(table: Table, column: int) -> NDArray[np.float64]:
@@ -118,7 +117,7 @@ def _columns(table: Table, positive: str | None) -> tuple[int, int]:
     return score, label
 
 
-def _note_rivals(table: Table, score: int, label: int, problems: Problems) -> None:
+def _note_rivals(table: Table, score: int, label: int, findings: Findings) -> None:
     """Say which column was read where another could be meant: `label` may be the predicted one."""
 
     def differs(column: int) -> bool:
@@ -133,11 +132,11 @@ def _note_rivals(table: Table, score: int, label: int, problems: Problems) -> No
     ]
     if rivals:
         message = "Several columns could be meant; rename them if the wrong one was read"
-        problems.note("several-columns", message, rivals, len(rivals))
+        findings.warn("several-columns", message, rivals, len(rivals))
 
 
 def _check_scores(
-    table: Table, column: int, score: NDArray[np.float64], label: int, problems: Problems
+    table: Table, column: int, score: NDArray[np.float64], label: int, findings: Findings
 ) -> None:
     """Predicted labels make a curve of one point, whose area says little about the ranking."""
     labels = [value for value in map(number, set(table.texts(label))) if value is not None]
@@ -155,7 +154,7 @@ def _check_scores(
     message = (
         f"{name} holds only labels, so the curves have one point. Give scores if you have them"
     )
-    problems.note("hard-scores", message)
+    findings.warn("hard-scores", message)
 
 
 def _meaning(text: str) -> int | None:

@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..errors import InputError
+from ..findings import InputError
 from ..kernels.arrays import Floats
 from .curve import AnyCurve, Curve, from_origin
 from .ranked import numbers

@@ -5,11 +5,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ..boxes import Layout
-from ..errors import InputError
+from ..dataset.boxes import Layout
+from ..findings import InputError
+from ..io.table import simple
+from ..io.text import count_numbers
 from .context import ReadContext
-from .io.table import simple
-from .io.text import count_numbers
 
 # Within each role, a name that comes earlier is preferred.
 _NAMES = {
@@ -68,7 +68,7 @@ def _marked() -> dict[str, tuple[str, bool]]:
     }
 
 
-def own_names(header: Sequence[str], scored: bool) -> list[str]:
+def own_names(header: Sequence[str], is_detections: bool) -> list[str]:
     """Return the simple names of one side's columns, and "" for the others.
 
     For detections `pred_label` is a label, and hides both `true_label` and a bare `class`.
@@ -79,10 +79,10 @@ def own_names(header: Sequence[str], scored: bool) -> list[str]:
         simple(first if first in header else n) for first, n in zip(firsts, header, strict=True)
     ]
     marked = [_marked().get(name, (name, None)) for name in names]
-    own = {base for base, predicted in marked if predicted == scored}
+    own = {base for base, predicted in marked if predicted == is_detections}
     hidden = {name for usual in ROLES.values() if own & {*usual} for name in usual}
     return [
-        base if predicted == scored or (predicted is None and base not in hidden) else ""
+        base if predicted == is_detections or (predicted is None and base not in hidden) else ""
         for base, predicted in marked
     ]
 
@@ -100,9 +100,9 @@ class ColumnMap:
     more: Sequence[int] = ()  # further corners, which are added to each row of the box
 
 
-def map_columns(header: Sequence[str], scored: bool) -> ColumnMap | None:
+def map_columns(header: Sequence[str], is_detections: bool) -> ColumnMap | None:
     """Find the columns by their names. None means that they hold no box."""
-    names = own_names(header, scored)
+    names = own_names(header, is_detections)
     at = {}
     for role, usual in ROLES.items():
         if (name := next((name for name in usual if name in names), None)) is not None:
@@ -131,9 +131,13 @@ def map_columns(header: Sequence[str], scored: bool) -> ColumnMap | None:
     return None
 
 
-def names_a_box(cells: Sequence[str], scored: bool) -> bool:
+def names_a_box(cells: Sequence[str], is_detections: bool) -> bool:
     """Say whether the row is a header."""
-    return len(cells) > 1 and count_numbers(cells) < 4 and map_columns(cells, scored) is not None
+    return (
+        len(cells) > 1
+        and count_numbers(cells) < 4
+        and map_columns(cells, is_detections) is not None
+    )
 
 
 def given_columns(context: ReadContext) -> ColumnMap | None:
@@ -142,7 +146,7 @@ def given_columns(context: ReadContext) -> ColumnMap | None:
         return None
     context.used.add(f"{context.side}_columns")
     strange = [name for name in order if simple(name) and simple(name) not in {*KNOWN, *_marked()}]
-    if strange or (columns := map_columns(order, context.scored)) is None:
+    if strange or (columns := map_columns(order, context.is_detections)) is None:
         fault = f"has the unknown name {strange[0]!r}" if strange else "names no whole box"
         raise InputError(
             f"{context.flag('columns')} {fault}",
@@ -156,5 +160,5 @@ def given_columns(context: ReadContext) -> ColumnMap | None:
 
 
 def columns_remedy(context: ReadContext, example: str = "image,xmin,ymin,xmax,ymax,class") -> str:
-    example += ",score" * context.scored
+    example += ",score" * context.is_detections
     return f"Name the columns in their order, as in {context.flag('columns')} {example}."

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from ..boxes import Layout
-from .io.text import truth_value
+from ..dataset.boxes import Layout
+from ..findings import Findings, Place, shown
+from ..io.text import truth_value
 from .options import ReadOptions, Units
-from .problems import Place, Problems, shown
 from .registry import Side
 
 
@@ -13,13 +13,13 @@ from .registry import Side
 class ReadContext:
     side: Side
     options: ReadOptions
-    problems: Problems
+    findings: Findings
     poses: bool | None = None  # whether YOLO's long rows are poses, where a data.yaml says so
     pose_width: int = 0  # the numbers that each keypoint has, likewise
     used: set[str] = field(default_factory=set)  # the options that have had an effect
 
     @property
-    def scored(self) -> bool:
+    def is_detections(self) -> bool:
         return self.side == "det"
 
     @property
@@ -28,19 +28,19 @@ class ReadContext:
 
     @property
     def format(self) -> str | None:
-        return self.options.det_format if self.scored else self.options.gt_format
+        return self.options.det_format if self.is_detections else self.options.gt_format
 
     @property
     def layout(self) -> Layout | None:
-        return self.options.det_box if self.scored else self.options.gt_box
+        return self.options.det_box if self.is_detections else self.options.gt_box
 
     @property
     def units(self) -> Units | None:
-        return self.options.det_units if self.scored else self.options.gt_units
+        return self.options.det_units if self.is_detections else self.options.gt_units
 
     @property
     def column_order(self) -> list[str] | None:
-        given = self.options.det_columns if self.scored else self.options.gt_columns
+        given = self.options.det_columns if self.is_detections else self.options.gt_columns
         if isinstance(given, str):
             return given.split(",") if "," in given else given.split()
         return None if given is None else list(given)
@@ -53,12 +53,12 @@ class ReadContext:
     ) -> bool:
         """Refuse or skip a box, or return True for the caller to `repair` it."""
         if self.options.bad_boxes == "skip":
-            self.problems.skip(kind, f"bad boxes ({kind}){hint}", [place])
+            self.findings.skip(kind, f"bad boxes ({kind}){hint}", [place])
         elif repair and self.options.bad_boxes == "repair":
-            self.problems.note(f"repaired-{kind}", f"Repaired bad boxes ({kind}){hint}", [place])
+            self.findings.warn(f"repaired-{kind}", f"Repaired bad boxes ({kind}){hint}", [place])
             return True
         else:
-            self.problems.refuse(place.error(kind, cause, bad_box_remedy(repair)))
+            self.findings.refuse(place.error(kind, cause, bad_box_remedy(repair)))
         return False
 
     def rotated_box(self, place: Place, repair: str = "") -> bool:
@@ -67,7 +67,7 @@ class ReadContext:
             return self.bad_box(place, "rotated-box", "", repair, " (see --iou-type obb)")
         remedy = "To score it so, give --iou-type obb, or probiou as Ultralytics. --bad-boxes skip"
         remedy += " leaves it out" + f", and --bad-boxes repair will {repair}" * bool(repair) + "."
-        self.problems.refuse(place.error("rotated-box", "the box is rotated", remedy))
+        self.findings.refuse(place.error("rotated-box", "the box is rotated", remedy))
         return False
 
     def missing_score(self, place: Place) -> float:
@@ -78,17 +78,17 @@ class ReadContext:
                 "first. To rank in file order, give --default-score 1."
             )
             cause = "the detection has no score, so it cannot be ranked"
-            self.problems.refuse(place.error("no-score", cause, remedy))
+            self.findings.refuse(place.error("no-score", cause, remedy))
             return 0.0
         message = "Detections without a score got the default; AP then depends on their order"
-        self.problems.note("default-score", message, [place])
+        self.findings.warn("default-score", message, [place])
         return self.options.default_score
 
     def is_set(self, name: str, text: str, place: Place) -> bool:
         """Read a flag such as `difficult`."""
         value = truth_value(text)
         if value is None:
-            self.problems.refuse(place.error("bad-flag", f"{name} is {shown(text)}", "Use 0 or 1."))
+            self.findings.refuse(place.error("bad-flag", f"{name} is {shown(text)}", "Use 0 or 1."))
         return bool(value)
 
 

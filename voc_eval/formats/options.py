@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ..errors import InputError
+from ..findings import InputError
 from ..keywords import Layout
 from ..keywords import PathLike as PathLike
 from ..keywords import Units as Units

@@ -3,76 +3,64 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..boxes import Boxes, Layout
 from ..dataset import ImageLabels
-from ..errors import InputError
+from ..dataset.boxes import Boxes, Layout
+from ..dataset.declared import Declared
+from ..findings import InputError, Place
+from ..io.codes import factorise
 from ..kernels.arrays import Codes, Flags, Floats, Floats2D, Indices
-from .codes import factorise
-from .problems import Place
 
 if TYPE_CHECKING:
-    from ..shapes.written import Written
+    from ..dataset.raw_shapes import RawShapes
 
 COUNTED_KEYPOINTS = 4  # a mark of the readers: a field says how many keypoints are labelled
 
 _PER_BOX = ("image", "label", "values", "score", "difficult", "crowd", "area", "shapes")
 _PER_BOX_LATER = ("written", "marks", "rounding")  # no format of several files has these
-_PER_IMAGE = ("images", "file_names", "former_names", "splits")
+_PER_IMAGE = ("images", "file_names")
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class RawAnnotations:
-    """The later stages own the arrays, and may freeze them without a copy."""
+    """The later steps own the arrays, and may freeze them without a copy."""
 
-    what: str  # the format, in words
+    declared: Declared
     images: Sequence[str]  # distinct; also those without a box
+    file_names: Sequence[str] | None = None  # per image
+    sizes: Floats2D | None = None  # per image: width, height; NaN if unknown
     classes: Sequence[str]  # distinct
+    category_ids: Sequence[int | str] | None = None  # per class
+    labels: ImageLabels | None = None
+
     image: Indices  # per box: an index into images
     label: Indices  # per box: an index into classes
     values: Boxes  # per box: the four numbers as written; NaN where there is only a shape
+    layout: Layout = "xyxy"  # of `values`
+    normalised: bool = False  # likewise
     place: Callable[[int], Place]  # of a box; called only when there is something to report
     score: Floats | None = None
     difficult: Flags | None = None
     crowd: Flags | None = None
     area: Floats | None = None
-    shapes: NDArray[np.object_] | None = None  # per box: a Shape, or None
-    written: "Written | None" = None  # the same as columns, from formats that hold many
     marks: Codes | None = None  # see `dataset.IGNORE`
+    shapes: NDArray[np.object_] | None = None  # per box: a Shape, or None
+    written: "RawShapes | None" = None  # the same as columns, from formats that hold many
     rounding: Floats2D | None = None
-
-    is_results: bool = False  # a detector wrote the file, whichever side it is read as
     has_keypoints: bool = False  # the shapes are keypoints
-    pose_width: int = 0  # the numbers that each has, if the files declare that
     sized_by_shape: bool = False
-    skeleton: Sequence[Sequence[int]] = ()
-    labels: ImageLabels | None = None
 
-    layout: Layout = "xyxy"
-    normalised: bool = False
-    voc: bool = False  # corners count pixels from 1
-
-    images_are_ids: bool = False  # COCO's image_id, where other formats name the picture
-    lists_empty_images: bool = True  # False if an image without objects may leave no trace
-    file_names: Sequence[str] | None = None  # per image
-    former_names: Sequence[str] | None = None  # per image: before an export renamed it, or ""
-    splits: Sequence[str] | None = None  # per image; "" if it is in none
-    sizes: Floats2D | None = None  # per image: width, height; NaN if unknown
+    # Whether these are errors depends on the names that the ground truth has.
     unread: Mapping[str, InputError] = field(default_factory=dict)  # files without boxes, by name
-
-    # "names" may still be numbers that a list explains, and "positions" always are. A "table"
-    # declares its classes, "ids" are COCO's category_id, "files" are named by results files, empty
-    # ones too, and with "none" the boxes have no class.
-    classes_are: Literal["names", "positions", "table", "ids", "files", "none"] = "names"
-    category_ids: Sequence[int | str] | None = None  # per class
-    root_category: str = ""  # the id of Roboflow's parent of all classes, which models leave out
-    usual_classes: Mapping[int, str] | None = None  # where the format itself names its numbers
     # Names that may have swallowed a field: each with the name it would be without, and the error.
     doubtful_classes: Mapping[str, tuple[str, InputError]] = field(default_factory=dict)
+
+    def declaring(self, **facts: Any) -> "RawAnnotations":
+        return replace(self, declared=self.declared._replace(**facts))
 
     def __len__(self) -> int:
         return len(self.values)
@@ -126,7 +114,7 @@ class RawAnnotations:
 def no_boxes(what: str, images: Sequence[str]) -> RawAnnotations:
     none = np.zeros(0, np.int32)
     return RawAnnotations(
-        what=what,
+        declared=Declared(what),
         images=images,
         classes=[],
         image=none,
@@ -143,7 +131,10 @@ def concatenate(parts: Sequence[RawAnnotations]) -> RawAnnotations:
     if other := next((part for part in filled if part.layout != filled[0].layout), None):
         cause = f"its header names another box layout than that of {filled[0].place(0).file}"
         raise Place(other.place(0).file).error("box-layout", cause, "Use one layout throughout.")
-    if other := next((part for part in filled if part.classes_are != filled[0].classes_are), None):
+    if other := next(
+        (part for part in filled if part.declared.classes_are != filled[0].declared.classes_are),
+        None,
+    ):
         cause = f"of this file and {filled[0].place(0).file}, only one has a class column"
         raise Place(other.place(0).file).error("columns", cause, "Give both the same columns.")
     joined: dict[str, Any] = {}

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
 
+from ..io.delimited import COMMENT, first_rows
+from ..io.files import File
+from ..io.text import count_numbers, peek
 from .column_map import names_a_box
 from .context import ReadContext
-from .io.delimited import COMMENT, first_rows
-from .io.files import File
-from .io.text import count_numbers, peek
 from .registry import JSON, SUFFIXES
 
 LONG = 1 << 20  # bytes, where the usual sample does not settle it
@@ -73,7 +73,7 @@ class Sample:
         return next(filter(self._is_header, self.rows), [])
 
     def _is_header(self, cells: Sequence[str]) -> bool:
-        return names_a_box(cells, self.context.scored)
+        return names_a_box(cells, self.context.is_detections)
 
     @cached_property
     def box_rows(self) -> list[list[str]]:

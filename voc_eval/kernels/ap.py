@@ -93,9 +93,9 @@ def score_classes(
     counts: Counts,
     envelope: Floats,
     sampled: Floats2D,
-    figures: Floats3D,
+    totals: Floats3D,
 ) -> None:
-    """Score each class's part of each row of outcomes, into `figures[AP or TP or FP, row, class]`.
+    """Score each class's part of each row of outcomes, into `totals[AP or TP or FP, row, class]`.
 
     Those of the classes that have objects also fill the rows of `sampled`, one after another.
     """
@@ -108,9 +108,9 @@ def score_classes(
                 hits = count(outcomes[row][first:end], own, True, counts)
             else:
                 hits = count_hits(outcomes[row][first:end], counts)
-            figures[1, row, label], figures[2, row, label] = counts.true[hits], counts.false[hits]
+            totals[1, row, label], totals[2, row, label] = counts.true[hits], counts.false[hits]
             if objects[label]:
-                figures[0, row, label] = average_precision(
+                totals[0, row, label] = average_precision(
                     counts, hits, objects[label], rule, envelope, sampled[filled]
                 )
                 filled += 1

@@ -26,7 +26,7 @@ FALLBACK = 2  # likewise, but tried only if none of the above passes
 OUT_OF_RANGE = 3  # tried likewise, and takes one
 GROUP = 4  # tried likewise, and by duplicates; its first detection is a TP, and the rest ignored
 
-NOBODY = -1
+NO_MATCH = -1
 
 
 class Rules(NamedTuple):
@@ -89,11 +89,11 @@ def assign(
         for a in range(len(rules.role)):
             role, taken = rules.role[a], output.taken[a, t]
             best = choose(candidates, found, threshold, role, taken, rules.free_only, UNCREDITED)
-            if best == NOBODY:
+            if best == NO_MATCH:
                 continue
             if len(rules.positive) and taken[candidates.object[best]]:
                 group = choose(candidates, found, threshold, role, taken, True, GROUP)
-                best = best if group == NOBODY else group
+                best = best if group == NO_MATCH else group
             chosen = candidates.object[best]
             if a == 0 and t == 0:
                 output.object[detection] = chosen
@@ -118,8 +118,8 @@ def choose(
     free_only: bool,
     least_role: int,
 ) -> int:
-    """Return the candidate that the detection goes to, or NOBODY."""
-    best, best_merit = NOBODY, (False, 0.0, 0)
+    """Return the candidate that the detection goes to, or NO_MATCH."""
+    best, best_merit = NO_MATCH, (False, 0.0, 0)
     for candidate in range(found):
         index, overlap = candidates.object[candidate], candidates.overlap[candidate]
         if overlap < threshold or role[index] < least_role:
@@ -127,6 +127,6 @@ def choose(
         if free_only and taken[index] and role[index] != GROUP:
             continue
         merit = (role[index] < FALLBACK, overlap, -index)
-        if best == NOBODY or merit > best_merit:
+        if best == NO_MATCH or merit > best_merit:
             best, best_merit = candidate, merit
     return best

@@ -1,6 +1,6 @@
 """The order in which NumPy's scalar argsort leaves equal keys.
 
-Published figures depend on it in their last digits. Today's NumPy picks a sort by CPU, so calling
+Published results depend on it in their last digits. Today's NumPy picks a sort by CPU, so calling
 it would not reproduce them. This is an introsort: very uneven splits go to heapsort, which keeps
 the time at n log n on any input.
 """

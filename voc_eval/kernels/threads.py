@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar, copy_context
 from typing import TypeVar
 
-from ..errors import InputError
+from ..findings import InputError
 
 Task = TypeVar("Task")
 Done = TypeVar("Done")

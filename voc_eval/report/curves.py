@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..curves import Counts, Curve, RankedList
-from ..curves.classification import Classification
 from ..curves.counts import balance
 from ..protocol import rule_in_words
+from ..tasks.classification import Classification
 from .heading import labelled
 from .table import WIDTH, Table, as_csv, as_text, paragraph, percent
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ..errors import Notice
+from ..findings import Notice
 from ..scoring.result import Result
 from .table import WIDTH, markdown_text, paragraph
 

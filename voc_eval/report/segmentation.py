@@ -3,7 +3,7 @@
 import math
 
 from ..output import counted
-from ..segmentation import Segmentation
+from ..tasks.segmentation import Segmentation
 from .heading import labelled, markdown_heading, markdown_warnings
 from .table import WIDTH, Table, as_csv, as_markdown, as_text, paragraph, percent
 

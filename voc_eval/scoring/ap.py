@@ -10,7 +10,7 @@ from ..dataset import frozen
 from ..kernels import ap as kernel
 from ..kernels.arrays import Codes2D, Flags, Floats, Floats2D, Floats3D, Indices
 from ..protocol import Protocol
-from ..rules import ARITHMETICS
+from ..protocol.rules import ARITHMETICS
 
 # Each AP rule: the kernel's name for it, and the number of steps between its recall levels.
 _RULES = {

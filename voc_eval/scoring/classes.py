@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from ..dataset import Detections, GroundTruth, Side, frozen, pair, positions_in
-from ..errors import InputError, Notice
-from ..formats.io.files import File
-from ..formats.layouts.class_lists import read_class_list
-from ..formats.load import UNDETECTED, undetected_classes
+from ..findings import InputError, Notice
+from ..io.files import File
+from ..loading.class_lists import read_class_list
+from ..loading.load import UNDETECTED, undetected_classes
 from ..progress import announce
 from ..protocol import Protocol
-from ..rules import read_names
+from ..protocol.rules import read_names
 
 POOLED = "object"
 

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..boxes import to_corners
 from ..dataset import IGNORE, GroundTruth
+from ..dataset.boxes import to_corners
 from ..protocol import Protocol
 
 VERSION = "1:"

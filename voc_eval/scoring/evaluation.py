@@ -4,10 +4,10 @@ from dataclasses import fields, replace
 from typing import Any
 
 from ..dataset import Detections, GroundTruth
-from ..errors import warn
-from ..formats.load import Found, Truth, load_pair
+from ..findings import warn
 from ..formats.options import ReadOptions
 from ..keywords import Keywords, Unpack, spelled_out
+from ..loading.load import Found, Truth, load_pair
 from ..protocol import RULES, Protocol, default_protocol
 from .result import Result
 from .warnings import warnings_about

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..kernels.arrays import Flags
-from ..kernels.matching import NOBODY, TRUE_POSITIVE
+from ..kernels.matching import NO_MATCH, TRUE_POSITIVE
 from ..kernels.threads import run_all
 from ..protocol import Protocol
 from .ap import mean_ap, mean_of_defined, rule_of, score_classes
@@ -115,7 +115,7 @@ def _count_within_caps(matches: BlockMatches, figures: Figures, block: slice) ->
     caps = figures.protocol.max_dets
     figures.true_within[-1, :, block] = figures.true[0, :, block]
     within = matches.depth < max(caps[:-1], default=0)
-    rows = np.flatnonzero(within & (matches.output.object != NOBODY))
+    rows = np.flatnonzero(within & (matches.output.object != NO_MATCH))
     true = matches.output.outcome[0].take(rows, axis=1) == TRUE_POSITIVE
     start = rows.searchsorted(matches.start).astype(np.int32)
     for cap, limit in enumerate(caps[:-1]):

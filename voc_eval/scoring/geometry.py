@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..boxes import Boxes, to_corners, to_xywh
 from ..dataset import Detections, GroundTruth, Rows
+from ..dataset.boxes import Boxes, to_corners, to_xywh
 from ..kernels.arrays import Floats
 from ..kernels.overlaps import Geometry
 from ..protocol import Protocol
-from ..rules import ARITHMETICS
+from ..protocol.rules import ARITHMETICS
 
 
 def is_single(protocol: Protocol) -> bool:

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from ..dataset import ID_ZERO, IGNORE, Detections, GroundTruth, ReadOnly
 from ..kernels import matching as kernel
 from ..kernels.arrays import Codes, Codes2D, Codes3D, Flags, Floats, Indices
-from ..kernels.matching import NOBODY
+from ..kernels.matching import NO_MATCH
 from ..kernels.overlaps import Candidates, Objects, Ranked, Sweep
 from ..kernels.pairs import Lookup, Pairs
 from ..kernels.sorting import find_within_runs, number_within_groups
 from ..kernels.threads import paced, run_all
 from ..protocol import Protocol
-from ..rules import ARITHMETICS
+from ..protocol.rules import ARITHMETICS
 from .geometry import Measure
 from .pairs import find_pairs, sweep_of
 from .ranking import Ranking, group, part
@@ -142,7 +142,7 @@ class Matcher:
         self._group_image, self._largest_group = image[first], np.diff(self._first).max(initial=0)
         self._group_start = np.searchsorted(first, self._start).astype(np.int32)
         if self.pairs:
-            self._position = np.full(len(self.truth), NOBODY, np.int32)
+            self._position = np.full(len(self.truth), NO_MATCH, np.int32)
             self._position[self._objects] = np.arange(len(image))
         else:
             self._sweep = sweep_of(self._corners, self._first)
@@ -178,7 +178,7 @@ class Matcher:
         output = kernel.MatchOutput(
             outcome=np.empty((*lanes, len(rows)), np.int8),
             taken=np.zeros((*lanes, len(objects)), np.int8),
-            object=np.full(len(rows), NOBODY, np.int32),
+            object=np.full(len(rows), NO_MATCH, np.int32),
             overlap=np.zeros(len(rows)),
         )
         # Unmatched, a detection is a false positive (0) unless it has an excuse.
@@ -222,20 +222,20 @@ class Matcher:
             return outcome
         order = self.ranking.order[span]
         position = np.empty(len(self.detections), np.int32)  # only this block's rows are touched
-        position[order] = NOBODY
+        position[order] = NO_MATCH
         position[rows] = np.arange(len(rows))
         taken = position[order]
-        return np.asarray(outcome.take(taken[taken != NOBODY], axis=2))
+        return np.asarray(outcome.take(taken[taken != NO_MATCH], axis=2))
 
     def table(self) -> Matches:
         """Match every class, and tabulate the first threshold and area range."""
         outcome = np.full(len(self.detections), kernel.CAPPED, np.int8)
-        chosen, overlap = np.full(len(outcome), NOBODY, np.int32), np.zeros(len(outcome))
+        chosen, overlap = np.full(len(outcome), NO_MATCH, np.int32), np.zeros(len(outcome))
 
         def fill(classes: slice) -> None:
             one = self.match_block(classes)
             outcome[one.detections] = one.output.outcome[0, 0]
-            chosen[one.detections] = np.append(one.objects, NOBODY)[one.output.object]
+            chosen[one.detections] = np.append(one.objects, NO_MATCH)[one.output.object]
             overlap[one.detections] = one.output.overlap
 
         self.ranking.for_each_block(fill)

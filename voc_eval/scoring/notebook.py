@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from html import escape
 from typing import Any
 
-from ..errors import Notice
+from ..findings import Notice
 
 _COUNTS = ("objects", "detections", "tp", "fp")
 

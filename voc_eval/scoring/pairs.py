@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..boxes import Boxes, to_corners
 from ..dataset import Detections, GroundTruth, Side
-from ..errors import InputError
+from ..dataset.boxes import Boxes, to_corners
+from ..findings import InputError
 from ..kernels.arrays import Floats, Indices, Longs
 from ..kernels.overlaps import Sweep
 from ..kernels.pairs import Pairs, list_touching
@@ -30,7 +30,7 @@ def sweep_of(corners: Boxes, first: Indices) -> Sweep:
 
 def _as_rotated(side: Side) -> Side:
     """An upright box is a rotated one too."""
-    from ..shapes.rotated import ROUND, RotatedBoxes
+    from ..dataset.rotated import ROUND, RotatedBoxes
 
     if side.shapes is not None:
         return side

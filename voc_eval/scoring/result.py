@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..dataset import Detections, GroundTruth, pair
-from ..errors import InputError, Notice
+from ..findings import InputError, Notice
 from ..output import SCHEMA, data_frame, jsonable
 from ..protocol import Protocol
 from .ap import rule_of

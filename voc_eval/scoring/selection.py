@@ -6,8 +6,8 @@ from operator import itemgetter
 
 import numpy as np
 
-from ..boxes import to_corners
 from ..dataset import Detections, GroundTruth, Rows, positions_in
+from ..dataset.boxes import to_corners
 from ..kernels.arrays import Flags, Indices, Longs
 from ..protocol import FIXED_AP_CAP, Protocol
 from .geometry import Measure

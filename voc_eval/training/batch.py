@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..boxes import Boxes, inside_out
 from ..dataset import GroundTruth
-from ..errors import InputError
-from ..formats.join.index import find_images
-from ..formats.readers.ultralytics_results import is_results
+from ..dataset.boxes import Boxes, is_inverted
+from ..findings import InputError
+from ..formats.ultralytics_results import is_results
+from ..loading.image_index import find_images
 from .entry import NO_LABEL, Entry
 from .notices import SHAPE_KEYS
 from .settings import Settings
@@ -226,5 +226,5 @@ def _check_objects(images: list[Image], entries: list[Entry], settings: Settings
         f"Such a box ends before it begins. Check box_format, which is {settings.box_format!r}."
     )
     rows.require(
-        ~inside_out(*settings.stored(rows.boxes)), "boxes", rows.boxes, remedy, "inside-out"
+        ~is_inverted(*settings.stored(rows.boxes)), "boxes", rows.boxes, remedy, "inside-out"
     )

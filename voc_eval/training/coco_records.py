@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..boxes import to_xywh
 from ..dataset import Detections, GroundTruth
-from ..shapes.masks import Masks
+from ..dataset.boxes import to_xywh
+from ..dataset.masks import Masks
 
 
 def coco_records(side: GroundTruth | Detections, ids: Mapping[str, Any]) -> list[dict[str, Any]]:

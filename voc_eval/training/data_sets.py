@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..boxes import to_xywh
 from ..dataset import IGNORE, Detections, GroundTruth, Shapes, frozen
-from ..errors import Notice
-from ..formats.checks.numbers import MOST_NORMALISED, looks_normalised
+from ..dataset.boxes import MOST_NORMALISED, looks_normalised, to_xywh
+from ..findings import Notice
 from .notices import about_classes, about_detections, about_images, about_targets
 from .settings import Settings
 from .state import FLAG, FLOAT, INTEGER, Image, State, joined, owners
@@ -93,7 +92,7 @@ def data_sets(
 def _shapes(records: list[tuple[bytes, ...]], settings: Settings) -> Shapes | None:
     if (iou_type := settings.protocol.iou_type) == "bbox":
         return None
-    from ..shapes import from_records
+    from ..dataset.shapes import from_records
 
     return from_records(iou_type, list(chain.from_iterable(records)))
 

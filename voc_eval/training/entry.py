@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import as_array
-from ..boxes import to_layout
-from ..errors import InputError
-from ..formats.readers.ultralytics_results import fields_of, is_results
+from ..dataset.boxes import to_layout
+from ..findings import InputError
+from ..formats.ultralytics_results import fields_of, is_results
 from .settings import Settings
 from .state import FLOAT, INTEGER
 

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 
 from ..arrays import as_array
-from ..boxes import from_layout, to_pixels, to_xywh
-from ..errors import InputError
+from ..dataset.boxes import from_layout, to_pixels, to_xywh
+from ..findings import InputError
 from ..protocol import Protocol
 from .batch import unread_flags
 from .metric import MeanAveragePrecision

@@ -6,7 +6,7 @@ from copy import deepcopy
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from ..errors import InputError
+from ..findings import InputError
 from .metric import MeanAveragePrecision
 
 # Lightning ships under two names, and each Trainer takes only its own callbacks.

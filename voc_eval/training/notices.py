@@ -6,9 +6,9 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
-from ..boxes import has_corners, inside_out, to_xywh
 from ..dataset import Detections, GroundTruth
-from ..errors import Notice
+from ..dataset.boxes import has_corners, is_inverted, to_xywh
+from ..findings import Notice
 from .settings import Settings
 from .state import Image, State
 
@@ -75,7 +75,7 @@ def about_detections(
         "Detections that end before they begin are scored as they are. If there are many, check"
         " box_format"
     )
-    inverted = inside_out(detections.boxes, detections.frame)
+    inverted = is_inverted(detections.boxes, detections.frame)
     yield from _on_rows("inside-out", message, detections, inverted)
     mixed = not has_corners(truth.frame) and detections.frame == "xyxy" and not truth.shapes
     if mixed and settings.protocol.pad and len(truth) and len(detections):

@@ -13,7 +13,7 @@ import msgspec
 import numpy as np
 
 from ..dataset import GroundTruth, ImageLabels
-from ..errors import InputError, Notice
+from ..findings import InputError, Notice
 from ..protocol import Protocol
 from .settings import Settings
 from .state import Image, State
@@ -99,7 +99,7 @@ def _save_truth(truth: GroundTruth) -> dict[str, Any]:
         "source": truth.source,
         "year": truth.year,
         "skipped": dict(truth.skipped),
-        "warnings": [asdict(notice) for notice in truth.warnings],
+        "warnings": [notice.to_dict() for notice in truth.warnings],
     }
     if truth.shapes is not None:
         saved["shapes"] = truth.shapes.iou_types[0], truth.shapes.records()
@@ -117,14 +117,14 @@ def _save_truth(truth: GroundTruth) -> dict[str, Any]:
 
 
 def _restore_truth(saved: dict[str, Any]) -> GroundTruth:
-    fields = {**saved, "warnings": tuple(Notice(**notice) for notice in saved["warnings"])}
+    fields = {**saved, "warnings": tuple(Notice.about(**notice) for notice in saved["warnings"])}
     for name in _TRUTH_COLUMNS.keys() & saved.keys():
         fields[name] = np.frombuffer(saved[name], _TRUTH_COLUMNS[name])
     for name, width in (("boxes", 4), ("image_sizes", 2), ("_rounding", 2)):
         if name in fields:
             fields[name] = fields[name].reshape(-1, width)
     if "shapes" in saved:
-        from ..shapes import from_records
+        from ..dataset.shapes import from_records
 
         fields["shapes"] = from_records(*saved["shapes"])
     if "_labels" in saved:

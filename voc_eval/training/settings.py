@@ -9,12 +9,12 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from ..boxes import Boxes, Frame, from_layout
 from ..dataset import GroundTruth
-from ..errors import InputError
-from ..formats.join.index import Index
+from ..dataset.boxes import Boxes, Frame, from_layout
+from ..findings import InputError
+from ..loading.image_index import Index
 from ..protocol import Protocol
-from ..rules import ARITHMETICS
+from ..protocol.rules import ARITHMETICS
 
 BoxFormat = Literal["xyxy", "xywh", "cxcywh", "voc"]
 ClassNames = Sequence[str] | Mapping[int, str]

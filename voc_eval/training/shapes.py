@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..boxes import Boxes, to_corners, to_layout
-from ..shapes.keypoints import SIGMAS, Keypoints
-from ..shapes.masks import Masks
-from ..shapes.rotated import ROUND, RotatedBoxes, corners_of, hull
-from ..shapes.written import RunLengths
+from ..dataset.boxes import Boxes, to_corners, to_layout
+from ..dataset.keypoints import SIGMAS, Keypoints
+from ..dataset.masks import Masks
+from ..dataset.raw_shapes import RunLengths
+from ..dataset.rotated import ROUND, RotatedBoxes, corners_of, hull
 from .entry import Entry
 from .settings import Settings
 

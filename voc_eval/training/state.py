@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import InputError
+from ..findings import InputError
 
 FLOAT, INTEGER, FLAG = np.dtype("<f8"), np.dtype("<i8"), np.dtype("?")
 

@@ -13,7 +13,7 @@ from torchmetrics.utilities.distributed import gather_all_tensors
 
 from ..arrays import as_array, as_xywh
 from ..dataset import Detections, GroundTruth
-from ..errors import InputError, Notice, warn
+from ..findings import InputError, Notice, warn
 from ..output import write_text
 from ..protocol import Protocol
 from ..scoring.evaluation import score

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from ..dataset import Detections, GroundTruth
-from ..errors import Notice
+from ..findings import Notice
 from ..protocol import Protocol
 from ..scoring.coco_arrays import CocoArrays, coco_arrays
 from ..scoring.evaluation import score

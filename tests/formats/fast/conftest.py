@@ -1,7 +1,8 @@
 import pytest
 
-from voc_eval.formats.io import pieces, scanning
-from voc_eval.formats.readers.fast import coco, voc_xml
+from voc_eval.formats import coco_scanner as coco
+from voc_eval.formats import voc_xml_scanner as voc_xml
+from voc_eval.io import pieces, scanning
 from voc_eval.kernels import compiler
 
 

@@ -6,11 +6,11 @@ import pytest
 from tests.effort import some
 from tests.formats.fast.twins import ROUNDS, damaged, is_taken, some_number, words_of
 from voc_eval import InputError
-from voc_eval.formats.io import limits
-from voc_eval.formats.io.files import File
-from voc_eval.formats.io.size_guards import screen_json
-from voc_eval.formats.readers import coco as general
-from voc_eval.formats.readers.fast import coco as fast
+from voc_eval.formats import coco as general
+from voc_eval.formats import coco_scanner as fast
+from voc_eval.io import limits
+from voc_eval.io.files import File
+from voc_eval.io.size_guards import screen_json
 
 WORDS = words_of(general)
 IDS = ["1", "2", "2", "1.0", '"1"', '" 2"', '"\\u0031"']

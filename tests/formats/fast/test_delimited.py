@@ -6,9 +6,9 @@ from unittest import mock
 import pytest
 
 from tests.formats.fast.twins import ROUNDS, damaged, outcome, some_number, without_scanner
-from voc_eval.formats.io import scanning
-from voc_eval.formats.io.files import File
-from voc_eval.formats.readers import csv, kitti, text, visdrone, voc_results, yolo
+from voc_eval.formats import csv, kitti, text, visdrone, voc_results, yolo
+from voc_eval.io import scanning
+from voc_eval.io.files import File
 
 IDS = ["000001", "000002", "1", "2007_000027", "a/b.jpg", "caf\u00e9", "cafe\u0301", "x#1", "1e5"]
 STRAYS = [b"\n\n", b"\n```", b"\n#", b"\n//", b"\r\n", b"nan", b" 1", b"\nid score x y w h\n"]

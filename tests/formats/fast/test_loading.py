@@ -10,9 +10,9 @@ import pytest
 
 from tests.formats.fast.twins import without_scanner
 from voc_eval import InputError, evaluate
-from voc_eval.formats.io import pieces
-from voc_eval.formats.readers import coco, lines, voc_xml
+from voc_eval.formats import coco, lines, voc_xml
 from voc_eval.formats.registry import FORMATS
+from voc_eval.io import pieces
 
 IMAGES = range(1, 251)
 SIDES = ("xmin", "ymin", "xmax", "ymax")

@@ -4,10 +4,10 @@ from unittest import mock
 import pytest
 
 from tests.formats.fast.twins import ROUNDS, damaged, is_taken, some_number, words_of
-from voc_eval.formats.io import limits
-from voc_eval.formats.io.files import File
-from voc_eval.formats.readers import voc_xml as general
-from voc_eval.formats.readers.fast import voc_xml as fast
+from voc_eval.formats import voc_xml as general
+from voc_eval.formats import voc_xml_scanner as fast
+from voc_eval.io import limits
+from voc_eval.io.files import File
 
 WORDS = [*words_of(general), "part", "pose", "source", "Object", "NAME", "x:name"]
 NAMES = ["cat", "dog", " cat ", "potted plant", "caf\u00e9", "cafe\u0301", "\n cat\n"]

@@ -9,10 +9,10 @@ from unittest import mock
 import numpy as np
 
 from tests.effort import rounds
+from voc_eval.findings import Findings
 from voc_eval.formats.context import ReadContext
-from voc_eval.formats.io import scanning
 from voc_eval.formats.options import ReadOptions
-from voc_eval.formats.problems import Problems
+from voc_eval.io import scanning
 from voc_eval.kernels.scan.rows import NOT_PLAIN
 
 ROUNDS = rounds(1000)
@@ -48,10 +48,10 @@ def damaged(rng, data, strays=()):
 
 def outcome(read, files, side, **options):
     """Return all that later stages can see of a reading, or None if the reader declined."""
-    problems = Problems(keep_going=True)
+    findings = Findings(keep_going=True)
     seen = {}
-    with problems.attempt():
-        if (columns := read(files, ReadContext(side, ReadOptions(**options), problems))) is None:
+    with findings.attempt():
+        if (columns := read(files, ReadContext(side, ReadOptions(**options), findings))) is None:
             return None
         absent = {"area": np.nan, "crowd": False, "difficult": False}
         for name in (field.name for field in fields(columns)):
@@ -73,8 +73,8 @@ def outcome(read, files, side, **options):
             elif name in absent and value is None:
                 value = np.full(len(columns), absent[name])
             seen[name] = repr(value.tolist() if isinstance(value, np.ndarray) else value)
-    errors = {kind: list(map(str, found)) for kind, found in problems.errors.items()}
-    return {**seen, "errors": errors, "notices": problems.notices}
+    errors = {kind: list(map(str, found)) for kind, found in findings.errors.items()}
+    return {**seen, "errors": errors, "notices": findings.notices}
 
 
 @contextmanager

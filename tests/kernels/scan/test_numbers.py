@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tests.effort import rounds
-from voc_eval.formats.io.pieces import as_text, room_for
+from voc_eval.io.pieces import as_text, room_for
 from voc_eval.kernels.scan.fields import Fields, scan_lines
 from voc_eval.kernels.scan.rows import NUMBER
 from voc_eval.kernels.scan.text import PADDING

@@ -128,8 +128,8 @@ def read_json_number(text: Bytes, at: int) -> tuple[int, float]:
     end, value = read_number(text, at)
     # "-0" is an integer, and parsers differ on whether it keeps its sign.
     signed_zero = value == 0 and byte(text, at) == MINUS and byte(text, at + 2) != POINT
-    doubtful = signed_zero or has_leading_zero(text, at) or end - at > LONGEST_NUMBER
-    return FAILED if doubtful else end, value
+    unusual = signed_zero or has_leading_zero(text, at) or end - at > LONGEST_NUMBER
+    return FAILED if unusual else end, value
 
 
 @kernel

@@ -4,10 +4,10 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-from ...errors import Notice, warn
+from ...findings import Notice, warn
 from ...output import write_text
 from ...scoring.result import Result, require_results
-from .findings import Findings, gather
+from .analyses import Analyses, gather
 from .gallery import make_gallery
 from .rendering import render
 
@@ -18,7 +18,7 @@ class Report:
 
     html: str
     warnings: tuple[Notice, ...]  # those of the results, then its own
-    _findings: Findings
+    _findings: Analyses
 
     def __repr__(self) -> str:
         return f"<Report: mAP {self._findings.result.map:.4f}, {len(self.html):,} bytes of HTML>"
@@ -60,9 +60,9 @@ def html_report(
         ('<!DOCTYPE html>', 1.0)
     """
     require_results(result, result if b is None else b)
-    findings = gather(result, b, resamples, seed)
-    pictures = make_gallery(result, findings.diagnosis) if gallery else None
+    analyses = gather(result, b, resamples, seed)
+    pictures = make_gallery(result, analyses.diagnosis) if gallery else None
     own = pictures.warnings if pictures else ()
     warn(own)
-    warnings = (*findings.warnings, *own)
-    return Report(render(findings, pictures, warnings), warnings, findings)
+    warnings = (*analyses.warnings, *own)
+    return Report(render(analyses, pictures, warnings), warnings, analyses)

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import ExifTags, Image
 
-from ...boxes import Boxes
-from ...formats.io.files import PICTURE_SUFFIXES, File
-from ...formats.io.pictures import ON_ITS_SIDE
+from ...dataset.boxes import Boxes
+from ...io.files import IMAGE_SUFFIXES, File
+from ...io.images import ON_ITS_SIDE
 from ...kernels.arrays import Floats
 
 WIDTH, HEIGHT = 320, 240
@@ -62,7 +62,7 @@ def crop(file: File, corners: Boxes, annotated: Floats | None, normalised: bool)
 def _formats() -> list[str]:
     """Pillow goes by content, and would hand PostScript in a .jpg file to another program."""
     named = Image.registered_extensions()
-    return sorted({named[suffix] for suffix in PICTURE_SUFFIXES & named.keys()} & Image.OPEN.keys())
+    return sorted({named[suffix] for suffix in IMAGE_SUFFIXES & named.keys()} & Image.OPEN.keys())
 
 
 def _cut(picture: Image.Image, corners: Boxes, annotated: Floats | None, normalised: bool) -> Crop:

@@ -11,14 +11,14 @@ import numpy as np
 from ...analysis.diagnosis import Diagnosis
 from ...analysis.mistakes import KINDS, NO_ERROR, Mistakes
 from ...analysis.suspects import FAULTS
-from ...boxes import Boxes, to_corners
 from ...dataset import Detections, GroundTruth
-from ...errors import InputError, Notice
-from ...formats.io.files import File
-from ...formats.io.opening import list_pictures
-from ...formats.join.index import Index
+from ...dataset.boxes import Boxes, to_corners
+from ...findings import InputError, Notice
+from ...io.files import File
 from ...kernels.arrays import Floats, Floats2D, Longs
-from ...kernels.matching import NOBODY
+from ...kernels.matching import NO_MATCH
+from ...loading.image_index import Index
+from ...loading.opening import list_images
 from ...progress import track
 from ...scoring.result import Result
 from .crops import HEIGHT, WIDTH, Crop, crop
@@ -107,7 +107,7 @@ def _find_pictures(truth: GroundTruth) -> tuple[dict[int, File], list[Notice]]:
     if truth.image_folder is None:
         return {}, []
     try:
-        pictures = list_pictures(truth.image_folder)
+        pictures = list_images(truth.image_folder)
     except InputError as error:
         return {}, [Notice("missing-picture", f"There is no gallery. {error}")]
     ids = truth.image_ids
@@ -151,12 +151,12 @@ def _worst(
         seen[label] += 1
         if rank < OVERALL or seen[label] <= PER_CLASS:
             row, turn = int(ranked[rank]), 0 if rank < OVERALL else seen[label]
-            yield Pick("", rank, turn, int(side.image[row]), label, "", NOBODY, NOBODY), row
+            yield Pick("", rank, turn, int(side.image[row]), label, "", NO_MATCH, NO_MATCH), row
 
 
 def _corners(side: GroundTruth | Detections, rows: list[int]) -> Boxes:
     """Return the boxes' outer edges, counted from 0."""
-    corners = to_corners(side.boxes[[row for row in rows if row != NOBODY]], side.frame)
+    corners = to_corners(side.boxes[[row for row in rows if row != NO_MATCH]], side.frame)
     return corners - np.array([1, 1, 0, 0]) if side.frame == "voc" else corners
 
 
@@ -184,7 +184,7 @@ def _tile(result: Result, mistakes: Mistakes, pick: Pick, cut: Crop) -> Tile:
     def drawn(side: GroundTruth | Detections, rows: list[int]) -> list[Drawing]:
         if side.shapes is None or result.protocol.iou_type == "bbox":
             return [*rectangles(side, rows)]
-        return [_path(side.shapes.lines(row), cut) for row in rows if row != NOBODY]
+        return [_path(side.shapes.lines(row), cut) for row in rows if row != NO_MATCH]
 
     def rectangles(side: GroundTruth | Detections, rows: list[int]) -> list[Rectangle]:
         limits = np.array([WIDTH, HEIGHT] * 2)
@@ -205,7 +205,7 @@ def _tile(result: Result, mistakes: Mistakes, pick: Pick, cut: Crop) -> Tile:
     central = [row for _, row in sorted(in_view)[:_MOST_BYSTANDERS]]
     # A misnamed object need not be the one that the detection's error is about.
     is_known = (
-        NOBODY not in (pick.detection, pick.object)
+        NO_MATCH not in (pick.detection, pick.object)
         and mistakes.object[pick.detection] == pick.object
     )
     return Tile(

@@ -14,7 +14,7 @@ from ...analysis.thresholds import Choice
 from ...kernels.arrays import Longs
 from ..diagnosis import MOST_PAIRS, pair_rows
 from ..table import percent, printable
-from .findings import Findings
+from .analyses import Analyses
 
 Panel = dict[str, Any]
 
@@ -23,12 +23,12 @@ _FEWEST_POINTS, _MOST_POINTS = 12, 300
 _MOST_CORNERS = 30  # for each point of a curve's share
 
 
-def make_panels(findings: Findings) -> list[Panel]:
+def make_panels(analyses: Analyses) -> list[Panel]:
     """Return the panel of all classes together, then one for each class.
 
     Figures are written out here, so that they are rounded as in every other table.
     """
-    result, b, diagnosis = findings.result, findings.b, findings.diagnosis
+    result, b, diagnosis = analyses.result, analyses.b, analyses.diagnosis
     most = min(max(_POINTS_IN_ALL // max(len(result.ap), 1), _FEWEST_POINTS), _MOST_POINTS)
     curves, curves_b = class_curves(result), class_curves(b) if b else {}
     pairs, several = _pairs(diagnosis.confusion), len(result.protocol.iou) > 1
@@ -40,7 +40,7 @@ def make_panels(findings: Findings) -> list[Panel]:
         return {"ap": f"{title} {percent(ap)}{beside}", "errors": rows, **_reason(errors)}
 
     overall = figures("mAP", result.map, diagnosis.map, diagnosis.errors) | {
-        "curve": _points(pooled_curve(result), _MOST_POINTS, findings.thresholds.shared),
+        "curve": _points(pooled_curve(result), _MOST_POINTS, analyses.thresholds.shared),
         "curveB": _points(pooled_curve(b), _MOST_POINTS) if b else None,
         "notes": _sizes("mAP", {size: part.map for size, part in diagnosis.sizes.items()}),
         "pairs": pairs[None],
@@ -50,7 +50,7 @@ def make_panels(findings: Findings) -> list[Panel]:
         row = diagnosis.classes[name]
         sizes = _sizes("AP", {size: part.ap[name] for size, part in diagnosis.sizes.items()})
         return figures("AP", result.ap[name], row.ap, row.errors) | {
-            "curve": _points(curves[name], most, findings.thresholds.classes[name]),
+            "curve": _points(curves[name], most, analyses.thresholds.classes[name]),
             "curveB": _points(curves_b[name], most) if name in curves_b else None,
             "notes": sizes + ([_partner(name, row.confused)] if row.confused else []),
             **({"pairs": pairs[name]} if name in pairs else {}),

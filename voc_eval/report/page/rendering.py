@@ -12,12 +12,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from ... import __version__
-from ...errors import Notice
+from ...findings import Notice
 from ...output import jsonable
 from ...protocol import PRESETS, rule_in_words
 from .. import comparison, diagnosis, evaluation, explanation
 from ..table import percent, printable
-from .findings import Findings
+from .analyses import Analyses
 from .gallery import Gallery
 from .matrix import heat_map
 from .panels import make_panels
@@ -26,18 +26,18 @@ _STYLES = ("page.css", "figures.css")
 _SCRIPTS = ("charts.js", "sorting.js", "cutoff.js", "classes.js")
 
 
-def render(findings: Findings, gallery: Gallery | None, warnings: Sequence[Notice]) -> str:
+def render(analyses: Analyses, gallery: Gallery | None, warnings: Sequence[Notice]) -> str:
     """Return the page. It is ASCII, so no program on its way can mistake its encoding."""
     script = _static(_SCRIPTS)
     page = _environment().get_template("page.html")
     html = page.render(
-        **vars(findings),
-        heading=findings.heading,
-        conclusions=findings.conclusions,
+        **vars(analyses),
+        heading=analyses.heading,
+        conclusions=analyses.conclusions,
         gallery=gallery,
         warnings=[str(notice) for notice in warnings],
-        panels=jsonable(make_panels(findings)),
-        heat=heat_map(findings.diagnosis.confusion),
+        panels=jsonable(make_panels(analyses)),
+        heat=heat_map(analyses.diagnosis.confusion),
         style=_static(_STYLES),
         script=script,
         script_hash=Markup(base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()),

@@ -15,11 +15,11 @@ from matplotlib.text import Text
 from ...analysis.detection_curves import class_curves, pooled_curve
 from ...analysis.leaderboard import Leaderboard
 from ...curves import Curve, RankedList
-from ...curves.classification import Classification
-from ...errors import Notice
+from ...findings import Notice
 from ...output import atomic_file
 from ...protocol import Protocol, rule_in_words
 from ...scoring.result import Result
+from ...tasks.classification import Classification
 from .classes import bars_size, grid_size, plot_ap, plot_classes
 from .lettering import literal, shortened, without_font
 from .lines import MOST_NAMED, legend_columns, plot_f1, plot_froc, plot_pr, plot_roc, size_for

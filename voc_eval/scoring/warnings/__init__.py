@@ -1,6 +1,6 @@
 """What a reader must know about a figure. Statistics word these, and never change the figure."""
 
-from ...errors import Notice
+from ...findings import Notice
 from ..result import Result
 from .causes import likely_causes
 from .coverage import coverage_warnings

@@ -10,12 +10,12 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from ...boxes import Boxes, Layout, from_layout, has_corners, to_corners
 from ...dataset import Detections, GroundTruth
-from ...errors import Notice
-from ...formats.image_names import last_part
-from ...formats.join.nearest import Objects, class_pairs, confident_rows
+from ...dataset.boxes import Boxes, Layout, from_layout, has_corners, to_corners
+from ...findings import Notice
+from ...io.image_names import last_part
 from ...kernels.arrays import Floats, Indices
+from ...loading.nearest import Objects, class_pairs, confident_rows
 from ..result import Result
 
 _NEAR_ZERO = 0.05

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...errors import Notice
+from ...findings import Notice
 from ..result import Result
 
 _HIGH_THRESHOLD = 0.2  # Ultralytics predicts at 0.25, and scores at 0.001

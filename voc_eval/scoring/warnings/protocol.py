@@ -6,11 +6,11 @@ from itertools import compress
 
 import numpy as np
 
-from ...boxes import MIXED_FRAMES, has_corners, inside_out
 from ...dataset import ID_ZERO, IGNORE, Detections, GroundTruth
-from ...errors import Notice
+from ...dataset.boxes import MIXED_FRAMES, has_corners, is_inverted
+from ...findings import Notice
 from ...protocol import rule_in_words
-from ...rules import ARITHMETICS
+from ...protocol.rules import ARITHMETICS
 from ..geometry import Measure
 from ..result import Result
 from ..selection import scored_objects
@@ -151,7 +151,7 @@ def _doubtful_boxes(result: Result) -> Iterator[Notice]:
         f"{what} {row} in image {side.image_ids[side.image[row]]}"
         for what, side in (("object", truth), ("detection", detections))
         if not side.source and "inside-out" not in said
-        for row in np.flatnonzero(inside_out(side.boxes, side.frame))
+        for row in np.flatnonzero(is_inverted(side.boxes, side.frame))
     ]
     if places:
         yield Notice.about("inside-out", "Inside-out boxes are scored as they are", places)

@@ -1,0 +1,369 @@
+"""Ground truth and detections: read-only columns, with tables of images and classes."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import repeat
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple, TypeVar, get_args
+from weakref import WeakValueDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..findings import InputError, Notice
+from ..protocol import Protocol
+from .boxes import Boxes, Frame, to_pixels
+
+Table = TypeVar("Table", bound="_BoxTable")
+Rows = NDArray[np.integer[Any]]
+
+# The marks of an object.
+IGNORE = 1  # LVIS's `ignore`, or no labelled keypoint
+ID_ZERO = 2
+
+# By id. A stranger's array may be read-only, and still change through another view of its memory.
+_FROZEN: WeakValueDictionary[int, NDArray[Any]] = WeakValueDictionary()
+
+
+def frozen(array: NDArray[Any]) -> NDArray[Any]:
+    """Mark an array that nobody will write to again, so that a data set need not copy it."""
+    array.flags.writeable = False
+    _FROZEN[id(array)] = array
+    return array
+
+
+class ReadOnly:
+    """A dataclass whose arrays cannot be written to, as kernels trust them. So is its copy."""
+
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            for part in value if hasattr(value, "_fields") else [value]:
+                if isinstance(part, np.ndarray):
+                    frozen(part)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()
+
+
+class Shapes(ReadOnly, ABC):
+    """A shape beside each box, in pixels. `voc_eval.shapes` has a file for each kind."""
+
+    iou_types: ClassVar[tuple[str, ...]]
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def take(self, rows: Rows) -> "Shapes": ...
+
+    @property
+    @abstractmethod
+    def area(self) -> NDArray[np.float64] | None:
+        """None if the shapes enclose nothing."""
+
+    def require_alike(
+        self, image: NDArray[np.int32], truth: "GroundTruth", protocol: Protocol
+    ) -> None:
+        """Refuse detections, which lie in these images, if they cannot be held to the objects."""
+
+    @abstractmethod
+    def bounds(self, rows: Rows, protocol: Protocol) -> Boxes:
+        """Return corners such that shapes whose bounds do not meet have no overlap."""
+
+    @abstractmethod
+    def overlaps(
+        self, rows: Rows, truth: "GroundTruth", objects: Rows, protocol: Protocol
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Return the overlap of each pair of a row and an object, and that with it as a crowd."""
+
+    @abstractmethod
+    def lines(self, row: int) -> list[NDArray[np.float64]]:
+        """Return what draws one shape: lists of points to join."""
+
+    def as_coco(self) -> tuple[str, Iterable[Any]] | None:
+        """Return the key that a COCO record has for such a shape, and each one's value."""
+        return None
+
+    @abstractmethod
+    def records(self) -> list[bytes]:
+        """Return each shape as it is stored. Saved metrics hold these, so the form must stay."""
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class _BoxTable(ReadOnly):
+    _COLUMNS: ClassVar[tuple[str, ...]] = ("image", "label", "boxes", "area", "_rounding")
+
+    image_ids: Sequence[str]  # every image that is scored, those without a box too
+    class_names: Sequence[str]
+    image: NDArray[np.int32]  # per box: an index into image_ids
+    label: NDArray[np.int32]  # per box: an index into class_names
+    boxes: Boxes
+    frame: Frame = "xyxy"
+    image_sizes: NDArray[np.float64] | None = None  # per image: width, height; NaN if unknown
+    source: str = ""  # what was read, in words
+    warnings: tuple[Notice, ...] = ()
+    skipped: Mapping[str, int] = field(default_factory=dict)  # boxes left out, by reason
+    area: NDArray[np.float64] | None = None  # what sorts a box by size; NaN stands for its own
+    shapes: Shapes | None = None  # as the loading functions give them for an `iou_type`
+    _rounding: NDArray[np.float64] | None = None  # see `boxes.rounding_of`
+
+    def __post_init__(self) -> None:
+        # Kernels do not check bounds, so no data set exists without these checks.
+        if self.frame not in get_args(Frame):
+            raise InputError(f"frame is {self.frame!r}", remedy=f"Use one of {get_args(Frame)}.")
+        self._keep_column("boxes", np.float64, (-1, 4), finite=True)
+        for codes, table in (("image", "image_ids"), ("label", "class_names")):
+            self._keep_table(table)
+            self._keep_codes(codes, table)
+        if self.image_sizes is not None:
+            self._keep_column("image_sizes", np.float64, (len(self.image_ids), 2))
+        if self.area is not None:
+            self._keep_column("area", np.float64, (len(self),))
+        if self.shapes is not None and not (
+            isinstance(self.shapes, Shapes) and len(self.shapes) == len(self)
+        ):
+            remedy = "Keep those that the loading functions gave, or use shapes.take(rows)."
+            raise InputError("shapes does not hold a shape for each box", remedy=remedy)
+        if self._rounding is not None and len(self._rounding) != len(self):
+            object.__setattr__(self, "_rounding", None)
+
+    def _checked(self: Table) -> Table:
+        """Return this, or a checked copy if a caller has made a column writable."""
+        if any(isinstance(c, np.ndarray) and c.flags.writeable for c in vars(self).values()):
+            return replace(self)
+        self._keep_codes("image", "image_ids")  # it may have been locked again since
+        self._keep_codes("label", "class_names")
+        return self
+
+    def _take(self: Table, rows: Rows, **changes: Any) -> Table:
+        columns = {name: getattr(self, name) for name in self._COLUMNS}
+        taken: dict[str, Any] = {
+            name: frozen(c[rows]) for name, c in columns.items() if c is not None
+        }
+        shapes = None if self.shapes is None else self.shapes.take(rows)
+        return replace(self, **taken | changes, shapes=shapes)
+
+    def __len__(self) -> int:
+        return len(self.boxes)
+
+    def __repr__(self) -> str:
+        counts = f"{len(self.image_ids)} images, {len(self.class_names)} classes"
+        return f"<{type(self).__name__}: {len(self)} boxes, {counts}>"
+
+    def _keep_table(self, name: str) -> None:
+        entries = tuple(map(str, getattr(self, name)))
+        if len(set(entries)) < len(entries):
+            repeated = Counter(entries).most_common(1)[0][0]
+            raise InputError(f"{name} holds {repeated!r} twice", remedy="List each one once.")
+        object.__setattr__(self, name, entries)
+
+    def _keep_codes(self, name: str, table: str) -> None:
+        codes, size = np.asarray(getattr(self, name)), len(getattr(self, table))
+        if codes.size and (codes.dtype.kind not in "iu" or codes.min() < 0 or codes.max() >= size):
+            raise InputError(
+                f"{name} holds a value that is no index into the {size} {table}",
+                remedy="Give integers that count from 0.",
+            )
+        self._keep_column(name, np.int32, (len(self),))
+
+    def _keep_column(
+        self, name: str, dtype: type, shape: tuple[int, ...], finite: bool = False
+    ) -> None:
+        given = getattr(self, name)
+        ours = _FROZEN.get(id(given)) is given is not None and not given.flags.writeable
+        try:
+            column: NDArray[Any] = (np.asarray if ours else np.array)(given, dtype, order="C")
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{name} is not an array of numbers: {error}") from error
+        if shape[0] == -1:
+            shape = (column.size // shape[1], *shape[1:])
+        if column.shape != shape and (column.size or shape[0]):
+            raise InputError(f"{name} has shape {column.shape}", remedy=f"It must be {shape}.")
+        if finite and not np.isfinite(column).all():
+            row = np.argwhere(~np.isfinite(column))[0][0]
+            raise InputError(
+                f"{name}[{row}] is {column[row]}",
+                remedy="Remove the rows that hold NaN or infinity.",
+                kind="not-finite",
+            )
+        object.__setattr__(self, name, frozen(column if column.size else column.reshape(shape)))
+
+
+class Origin(NamedTuple):
+    """What the files said beyond the scored images. It is needed to join detections to them."""
+
+    left_out: Sequence[str] = ()  # ids and file names of the annotated images that are not scored
+    former_names: Mapping[str, str] = {}  # by image id: before an export renamed it
+    root_category: str = ""
+    path: str = ""  # with links resolved; empty for data from memory
+
+
+class ImageLabels(NamedTuple):
+    """What a federated data set knows of a class in an image. Of any other pair it knows nothing.
+
+    A class is also known to be present wherever it has an object.
+    """
+
+    benchmark: str  # the preset that is meant for the files
+    checked: Sequence[tuple[str, str]] = ()  # an image, and a class that was looked for in it
+    incomplete: Sequence[tuple[str, str]] = ()  # the class is there, and not all of it has boxes
+    frequency: Mapping[str, str] = {}  # by class: r, c or f for rare, common or frequent
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class GroundTruth(_BoxTable):
+    """Annotated objects, one row each, in the order of their files.
+
+    Args:
+        image_ids: Every image that is scored, those without a box too.
+        class_names: Every class.
+        image: For each box, an index into `image_ids`.
+        label: For each box, an index into `class_names`.
+        boxes: Shape (N, 4).
+        frame: "xyxy" for corners, "voc" for VOC's, "xywh", or "unit" for that in fractions.
+        image_sizes: The width and height of each image, if they are known.
+        difficult: A flag for each box.
+        crowd: Likewise.
+        area: For each box, what sorts it by size. By default its own area.
+
+    Example:
+        >>> GroundTruth(image_ids=["a", "b"], class_names=["cat"], image=[0], label=[0],
+        ...             boxes=[[10, 10, 50, 50]], difficult=[False])
+        <GroundTruth: 1 boxes, 2 images, 1 classes>
+    """
+
+    difficult: NDArray[np.bool_] = field(default_factory=lambda: np.zeros(0, bool))
+    crowd: NDArray[np.bool_] = field(default_factory=lambda: np.zeros(0, bool))
+    file_names: Sequence[str] | None = None  # per image: its picture's file, "" if unknown
+    category_ids: Sequence[int | str] | None = None  # per class: the id that a COCO file gave it
+    image_folder: Path | None = None  # where the pictures are
+    year: int | None = None  # of the VOC folder; it picks the default protocol
+    _origin: Origin = Origin()  # noqa: RUF009 (it is immutable)
+    _marks: NDArray[np.int8] | None = None
+    _labels: ImageLabels | None = None
+
+    _COLUMNS = (*_BoxTable._COLUMNS, "difficult", "crowd", "_marks")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for flag in ("difficult", "crowd"):
+            if not np.size(getattr(self, flag)):
+                object.__setattr__(self, flag, np.zeros(len(self), bool))
+            flags = np.asarray(getattr(self, flag))
+            if flags.dtype.kind not in "biuf" or not np.isfinite(flags).all():
+                raise InputError(f"{flag} holds text, None or NaN", remedy="Give True and False.")
+            self._keep_column(flag, np.bool_, (len(self),))
+
+        if self._marks is not None and len(self._marks) != len(self):  # a caller took some rows
+            message = "The ground truth was cut after loading, and lost its `ignore` and id 0 marks"
+            object.__setattr__(self, "warnings", (*self.warnings, Notice("lost-marks", message)))
+            object.__setattr__(self, "_marks", None)
+        ReadOnly.__post_init__(self)
+
+    def _marked(self, mark: int) -> NDArray[np.bool_]:
+        return np.zeros(len(self), bool) if self._marks is None else self._marks & mark != 0
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Detections(_BoxTable):
+    """Scored boxes, one row each, in the order of their files: that order can break ties.
+
+    Args:
+        image_ids: Every image that is scored, those without a box too.
+        class_names: Every class.
+        image: For each box, an index into `image_ids`.
+        label: For each box, an index into `class_names`.
+        boxes: Shape (N, 4).
+        frame: "xyxy" for corners, "voc" for VOC's, "xywh", or "unit" for that in fractions.
+        image_sizes: The width and height of each image, if they are known.
+        score: For each box; the higher, the surer.
+
+    Example:
+        >>> Detections(image_ids=["a"], class_names=["cat"], image=[0], label=[0],
+        ...            boxes=[[12, 9, 51, 48]], score=[0.9])
+        <Detections: 1 boxes, 1 images, 1 classes>
+    """
+
+    score: NDArray[np.float64]
+
+    _COLUMNS = (*_BoxTable._COLUMNS, "score")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._keep_column("score", np.float64, (len(self),), finite=True)
+        ReadOnly.__post_init__(self)
+
+
+Side = TypeVar("Side", GroundTruth, Detections)
+
+
+def pair(truth: GroundTruth, detections: Detections) -> tuple[GroundTruth, Detections]:
+    """Return both over the same image and class tables, in pixels wherever sizes allow.
+
+    Classes that only the detections have come last. Pairing a pair changes nothing.
+    """
+    truth, detections = truth._checked(), detections._checked()
+    if detections.image_ids != truth.image_ids:
+        detections = _on_images(detections, truth.image_ids)
+    if detections.class_names != truth.class_names:
+        names = tuple(dict.fromkeys([*truth.class_names, *detections.class_names]))
+        if names != truth.class_names:
+            truth = replace(truth, class_names=names, category_ids=None)
+        if names != detections.class_names:
+            label = positions_in(names, detections.class_names)[detections.label]
+            detections = replace(detections, class_names=names, label=frozen(label))
+    if "unit" in (truth.frame, detections.frame):
+        return _in_pixels(truth, detections)
+    return truth, detections
+
+
+def positions_in(table: Sequence[str], names: Sequence[str]) -> NDArray[np.int32]:
+    """Return the position of each name, or -1."""
+    index = {name: position for position, name in enumerate(table)}
+    return np.fromiter(map(index.get, names, repeat(-1)), np.int32, len(names))
+
+
+def _on_images(detections: Detections, image_ids: Sequence[str]) -> Detections:
+    positions = positions_in(image_ids, detections.image_ids)
+    image = positions[detections.image]
+    if (image < 0).any():
+        name = detections.image_ids[detections.image[image.argmin()]]
+        raise InputError(
+            f"a detection is on image {name!r}, which the ground truth does not list",
+            remedy="Use the same image ids on both sides.",
+            kind="unknown-image",
+        )
+    sizes = None
+    if detections.image_sizes is not None:
+        sizes = np.full((len(image_ids), 2), np.nan)
+        sizes[positions[positions >= 0]] = detections.image_sizes[positions >= 0]
+    return replace(detections, image_ids=image_ids, image=frozen(image), image_sizes=sizes)
+
+
+def _in_pixels(truth: GroundTruth, detections: Detections) -> tuple[GroundTruth, Detections]:
+    sizes = np.full((len(truth.image_ids), 2), np.nan)
+    for side in (detections, truth):
+        if side.image_sizes is not None:
+            sizes = np.where(side.image_sizes > 0, side.image_sizes, sizes)
+    unsized = np.isnan(sizes).any(axis=1)
+    images = np.concatenate([side.image for side in (truth, detections) if side.frame == "unit"])
+    if unsized[images].any():
+        if all(side.frame == "unit" or not len(side) for side in (truth, detections)):
+            # Overlap does not depend on the image's size.
+            return replace(truth, frame="unit"), replace(detections, frame="unit")
+        name = truth.image_ids[images[unsized[images].argmax()]]
+        raise InputError(
+            f"one side has normalised boxes and the other pixels, and image {name!r} has no size",
+            remedy="Give the pictures with --images DIR, or one size with --image-size WxH.",
+            kind="unknown-size",
+        )
+    if truth.frame == "unit":
+        boxes = frozen(to_pixels(truth.boxes, sizes.take(truth.image, axis=0)))
+        truth = replace(truth, boxes=boxes, frame="xywh", image_sizes=sizes)
+    if detections.frame == "unit":
+        boxes = frozen(to_pixels(detections.boxes, sizes.take(detections.image, axis=0)))
+        detections = replace(detections, boxes=boxes, frame="xywh", image_sizes=sizes)
+    return truth, detections

@@ -1,0 +1,280 @@
+"""Findings: the errors that refuse an input, and the warnings about one.
+
+A finding is data: a kind, a place, a cause and a remedy. `kinds.py` declares every kind. Options
+are named in a `Phrase`, and become words only when the finding is shown.
+"""
+
+import errno
+import re
+import traceback
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import NamedTuple
+
+from .progress import spell_option
+
+MOST_EXAMPLES = 5
+MOST_ERRORS = 20  # kept of each kind; all are counted
+
+
+class Option(NamedTuple):
+    """An option by its keyword. In a `Phrase`, the format specification is its value."""
+
+    name: str
+
+    def __format__(self, value: str) -> str:
+        return spell_option(self.name, value)
+
+
+@dataclass(init=False, unsafe_hash=True)
+class Phrase:
+    """Text that names options: as flags on the command line, and as keywords in Python.
+
+    A named field is an option, with any value after the colon. Other text, and above all the
+    user's own, goes into the unnamed fields.
+
+    >>> print(Phrase("Correct {}, or give {bad_boxes:skip}.", "a.txt"))
+    Correct a.txt, or give bad_boxes='skip'.
+    """
+
+    template: str
+    values: tuple[object, ...]
+
+    def __init__(self, template: str, *values: object) -> None:
+        self.template, self.values = template, values
+
+    def __str__(self) -> str:
+        options = {name: Option(name) for name in re.findall(r"\{([a-z_]+)", self.template)}
+        return self.template.format(*self.values, **options)
+
+
+Words = str | Phrase
+
+
+def joined(parts: Iterable[Words], separator: str = " ") -> Words:
+    """Join the parts that are not empty, and leave their options unworded."""
+    given = [part for part in parts if part]
+    if len(given) < 2:
+        return given[0] if given else ""
+    return Phrase(separator.join(["{}"] * len(given)), *given)
+
+
+def _sentences(statement: str, remedy: Words) -> str:
+    if not remedy:
+        return statement
+    return f"{statement}{'' if statement.endswith(('.', '?')) else '.'} {remedy}"
+
+
+class InputError(ValueError):
+    """Input that cannot be scored: where it is, what is wrong, and what to do about it.
+
+    `kind` is a short, stable name for the sort of problem, such as "unknown-image".
+    """
+
+    def __init__(
+        self,
+        cause: Words,
+        *,
+        remedy: Words = "",
+        file: object = None,
+        line: int | None = None,
+        kind: str = "bad-input",
+    ) -> None:
+        super().__init__(cause)
+        self.advice = remedy  # with its options not yet worded
+        self.file = None if file is None else str(file)
+        self.line = line
+        self.kind = kind
+        self.count = 1  # of the faults like this one
+
+    @property
+    def cause(self) -> str:
+        return str(self.args[0])
+
+    @property
+    def remedy(self) -> str:
+        return str(self.advice)
+
+    @property
+    def statement(self) -> str:
+        """The place and the cause, as a sentence."""
+        where = str(Place(self.file or "", self.line))
+        more = f" (and {self.count - 1:,} more like it)" if self.count > 1 else ""
+        return ": ".join(filter(None, [where, f"{self.cause}{more}"])).rstrip(".") + "."
+
+    def __str__(self) -> str:
+        return _sentences(self.statement, self.advice)
+
+
+class InputWarning(UserWarning):
+    """The category under which a `Notice` reaches Python's `warnings` module."""
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A warning: one kind of usable but suspect input, with its count and a few examples."""
+
+    kind: str
+    message: str
+    count: int = 1
+    examples: tuple[str, ...] = ()
+    advice: Words = ""  # the remedy, with its options not yet worded
+
+    @classmethod
+    def about(
+        cls,
+        kind: str,
+        message: str,
+        examples: Iterable[str],
+        count: int | None = None,
+        advice: Words = "",
+    ) -> "Notice":
+        """Keep the first few examples. Without `count`, all of them are counted."""
+        if count is None:
+            examples = list(examples)
+            count = len(examples)
+        return cls(kind, message, count, tuple(islice(examples, MOST_EXAMPLES)), advice)
+
+    def __str__(self) -> str:
+        listed = "; ".join(self.examples)
+        if listed and self.count > len(self.examples):
+            listed = f"{self.count:,} in all, such as {listed}"
+        return _sentences(f"{self.message} ({listed})" if listed else self.message, self.advice)
+
+    def to_dict(self) -> dict[str, object]:
+        message, examples = _sentences(self.message, self.advice), list(self.examples)
+        return {"kind": self.kind, "message": message, "count": self.count, "examples": examples}
+
+
+def warn(notices: Iterable[Notice]) -> None:
+    """Raise the notices as Python warnings. Call it from the public function that a user calls."""
+    for notice in notices:
+        warnings.warn(str(notice), InputWarning, stacklevel=3)
+
+
+class Place(NamedTuple):
+    """Where something is. `part` names a record in a format where lines mean little."""
+
+    file: str
+    line: int | None = None
+    part: str = ""
+
+    def __str__(self) -> str:
+        line = f"line {self.line}" if self.line else ""
+        return ", ".join(filter(None, [self.file, line, self.part]))
+
+    def error(self, kind: str, cause: Words, remedy: Words = "") -> InputError:
+        cause = joined([self.part, cause], ": ")
+        return InputError(cause, remedy=remedy, file=self.file or None, line=self.line, kind=kind)
+
+
+class Findings:
+    """Collects the findings about one input, and counts the boxes that were skipped.
+
+    Loading stops at the first error. `voc-eval check` runs the same code with `keep_going`, so
+    every caller of `refuse` must be able to continue without the thing that it refused.
+    """
+
+    def __init__(self, keep_going: bool = False) -> None:
+        self.keep_going = keep_going
+        self.finished = False  # whether the ground truth was read to its end
+        self.errors: dict[str, list[InputError]] = {}
+        self.error_counts: Counter[str] = Counter()
+        self.skipped: Counter[str] = Counter()
+        self._notices: dict[str, Notice] = {}
+        self._advice: dict[str, dict[Words, None]] = {}
+
+    @property
+    def notices(self) -> tuple[Notice, ...]:
+        notices = self._notices.items()
+        return tuple(replace(n, advice=joined(self._advice[kind])) for kind, n in notices)
+
+    def refuse(self, error: InputError) -> None:
+        self.refuse_all([error], 1)
+
+    def refuse_all(self, errors: Iterable[InputError], count: int) -> None:
+        """Refuse `count` things of one kind. Only the first few errors are ever made."""
+        kind = None
+        for error in islice(errors, MOST_ERRORS):
+            if not self.keep_going:
+                error.count = max(error.count, count)
+                raise error from None
+            kind = error.kind
+            if len(kept := self.errors.setdefault(kind, [])) < MOST_ERRORS:
+                kept.append(error)
+        if kind:
+            self.error_counts[kind] += count
+
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        """Treat an `InputError` from the block as a refusal of that block alone."""
+        try:
+            yield
+        except InputError as error:
+            self.refuse(error)
+
+    def warn(
+        self,
+        kind: str,
+        message: str,
+        examples: Iterable[object] = (),
+        count: int = 1,
+        advice: Words = "",
+    ) -> None:
+        """Add to the one warning of this kind."""
+        old = self._notices.get(kind) or Notice(kind, message, 0)
+        new = map(str, islice(examples, MOST_EXAMPLES - len(old.examples)))
+        self._notices[kind] = Notice(kind, old.message, old.count + count, (*old.examples, *new))
+        self._advice.setdefault(kind, {})[advice] = None
+
+    def add(self, notices: Iterable[Notice]) -> None:
+        for notice in notices:
+            self.warn(notice.kind, notice.message, notice.examples, notice.count, notice.advice)
+
+    def absorb(self, other: "Findings") -> None:
+        """Take what a trial with `keep_going` found, now that its result is used."""
+        for kind, errors in other.errors.items():
+            for error in errors:
+                self.refuse(error)
+            self.error_counts[kind] += other.error_counts[kind] - len(errors)
+        self.add(other.notices)
+        self.skipped += other.skipped
+
+    def unread(self, file: str) -> None:
+        self.warn("unread-file", "Skipped files in an unknown format", [file])
+
+    def passed_over(self, what: str, advice: Words = "") -> None:
+        """Name a field that the files' own benchmark would act on."""
+        message = "The files hold more than is scored, so their own benchmark's result may differ"
+        self.warn("passed-over", message, [what], advice=advice)
+
+    def skip(
+        self, kind: str, what: str, examples: Iterable[object], count: int = 1, advice: Words = ""
+    ) -> None:
+        """Count boxes that an option told us to leave out."""
+        self.skipped[kind] += count
+        self.warn(f"skipped-{kind}", f"Skipped {what}", examples, count, advice)
+
+
+@contextmanager
+def within_memory(source: object) -> Iterator[None]:
+    """Turn running out of memory or stack into a refusal."""
+    try:
+        yield
+    except (MemoryError, RecursionError, OSError) as error:
+        if isinstance(error, OSError) and error.errno != errno.ENOMEM:  # as mmap says it
+            raise
+        traceback.clear_frames(error.__traceback__)  # or there is no memory for the message
+        name = getattr(source, "name", source if isinstance(source, str) else "")
+        cause = "the input is too large, or nested too deeply, for the available memory"
+        raise Place(str(name)).error("limit", cause, "Is it the right file?") from None
+
+
+def shown(text: object) -> str:
+    """Quote a user's text for a message: short, and with control characters escaped."""
+    quoted = repr(text)
+    return quoted if len(quoted) <= 100 else f"{quoted[:96]}...{quoted[-1]}"

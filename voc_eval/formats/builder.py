@@ -1,0 +1,145 @@
+"""Collecting objects one by one, for the formats that hold a tree of elements."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..dataset.boxes import Layout
+from ..dataset.declared import Declared
+from ..findings import Place
+from ..io.codes import factorise
+from ..io.files import File
+from ..io.text import clean, number
+from ..progress import track
+from .context import ReadContext
+from .raw import RawAnnotations, shape_column
+from .shapes import Outline, Pieces, is_rotated
+
+Geometry = Sequence[float] | Outline  # a box in the format's layout, or a shape
+_SCORES = ("score", "confidence", "conf", "probability", "prob")
+_NO_BOX = (math.nan,) * 4
+
+
+class _Image(NamedTuple):
+    file_name: str = ""
+    width: float | None = None
+    height: float | None = None
+
+
+class _Object(NamedTuple):
+    image: int
+    name: str
+    box: Sequence[float]
+    shape: Outline | None
+    score: float
+    difficult: bool
+    area: float | None
+    place: Place
+
+
+class Builder:
+    def __init__(self, context: ReadContext) -> None:
+        self.context = context
+        self._images: dict[str, _Image] = {}
+        self._objects: list[_Object] = []
+        self._groups: dict[tuple[int, str, str], list[int]] = {}
+
+    def each_file(self, files: Mapping[str, File], read: Callable[[str, File], None]) -> None:
+        """Call `read` with the id and the file of each image."""
+        for image, file in track(files.items(), "Reading annotations", len(files)):
+            errors = self.context.findings.error_counts.total()
+            with self.context.findings.attempt():
+                read(image, file)
+            if self.context.findings.error_counts.total() > errors:
+                # Refused, but its detections are not on an unknown image.
+                self._images.setdefault(clean(image), _Image())
+
+    def add_image(
+        self,
+        name: str,
+        place: Place,
+        file_name: str = "",
+        width: float | None = None,
+        height: float | None = None,
+    ) -> None:
+        """Begin an image. The objects that follow belong to it."""
+        if (name := clean(name)) in self._images:
+            cause = f"the image {name!r} is annotated twice"
+            raise place.error("repeated-image", cause, "Remove one of the two.")
+        self._images[name] = _Image(file_name, width, height)
+
+    def add_object(
+        self,
+        name: str,
+        geometry: Geometry,
+        place: Place,
+        score: float | None = None,
+        difficult: bool = False,
+        group: str | None = None,
+        area: float | None = None,
+    ) -> None:
+        """Outlines of one class and `group` are the pieces of one object."""
+        if not (name := clean(name)):
+            self.context.bad_box(place, "no-class", "the object has no class name")
+            return
+        if score is None:
+            score = self.context.missing_score(place) if self.context.is_detections else 0.0
+        box, shape = (geometry, None) if isinstance(geometry, Sequence) else (_NO_BOX, geometry)
+        image = len(self._images) - 1
+        if group is not None and not (shape and is_rotated(shape)):
+            self._groups.setdefault((image, name, group), []).append(len(self._objects))
+        self._objects.append(_Object(image, name, box, shape, score, difficult, area, place))
+
+    def score_in(self, texts: Mapping[str, str]) -> float | None:
+        """Return the score among an object's fields, if it has one and one is needed."""
+        if self.context.is_detections and (text := next(filter(None, map(texts.get, _SCORES)), "")):
+            return math.nan if (score := number(text)) is None else score
+        return None
+
+    def finish(
+        self, what: str, layout: Layout = "xyxy", normalised: bool = False, **facts: Any
+    ) -> RawAnnotations:
+        absorbed = {row for rows in self._groups.values() for row in self._merge(rows)}
+        objects = [entry for row, entry in enumerate(self._objects) if row not in absorbed]
+        image, names, boxes, shapes, scores, difficult, areas, places = (
+            zip(*objects, strict=True) if objects else [()] * len(_Object._fields)
+        )
+        classes, label = factorise(names)
+        sizes = [(one.width or math.nan, one.height or math.nan) for one in self._images.values()]
+        return RawAnnotations(
+            declared=Declared(what, **facts),
+            images=list(self._images),
+            classes=classes,
+            image=np.array(image, np.int32),
+            label=label,
+            values=np.array(boxes, np.float64).reshape(-1, 4),
+            shapes=shape_column({n: s for n, s in enumerate(shapes) if s}, len(objects)),
+            place=places.__getitem__,
+            score=np.array(scores, np.float64),
+            difficult=np.array(difficult, bool),
+            area=np.array(areas, np.float64) if any(areas) else None,
+            file_names=[one.file_name for one in self._images.values()],
+            sizes=np.array(sizes, np.float64).reshape(-1, 2),
+            layout=layout,
+            normalised=normalised,
+        )
+
+    def _merge(self, rows: list[int]) -> list[int]:
+        """Give a group's outlines to its box, or else to the first. Returns the rows left over."""
+        pieces = {row: shape for row in rows if (shape := self._objects[row].shape)}
+        boxes = [row for row in rows if row not in pieces]
+        if not pieces or len(rows) == 1:
+            return []
+        if len(boxes) > 1:
+            cause = "its group has several boxes, and it could outline any of them"
+            place = self._objects[min(pieces)].place
+            self.context.bad_box(place, "multiple-boxes", cause, "keep the boxes alone")
+            return list(pieces)
+        owner = (boxes or rows)[0]
+        self._objects[owner] = self._objects[owner]._replace(
+            shape=Pieces(list(pieces.values())),
+            difficult=any(self._objects[row].difficult for row in rows),
+        )
+        return [row for row in rows if row != owner]

@@ -1,1 +1,0 @@
-"""Which shapes, numbers and boxes are taken, doubted or refused, whatever their format."""

@@ -1,0 +1,229 @@
+"""Per-image text whose lines are a class and then numbers, before it is settled what those are."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ..dataset.declared import Declared
+from ..findings import InputError, Place, shown
+from ..io.codes import merged
+from ..io.columns import from_rows
+from ..io.files import File
+from ..io.scanning import scan_files
+from ..io.table import Table
+from ..io.text import clean, count_numbers, number, plain_numbers
+from .column_map import ColumnMap, columns_remedy, map_columns
+from .context import ReadContext
+from .lines import LineReader, aligned, columns_named, common_separator
+from .raw import RawAnnotations, concatenate, shape_column
+from .shapes import Shape
+from .tables import boxes_in, wanted_by
+
+WHAT = "per-image text"
+
+
+class Line(NamedTuple):
+    """A line that is not just a class and as many numbers as a box and any score have."""
+
+    cells: list[str]
+    numbers: list[float]  # those that end the line
+
+    @property
+    def words(self) -> list[str]:
+        return self.cells[: len(self.cells) - len(self.numbers)]
+
+
+class Lines:
+    """The lines of all files. A reader settles those in `odd`, and then calls `finish`."""
+
+    def __init__(self, files: Mapping[str, File], context: ReadContext, yolo: bool) -> None:
+        self._layout_is_known = yolo or bool(context.layout)
+        self.context, self._images, self._count = context, list(files), 4 + context.is_detections
+        self.mapped: list[RawAnnotations] = []  # files with a header
+        self.score_last: list[int] = []  # the rows of which that is known
+        self.shapes: dict[int, Shape] = {}
+        self.refused: list[int] = []
+        self.doubtful: dict[str, tuple[str, InputError]] = {}
+        self._renamed: dict[int, str] = {}
+        self._marked: dict[tuple[int, int], tuple[Line, bool]] = {}  # by file and row within it
+
+        columns = columns_named(
+            "class xmin ymin xmax ymax" + " score" * context.is_detections, context
+        )
+        self._reader = LineReader(list(files.values()), columns, context)
+        separator = common_separator(self._reader.files)
+        table = scan_files(self._reader.files, wanted_by(columns), separator, self._split)
+        self.image, self._line, (self.classes, self.label) = table.file, table.line, table.texts[0]
+        # The numbers in their written order. A detection's score may be the first, or the last.
+        self.box, self.last = table.boxes, table.numbers.get(5, np.zeros(len(table)))
+        first = np.searchsorted(self.image, np.arange(len(files), dtype=np.int32)).tolist()
+        marked = {first[file] + row: mark for (file, row), mark in self._marked.items()}
+        self.odd = {
+            row: line for row, (line, _) in marked.items() if len(line.numbers) != self._count
+        }
+        self.difficult = [row for row, (_, difficult) in marked.items() if difficult]
+        self._doubt_fractions()
+
+    def __len__(self) -> int:
+        return len(self.label)
+
+    def place(self, row: int) -> Place:
+        return self._reader.place(self.image[row], int(self._line[row]))
+
+    def set_line(self, row: int, name: str, numbers: list[float]) -> None:
+        self._renamed[row], self.box[row], self.last[row] = name, numbers[:4], numbers[-1]
+
+    def set_box(self, row: int, box: list[float], score: float | None) -> None:
+        """Settle a line whose score is known to be the last number, or to be missing."""
+        self.box[row] = box
+        if self.context.is_detections:
+            self.last[row] = self.context.missing_score(self.place(row)) if score is None else score
+            self.score_last.append(row)
+
+    def too_long(self, row: int) -> InputError:
+        context, count = self.context, len(self.odd[row].numbers)
+        expected = 4 + context.is_detections
+        cause = f"the line has {count} numbers after its class, where {expected} are expected"
+        remedy = f"Say what they are with {context.flag('columns')}, with - for one to pass over."
+        if not context.is_detections and count == 5:
+            remedy = f"Is one a score? The ground truth comes first. If not: {remedy.lower()}"
+        return self.place(row).error("bad-line", cause, remedy)
+
+    def refuse(self, row: int) -> None:
+        self.context.findings.refuse(self.too_long(row))
+        self.refused.append(row)
+
+    def finish(self) -> RawAnnotations:
+        """Return the lines, with the score last. Those in `mapped` are not among them."""
+        names, label = [*self.classes, *map(clean, self._renamed.values())], self.label
+        label[list(self._renamed)] = np.arange(len(self.classes), len(names))
+        classes, label = merged(names, label)
+        difficult = np.zeros(len(label), bool)
+        difficult[self.difficult] = True
+        raw = RawAnnotations(
+            declared=Declared(WHAT),
+            images=self._images,
+            classes=classes,
+            image=self.image,
+            label=label,
+            values=self.box,
+            score=self.last,
+            difficult=difficult,
+            shapes=shape_column(self.shapes, len(label)),
+            place=self.place,
+            doubtful_classes=self.doubtful,
+        )
+        raw = raw.take(np.delete(np.arange(len(raw)), self.refused)) if self.refused else raw
+        return raw.without_unused_classes() if self.refused or self._renamed else raw
+
+    def with_mapped(self, raw: RawAnnotations) -> RawAnnotations:
+        if self.mapped:
+            raw = concatenate([raw, *self.mapped])
+            raw = replace(
+                raw.take(np.argsort(raw.image, kind="stable")), doubtful_classes=self.doubtful
+            )
+        return self._reader.without_prose(raw)
+
+    def _split(self, file: int) -> Table:
+        """Return a file's lines in the usual width. Those of another width are marked."""
+        table = Table("", [], [], [])
+        with self.context.findings.attempt():
+            table = self._reader.split(file)
+        headed = table.header and table.rows
+        columns = map_columns(table.header, self.context.is_detections) if headed else None
+        unnamed = columns and "class" not in columns.at and len(table.rows[0]) > columns.width
+        if columns and unnamed and columns.layout != "xyxy" and not self._layout_is_known:
+            table.header = ["class", *table.header]  # it still says that these are no corners
+            columns = map_columns(table.header, self.context.is_detections)
+        if columns and ("class" in columns.at or len(table.rows[0]) == columns.width):
+            self.mapped.append(_mapped(table, columns, self._images[file], self.context))
+            return Table("", [], [], [])
+        rows, lines = list[list[str]](), []
+        for n, cells in enumerate(table.rows):
+            difficult = len(cells) > 1 and cells[-1].lower() == "difficult"
+            if len((line := parse_line(cells[: len(cells) - difficult])).numbers) < 4:
+                _refuse_short(line, table.place(n), self.context)
+                continue
+            if difficult or len(line.numbers) != self._count:
+                self._marked[file, len(rows)] = line, difficult
+            usual = line.numbers if len(line.numbers) == self._count else [0] * self._count
+            rows.append([" ".join(line.words), *map(repr, usual)])
+            lines.append(table.lines[n])
+        return Table(table.file, [], rows, lines)
+
+    def _doubt_fractions(self) -> None:
+        """A line that starts with 0.9 more likely has its score there than a class of that name."""
+        context = self.context
+        for code in (n for n, name in enumerate(self.classes) if (number(name) or 0) % 1 > 0):
+            row = int((self.label == code).argmax())
+            cause = f"the line starts with {self.classes[code]}, which does not look like a class"
+            remedy = f"Give the order of the fields with {context.flag('columns')}"
+            if context.is_detections and row in self.odd:
+                remedy += ", as in score,xmin,ymin,xmax,ymax"
+            error = self.place(row).error("columns", cause, f"{remedy}.")
+            if not context.is_detections or row in self.odd or len(self.doubtful) > 100:
+                raise error
+            self.doubtful[self.classes[code]] = "", error
+
+
+def read_listed(
+    files: Mapping[str, File], columns: ColumnMap, context: ReadContext
+) -> RawAnnotations:
+    """Read files whose columns a flag lists."""
+    listed, columns = list(files.values()), _of_one_image(columns, Place(context.flag("columns")))
+    reader, width = LineReader(listed, columns, context), columns.width
+    if "difficult" in columns.at or context.is_detections:
+        table = reader.read(
+            lambda row: row[:-1] if row[width:] and row[-1].lower() == "difficult" else row
+        )
+    else:  # the word may end any line, so those with it are read with one more column
+        reader.columns = _with_difficult(columns)
+        table = reader.read(partial(_padded, width))
+    return reader.per_image(table, list(files), WHAT)
+
+
+def _of_one_image(columns: ColumnMap, place: Place) -> ColumnMap:
+    if len(columns.box) != 4:
+        cause = "per-image text needs four columns for the box"
+        raise place.error("bad-option", cause, "List them, as in class,x,y,w,h.")
+    return replace(columns, image=[])
+
+
+def _with_difficult(columns: ColumnMap) -> ColumnMap:
+    return replace(columns, at=columns.at | {"difficult": columns.width}, width=columns.width + 1)
+
+
+def _padded(width: int, row: list[str]) -> list[str]:
+    return (
+        row if len(row) < width or (row[width:] and row[-1].lower() == "difficult") else [*row, ""]
+    )
+
+
+def _mapped(table: Table, columns: ColumnMap, image: str, context: ReadContext) -> RawAnnotations:
+    columns = _of_one_image(columns, table.place(0))
+    if "difficult" not in columns.at:
+        table.rows = [_padded(columns.width, row) for row in table.rows]
+        columns = _with_difficult(columns)
+    cells = from_rows(aligned(table, columns, context), wanted_by(columns))
+    return boxes_in(cells, columns, context, WHAT, lambda _, line: Place(table.file, line), [image])
+
+
+def parse_line(cells: list[str]) -> Line:
+    if (plain := plain_numbers(cells[1:])) is not None:
+        return Line(cells, plain.tolist())
+    numbers: list[float] = []
+    while len(numbers) < len(cells) - 1 and (value := number(cells[-1 - len(numbers)])) is not None:
+        numbers.append(value)
+    return Line(cells, numbers[::-1])
+
+
+def _refuse_short(line: Line, place: Place, context: ReadContext) -> None:
+    cause = f"{shown(' '.join(line.cells))} does not end in four numbers"
+    if count_numbers(line.cells[:4]) == 4 and context.options.bad_boxes != "skip":
+        remedy = columns_remedy(context, "xmin,ymin,xmax,ymax,class")
+        context.findings.refuse(place.error("bad-line", cause, remedy))
+    else:
+        context.bad_box(place, "bad-line", cause)

@@ -1,0 +1,72 @@
+"""Where a COCO record keeps its mask, its keypoints or its rotated box."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from ..io.json_text import json_number, lower_keys
+from .shapes import RotatedBox
+
+if TYPE_CHECKING:
+    from ..dataset.raw_shapes import RawShapes
+
+ROTATED = "poly"  # Ultralytics' key for the corners; it stands for every way to write them
+_KEYS = {"segm": "segmentation", "keypoints": "keypoints", "obb": ROTATED, "probiou": ROTATED}
+
+
+def shape_key(first: Any, iou_type: str) -> str | None:
+    """Return the key of the shapes to read. For boxes that is needed only if there are none."""
+    if iou_type != "bbox":
+        return _KEYS[iou_type]
+    if not isinstance(first, Mapping) or len(listed(lower_keys(first).get("bbox"))):
+        return None
+    if isinstance(first.get("segmentation"), Mapping):
+        return "segmentation"
+    return "keypoints" if "keypoints" in first and not first.get("segmentation") else None
+
+
+def listed(given: Any) -> Sequence[Any]:
+    given = given.tolist() if hasattr(given, "tolist") else given
+    return given if isinstance(given, list | tuple) else () if given is None else [given]
+
+
+def written_in(records: Sequence[Mapping[str, Any]], key: str) -> "RawShapes":
+    """What is wrong with a shape is said later, as for any format."""
+    from ..dataset.raw_shapes import Given, RawShapes, RunLengths
+
+    def shape(given: Any) -> Given:
+        if isinstance(given, Mapping):
+            return RunLengths(given.get("size"), given.get("counts"))
+        if not (parts := given if type(given) is list else listed(given)):
+            return None
+        is_nested = isinstance(parts[0], list | tuple) or getattr(parts[0], "ndim", 0) > 0
+        return (
+            [part if type(part) is list else listed(part) for part in parts]
+            if is_nested
+            else [parts]
+        )
+
+    values = map(_corners, records) if key == ROTATED else (record.get(key) for record in records)
+    return RawShapes.of(list(map(shape, values)))
+
+
+def _corners(record: Mapping[str, Any]) -> Any:
+    if (corners := record.get("poly")) is not None:
+        return corners
+    if box := rotated_box(record):
+        return box.polygons()
+    return record.get("rbox", record.get("obb", record.get("segmentation")))
+
+
+def rotated_box(record: Mapping[str, Any]) -> RotatedBox | None:
+    """Read Ultralytics' `rbox`, hotcoco's `obb`, or a bbox with CVAT's `rotation` in degrees."""
+    given, extra = record.get("rbox", record.get("obb")), record.get("attributes")
+    degrees = json_number(lower_keys(extra).get("rotation")) if isinstance(extra, dict) else 0
+    values = listed(record.get("bbox") if given is None else given)
+    numbers = [math.nan if n is None else n for n in map(json_number, values)]
+    if given is not None:
+        return RotatedBox(*numbers) if len(numbers) == 5 else None
+    if len(numbers) != 4 or not (degrees or 0) % 180:
+        return None
+    x, y, width, height = numbers
+    return RotatedBox.of([x, y, x + width, y + height], math.radians(degrees or 0))

@@ -1,0 +1,62 @@
+"""Apple's Create ML: pixels, with x and y at the centre. labelImg writes a file for each image."""
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+from ..findings import Place
+from ..io.files import File
+from ..io.image_names import short_ids
+from ..io.json_text import read_as
+from .builder import Builder
+from .context import ReadContext
+from .raw import RawAnnotations
+from .sample import Claim, Sample
+
+
+class Coordinates(Struct):
+    x: float
+    y: float
+    width: float
+    height: float
+
+
+class Annotation(Struct):
+    label: str | int
+    coordinates: Coordinates
+    confidence: float | None = None
+
+
+class Picture(Struct):
+    image: str = ""
+    annotations: list[Annotation] = []
+    imagefilename: str = ""  # these two are Apple's own spelling
+    annotation: list[Annotation] = []
+
+
+def accept(sample: Sample) -> Claim:
+    keys = sample.keys
+    fits = keys & {"image", "imagefilename"} and keys & {"annotations", "annotation"}
+    return Claim.when(fits and ("coordinates" in sample.inner_keys or not sample.inner_keys))
+
+
+def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
+    builder = Builder(context)
+    for file in files.values():
+        pictures = read_as(file, Picture, context.options.encoding)
+        if len(files) > 1 and len(pictures) > 1:
+            cause = "it holds a whole set, and other files lie beside it"
+            remedy = "Name one of them, or its split with --image-set."
+            raise Place(file.label).error("several-sets", cause, remedy)
+        for position, picture in enumerate(pictures, 1):
+            place = Place(file.label, None, f"record {position}")
+            if not (name := picture.image or picture.imagefilename):
+                raise place.error("bad-record", "it names no image", "Add one, or move it away.")
+            builder.add_image(name, place, name)
+            for one in (*picture.annotations, *picture.annotation):
+                box = [one.coordinates.x, one.coordinates.y]
+                box += [one.coordinates.width, one.coordinates.height]
+                builder.add_object(str(one.label), box, place, one.confidence)
+    raw = builder.finish("Create ML JSON", layout="cxcywh")
+    raw.images = raw.images if context.is_detections else short_ids(raw.images)
+    return raw

@@ -1,1 +1,0 @@
-"""Matching the two sides' images, classes and sizes."""

@@ -1,0 +1,102 @@
+"""Ultralytics' `Results` objects, as `model.predict` returns or streams them."""
+
+from collections.abc import Iterable
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+
+from ..arrays import as_array
+from ..dataset.declared import Declared
+from ..findings import InputError, Place
+from ..io.codes import factorise
+from .context import ReadContext
+from .raw import RawAnnotations
+
+_GIVEN = "the given Results"
+
+
+def is_results(given: Any) -> bool:
+    return hasattr(given, "orig_shape") and hasattr(given, "names")
+
+
+def fields_of(result: Any, iou_type: str) -> dict[str, Any]:
+    """Return one image's arrays under the metric's keys. A rotated box is its eight numbers."""
+    place, rotated = Place(_GIVEN, None, str(result.path)), result.obb is not None
+    if (found := result.obb if rotated else result.boxes) is None:
+        raise place.error("no-box", "the model found classes, and no boxes", "Use a detector.")
+    if rotated and iou_type not in ("obb", "probiou"):
+        raise place.error(
+            "rotated-box", "the boxes are rotated", "Give iou_type='obb' or 'probiou'."
+        )
+    fields: dict[str, Any] = {
+        "scores": as_array(found.conf),
+        "labels": as_array(found.cls).astype(np.int64),
+    }
+    fields["boxes"] = as_array(found.xyxyxyxy).reshape(-1, 8) if rotated else as_array(found.xyxy)
+    if iou_type == "bbox":  # they are not read, but whoever asks should say that they are there
+        fields |= {"masks": result.masks, "keypoints": result.keypoints}
+    key = {"segm": "masks", "keypoints": "keypoints"}.get(iou_type)
+    if key and len(found):
+        if getattr(result, key) is None:
+            raise place.error("no-shapes", f"there are no {key}", "Use a model that finds them.")
+        fields[key] = as_array(getattr(result, key).data)
+        if key == "masks" and fields[key].shape[1:] != tuple(result.orig_shape):
+            cause = "the masks have the size that the model saw, and not the picture's"
+            raise place.error("mask-size", cause, "Predict with retina_masks=True.")
+    return fields
+
+
+def read(results: Iterable[Any], context: ReadContext) -> RawAnnotations:
+    """Each is let go of at once, with its picture."""
+    from ..dataset.masks import Masks
+    from ..dataset.raw_shapes import Given, RawShapes, RunLengths
+    from ..dataset.rotated import hull
+
+    if context.layout not in (None, "xyxy"):
+        cause = f"they hold corners, and det_box is {context.layout!r}"
+        raise Place(_GIVEN).error("bad-option", cause, "Leave det_box out.")
+    sizes: dict[str, Any] = {}
+    boxes, scores, names, shapes = [np.zeros((0, 4))], [np.zeros(0)], list[str](), list[Given]()
+    for result in results:
+        if not is_results(result):
+            cause = f"a {type(result).__name__} stands among Ultralytics' Results"
+            raise InputError(cause, remedy="Give one flat list of them.", kind="unknown-format")
+        if (path := PurePath(result.path).as_posix()) in sizes:
+            remedy = "Predict from the pictures' files, or set each result's path."
+            raise Place(_GIVEN).error("repeated-image", f"{path} comes twice", remedy)
+        sizes[path], fields = result.orig_shape[::-1], fields_of(result, context.iou_type)
+        own, count = fields["boxes"].astype(np.float64), len(fields["scores"])
+        boxes.append(hull(own.reshape(-1, 4, 2)) if own.shape[1] == 8 else own)
+        scores.append(fields["scores"])
+        names += [result.names[label] for label in fields["labels"].tolist()]
+        if count and context.iou_type == "segm":
+            runs = (record.split(b" ")[2] for record in Masks.of_bitmaps(fields["masks"]).records())
+            shapes += [RunLengths(result.orig_shape, counts) for counts in runs]
+        elif count and context.iou_type == "keypoints":
+            points = np.concatenate(
+                [fields["keypoints"], np.ones_like(fields["keypoints"])], axis=2
+            )
+            shapes += [[row] for row in points[..., :3].reshape(count, -1).tolist()]
+        else:
+            shapes += [[row] for row in own.tolist()] if own.shape[1] == 8 else [None] * count
+        for key in ("masks", "keypoints") if context.iou_type == "bbox" and len(sizes) == 1 else ():
+            if getattr(result, key) is not None:
+                iou_type = "segm" if key == "masks" else key
+                context.findings.passed_over(f"{key}: to score them, give --iou-type {iou_type}")
+    images, counts = list(sizes), [len(own) for own in scores[1:]]
+    image = np.arange(len(images), dtype=np.int32).repeat(counts)
+    classes, label = factorise(list(map(str, names)))
+    return RawAnnotations(
+        declared=Declared("Ultralytics' detections"),
+        images=images,
+        classes=classes,
+        image=image,
+        label=label,
+        values=np.concatenate(boxes),
+        score=np.concatenate(scores),
+        place=lambda row: Place(_GIVEN, None, images[image[row]]),
+        sizes=np.array(list(sizes.values()), np.float64).reshape(-1, 2),
+        written=None if context.iou_type == "bbox" else RawShapes.of(shapes),
+        sized_by_shape=context.iou_type in ("obb", "probiou"),
+    )

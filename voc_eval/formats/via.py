@@ -1,0 +1,97 @@
+"""VGG Image Annotator, versions 1 and 2: an export of annotations, or a project."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec import Struct
+
+from ..findings import Place, shown
+from ..io.files import File
+from ..io.image_names import short_ids
+from ..io.json_text import parse_json, records_of
+from .builder import Builder, Geometry
+from .context import ReadContext
+from .raw import RawAnnotations
+from .sample import Claim, Sample
+from .shapes import Ellipse, Polygon
+
+
+class Figure(Struct):
+    name: str
+    x: float = math.nan
+    y: float = math.nan
+    width: float = math.nan
+    height: float = math.nan
+    cx: float = math.nan
+    cy: float = math.nan
+    r: float = math.nan
+    rx: float = math.nan
+    ry: float = math.nan
+    theta: float = 0
+    all_points_x: list[float] = []
+    all_points_y: list[float] = []
+
+
+class Region(Struct):
+    shape_attributes: Figure
+    region_attributes: dict[str, Any] = {}
+
+
+class Picture(Struct):
+    filename: str
+    regions: list[Region] | dict[str, Region]
+
+
+def accept(sample: Sample) -> Claim:
+    project = sample.keys & {"viasettings", "viaimgmetadata"}
+    export = {"filename", "size", "regions"} <= sample.inner_keys and "images" not in sample.keys
+    return Claim.when(export or (project and "regions" in sample.inner_keys), project)
+
+
+def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
+    (file,), builder = files.values(), Builder(context)
+    document = parse_json(file.read(), file.label, context.options.encoding)
+    if isinstance(document, dict):
+        entries = document.get("_via_img_metadata", document)
+        document = list(entries.values()) if isinstance(entries, dict) else entries
+    pictures = [
+        (one.filename, list(one.regions.values()) if isinstance(one.regions, dict) else one.regions)
+        for one in records_of(document, Picture, file.label)
+    ]
+    filled = (region.region_attributes for _, regions in pictures for region in regions)
+    keys = sorted({key for given in filled for key, value in given.items() if _labels(value)})
+    if len(keys) > 1:
+        cause = f"each of the attributes {shown(', '.join(keys))} could be the class"
+        raise Place(file.label).error("columns", cause, "Delete the others in VIA, and export it.")
+    for name, regions in pictures:
+        builder.add_image(name, Place(file.label), name)
+        for position, region in enumerate(regions, 1):
+            place = Place(file.label, None, f"region {position} of {shown(name)}")
+            labels = _labels(region.region_attributes.get(keys[0])) if keys else ["object"]
+            if not (geometry := _geometry(region.shape_attributes)):
+                context.bad_box(place, "no-box", f"its {region.shape_attributes.name} is no box")
+            for label in (labels or [""]) if geometry else ():
+                builder.add_object(label, geometry, place)
+    raw = builder.finish("VIA JSON", layout="xywh", classes_are="names" if keys else "none")
+    raw.images = short_ids(raw.images)
+    return raw
+
+
+def _labels(value: Any) -> list[str]:
+    """A group of checkboxes is an object, with the ticked ones set."""
+    ticked = [key for key in value if value[key]] if isinstance(value, dict) else [value]
+    return [str(label) for label in ticked if label is not None and str(label).strip()]
+
+
+def _geometry(figure: Figure) -> Geometry:
+    xs, ys = figure.all_points_x, figure.all_points_y
+    if figure.name == "rect":
+        return [figure.x, figure.y, figure.width, figure.height]
+    if figure.name == "circle":
+        return Ellipse(figure.cx, figure.cy, figure.r, figure.r)
+    if figure.name == "ellipse":
+        return Ellipse(figure.cx, figure.cy, figure.rx, figure.ry, figure.theta)
+    if figure.name in ("polygon", "polyline") and len(xs) == len(ys) > 2:
+        return Polygon([value for point in zip(xs, ys, strict=True) for value in point])
+    return []

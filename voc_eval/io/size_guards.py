@@ -1,0 +1,76 @@
+"""Looking a large file over before it is parsed: as objects, junk takes 30 times its size."""
+
+import re
+from itertools import islice
+from typing import AnyStr
+
+from ..findings import InputError, Place
+from . import limits
+
+_NUMBER = re.compile(r"(?<![\w.])\.?\d")
+_LIST = re.compile(rb"\s*\[")
+_WINDOWS, _WINDOW = 32, 2048  # the sample of a large text: so many runs of so many characters
+
+
+def screen_lines(text: str, file: str) -> None:
+    """Refuse too many lines for their content, or too long a one. Lines end in a line feed."""
+    if _too_dense(text, "\n", limits.BYTES_PER_LINE):
+        raise _refusal(file, "the file has over a million lines, with next to nothing on them")
+    start, most = 0, limits.LINE_CHARACTERS
+    while len(text) - start > most:
+        if (end := text.rfind("\n", start, start + most + 1)) < 0:
+            cause = f"the line is longer than the limit of {most:,} characters"
+            raise _refusal(file, cause, text.count("\n", 0, start) + 1)
+        start = end + 1
+
+
+def screen_boxes(text: str, file: str, lines_per_box: int, numbers: int) -> None:
+    """Refuse a large text if a sample of its lines has too few with that many numbers."""
+    if len(text) <= limits.FREE_BYTES:
+        return
+    sample = []
+    for at in range(0, len(text), len(text) // _WINDOWS + 1):
+        start, end = text.rfind("\n", 0, at) + 1, text.find("\n", at + _WINDOW)
+        sample += text[start : len(text) if end < 0 else end].split("\n")
+    boxes = sum(len(list(islice(_NUMBER.finditer(line), numbers))) == numbers for line in sample)
+    if boxes * lines_per_box < len(sample):
+        raise _refusal(file, "the file is large, and most of its lines lack their numbers")
+
+
+def screen_json(data: bytes, file: str) -> None:
+    if len(data) <= limits.FREE_ITEMS:
+        return
+    for mark, least in ((b"[", limits.BYTES_PER_LIST), (b"{", limits.BYTES_PER_OBJECT)):
+        if _too_dense(data, mark, least):
+            cause = "is nested too deeply, or has over a million nearly empty lists or objects"
+            raise _refusal(file, f"the JSON {cause}")
+    if len(data) > limits.FREE_BYTES and _LIST.match(data):
+        import msgspec  # text and XML are read without it
+
+        class Record(msgspec.Struct, gc=False):
+            """Any JSON object. Its fields are passed over."""
+
+        try:
+            msgspec.json.decode(data, type=list[Record | None])
+        except msgspec.ValidationError as error:
+            raise _refusal(file, f"the JSON is a large list, not of records ({error})") from None
+        except (msgspec.DecodeError, ValueError, RecursionError):
+            pass  # the reader forgives more, and says where the damage is
+
+
+def screen_xml(data: bytes, file: str) -> None:
+    if _too_dense(data, b"<", limits.BYTES_PER_TAG):
+        raise _refusal(file, "the XML has over a million tags, with next to nothing in them")
+
+
+def most_items(size: int, least: int) -> int:
+    """How many lines, tags or brackets a file may have, if each needs `least` bytes on average."""
+    return max(limits.FREE_ITEMS, size // least)
+
+
+def _too_dense(data: AnyStr, mark: AnyStr, least: int) -> bool:
+    return len(data) > limits.FREE_ITEMS and data.count(mark) > most_items(len(data), least)
+
+
+def _refusal(file: str, cause: str, line: int | None = None) -> InputError:
+    return Place(file, line).error("limit", cause, "Is it the right file?")

@@ -1,0 +1,233 @@
+"""Which class a number means."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..dataset import GroundTruth
+from ..findings import InputError
+from ..formats.context import ReadContext
+from ..formats.raw import RawAnnotations
+from ..io.text import all_numbers, whole_number
+from .class_lists import ClassList, read_class_list
+
+OwnList = Callable[[], ClassList | None]  # looks beside a side's files, when that is needed
+# Of the 91 categories that COCO planned, these 80 were annotated. Models number them from 0.
+COCO_IDS = [n for n in range(1, 91) if n not in (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)]
+
+
+class CategoryIds(tuple[int | str, ...]):
+    """One id for each class. Renaming can merge classes, so `names` keeps what every id means."""
+
+    names: dict[str, str]
+
+    @classmethod
+    def of(cls, names: Mapping[int | str, str]) -> "CategoryIds":
+        first = {name: key for key, name in reversed(list(names.items()))}
+        ids = cls(first[name] for name in dict.fromkeys(names.values()))
+        ids.names = {str(key): name for key, name in names.items()}
+        return ids
+
+
+def is_numbered(raw: RawAnnotations) -> bool:
+    if raw.declared.classes_are in ("ids", "table"):
+        return raw.declared.classes_are == "ids"
+    return all_numbers(raw.classes)
+
+
+def are_names(raw: RawAnnotations, listed: ClassList) -> bool:
+    """Classes may be called 1, 2 and 3. YOLO and COCO never write a name, though."""
+    by_index = raw.declared.classes_are in ("ids", "positions") or (
+        raw.normalised and raw.layout == "cxcywh"
+    )
+    return not by_index and {*raw.classes} <= {*listed.values()}
+
+
+def class_list(own_list: OwnList, context: ReadContext) -> ClassList | None:
+    try:
+        own = own_list()
+    except InputError:
+        if context.options.classes is None:
+            raise
+        own = None
+    if context.options.classes is None:
+        return own
+    context.used.add("classes")
+    given = read_class_list(context.options.classes, context.options.encoding)
+    if own and own != given and sorted(own.values()) == sorted(given.values()):
+        side = "detections" if context.is_detections else "ground truth"
+        message = f"The class list beside the {side} has another order than --classes, and was used"
+        context.findings.warn("class-order", message)
+        return own
+    return given
+
+
+def truth_numbers(truth: GroundTruth) -> dict[str, str]:
+    """Return the class of each number that the ground truth has."""
+    if isinstance(ids := truth.category_ids or (), CategoryIds):
+        return ids.names
+    return dict(zip(map(str, ids), truth.class_names, strict=False))
+
+
+def name_numbers(
+    raw: RawAnnotations, truth: GroundTruth, own_list: OwnList, context: ReadContext
+) -> tuple[RawAnnotations, bool]:
+    """Also says whether the names are the truth's own, to which --rename was already applied."""
+    options, known, table = context.options, truth.class_names, truth_numbers(truth)
+    offset = options.category_offset or 0
+    context.used.add("category_offset")
+    shifted = [_shifted(name, offset) for name in raw.classes]
+    if options.class_numbers == "positions":
+        context.used.add("class_numbers")
+        table = {key: name for key, name in table.items() if key != truth._origin.root_category}
+        return named(raw, _by_position(table, known), offset, context), True
+    listed = class_list(own_list, context)
+    if listed is None and raw.declared.usual_classes and not all_numbers(known):
+        listed = (
+            raw.declared.usual_classes
+            if {*raw.declared.usual_classes.values()} & {*known}
+            else None
+        )
+    # Results that fit the truth's ids, and not the list, were written for those ids.
+    by_id = raw.declared.classes_are == "ids" and {*shifted} <= table.keys()
+    if listed and by_id and not {*shifted} <= {*map(str, listed)}:
+        listed = None
+    given = table if listed is None else {str(n): name for n, name in listed.items()}
+    if _are_coco_ids(raw, given, context):
+        table = {str(key): given.get(str(n), str(n)) for n, key in enumerate(COCO_IDS)}
+        raw = raw.declaring(format=f"{raw.declared.format} (classes by COCO's ids)")
+        return named(raw, table, offset, context), listed is None
+    if listed is not None:
+        as_written = are_names(raw, listed) and not offset
+        return raw if as_written else named(raw, given, offset, context), False
+    if all(whole_number(n) is not None and table.get(n, n) == n for n in (*known, *table)):
+        spelling = {_shifted(name, 0): name for name in known}  # numbers on both sides
+        return replace(raw, classes=[spelling.get(name, name) for name in shifted]), False
+    if options.category_offset is None and are_names(raw, dict(enumerate(known))):
+        return raw, False
+    from_zero = list(table) == [str(n) for n in range(len(table))]
+    if table and (
+        raw.declared.classes_are == "ids" or from_zero or options.category_offset is not None
+    ):
+        names = {name: name for name in known if whole_number(name) is None}
+        return named(raw, names | table, offset, context), True
+    renamed = [options.new_names().get(name, name) for name in shifted]
+    if len(raw) and all_numbers(renamed) and set(known).isdisjoint(renamed):
+        cause = "the classes are numbers, and nothing says which class each one is"
+        context.findings.refuse(raw.place(0).error("class-list", cause, _unnamed(shifted, table)))
+    return replace(raw, classes=shifted), False
+
+
+def other_numberings(truth: GroundTruth) -> dict[str, dict[str, str]]:
+    """Return what numbers could also mean, under the flags that would say so."""
+    if _has_gaps(table := truth_numbers(truth)):
+        positions = _by_position(table, ())
+        from_one = {_shifted(key, -1): name for key, name in positions.items()}
+        flag = "--class-numbers positions"
+        return {flag: positions, f"{flag} --category-offset 1": from_one}
+    if _are_coco_positions(table):
+        return {
+            "--class-numbers coco-ids": dict(zip(map(str, COCO_IDS), table.values(), strict=True))
+        }
+    return {}
+
+
+def _are_coco_ids(raw: RawAnnotations, table: Mapping[str, str], context: ReadContext) -> bool:
+    """Ultralytics numbers COCO's classes from 0 in its labels, and by their ids in its results."""
+    if context.options.class_numbers == "coco-ids":
+        fits = bool(table) and table.keys() <= set(map(str, range(len(COCO_IDS))))
+        context.used.update(["class_numbers"] * fits)
+        return fits
+    numbers = {whole_number(name) or 0 for name in raw.classes}
+    return (
+        context.options.category_offset is None
+        and _are_coco_positions(table)
+        and (table["0"], table["79"]) == ("person", "toothbrush")
+        and numbers <= set(COCO_IDS)
+        and max(numbers, default=0) > len(COCO_IDS)  # so they are not positions, from 0 or from 1
+    )
+
+
+def _are_coco_positions(table: Mapping[str, str]) -> bool:
+    return list(table) == [str(n) for n in range(len(COCO_IDS))]
+
+
+def _has_gaps(table: Mapping[str, str]) -> bool:
+    numbers = [n for n in map(whole_number, table) if n is not None]
+    return bool(numbers) and max(numbers) - min(numbers) >= len(numbers)
+
+
+def _by_position(table: Mapping[str, str], names: Sequence[str]) -> dict[str, str]:
+    return {str(n): name for n, name in enumerate(table.values() if table else names)}
+
+
+def _shifted(name: str, offset: int) -> str:
+    return name if (value := whole_number(name)) is None else str(value - offset)
+
+
+def named(
+    raw: RawAnnotations, table: Mapping[str, str], offset: int, context: ReadContext
+) -> RawAnnotations:
+    """Replace each number by its name, and refuse or skip those that have none."""
+    written, field = raw.classes, "category_id" if raw.declared.classes_are == "ids" else "class"
+    names = [table.get(_shifted(name, offset), "") for name in written]
+    unknown = [code for code, name in enumerate(names) if not name]
+    if unknown and (rows := np.isin(raw.label, unknown)).any():
+        unknown = sorted(set(raw.label[rows].tolist()))
+        if context.options.unknown_classes == "skip":
+            examples = (f"{field} {written[code]}" for code in unknown)
+            count = int(rows.sum())
+            context.findings.skip("unknown-class", "boxes of unlisted classes", examples, count)
+        else:
+            place, remedy = raw.first_places(raw.label), _unlisted(written, table, context)
+            numbers = [n for n in map(whole_number, table) if n is not None]
+            span = f", which go from {min(numbers)} to {max(numbers)}" if numbers else ""
+            fault = f" less {offset}" * bool(offset) + f" is none of the classes{span}"
+            errors = (
+                place(code).error("unknown-class", f"{field} {written[code]}{fault}", remedy)
+                for code in unknown
+            )
+            context.findings.refuse_all(errors, len(unknown))
+        raw = raw.keep(~rows)
+    filler = next(iter(table.values()), "")  # for codes that no box has any more
+    return replace(raw, classes=[name or filler for name in names])
+
+
+def _unlisted(written: Sequence[str], table: Mapping[str, str], context: ReadContext) -> str:
+    """Advise only what puts every number on a class."""
+    numbered = {key: name for key, name in table.items() if whole_number(key) is not None}
+    numbers = {n for n in map(whole_number, written) if n is not None}
+    otherwise = "give the right list with --classes FILE"
+    if not context.is_detections or context.options.class_numbers:
+        return f"To go on, {otherwise}, or --unknown-classes skip."
+    for start, flag in ((0, ""), (1, " --category-offset 1")) if _has_gaps(numbered) else ():
+        if numbers <= set(range(start, len(numbered) + start)) and (start in numbers or not start):
+            return (
+                f"The numbers look like positions among the {len(numbered)} classes, whose ids "
+                f"have gaps: give --class-numbers positions{flag}. If the model has another order, "
+                f"{otherwise}."
+            )
+    advice = [
+        f"look shifted: give --category-offset {offset}"
+        for offset in (0, 1, -1)
+        if all(_shifted(name, offset) in table for name in written)
+    ][:1]
+    if _are_coco_positions(numbered) and numbers <= set(COCO_IDS):
+        advice.append(
+            "look like COCO's ids: give --class-numbers coco-ids and no --category-offset"
+        )
+    if advice:
+        return f"The numbers {'. Or they '.join(advice)}. If not, {otherwise}."
+    return f"To go on, {otherwise}, or --unknown-classes skip."
+
+
+def _unnamed(numbers: Sequence[str], table: Mapping[str, str]) -> str:
+    remedy = "Name them with --classes FILE."
+    if table and _by_position(table, ()).keys() >= set(numbers):
+        remedy += (
+            " If they count the ground truth's classes from 0, give --class-numbers positions."
+        )
+    if table and table.keys() >= set(numbers):
+        remedy += " If they are its category ids, give --category-offset 0."
+    return remedy

@@ -1,0 +1,176 @@
+"""From the classes as written to one table of names."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..dataset import GroundTruth
+from ..findings import Place, shown
+from ..formats.column_map import columns_remedy
+from ..formats.context import ReadContext
+from ..formats.raw import RawAnnotations
+from ..io.codes import merged
+from ..io.files import File
+from ..io.text import all_numbers, whole_number
+from .class_numbers import (
+    CategoryIds,
+    OwnList,
+    are_names,
+    class_list,
+    is_numbered,
+    name_numbers,
+    named,
+)
+from .text_files import classes_in
+
+_BETWEEN_WORDS = re.compile(r"(?<=[^\W\d])[\s_-]+(?=[^\W\d])")
+
+
+def truth_classes(raw: RawAnnotations, own_list: OwnList, context: ReadContext) -> RawAnnotations:
+    """Name and order the classes: by number where they have one, and otherwise by name."""
+    if raw.declared.classes_are == "none":
+        raw = _all_of_class("object", raw, context)
+    ids: dict[int | str, str] = dict(zip(raw.category_ids or (), raw.classes, strict=False))
+    if raw.declared.classes_are != "table" and all_numbers(raw.classes):
+        listed = class_list(own_list, context) or raw.declared.usual_classes
+        listed = listed or {n: str(n) for n in sorted(whole_number(c) or 0 for c in raw.classes)}
+        if not are_names(raw, listed) or all(str(n) == name for n, name in listed.items()):
+            raw = named(raw, {str(n): name for n, name in listed.items()}, 0, context)
+            raw = raw.on_classes(list(dict.fromkeys(listed.values())))
+            ids = dict(listed.items())
+    raw.category_ids = list(ids) or None
+    names = _settle_similar(_new_names(raw.classes, context), [], raw, context)
+    new = dict(zip(raw.classes, names, strict=True))
+    if (labels := raw.labels) and (names != raw.classes or context.options.rename):
+        new = context.options.new_names() | new
+        raw.labels = labels._replace(
+            checked=[(image, new.get(name, name)) for image, name in labels.checked],
+            incomplete=[(image, new.get(name, name)) for image, name in labels.incomplete],
+            frequency={new[name]: value for name, value in labels.frequency.items()},
+        )
+    raw.classes, raw.label = merged(names, raw.label)
+    if not ids:
+        return raw.on_classes(sorted(raw.classes))
+    raw.category_ids = CategoryIds.of({key: new[name] for key, name in ids.items()})
+    return raw
+
+
+def detection_classes(
+    raw: RawAnnotations, truth: GroundTruth, own_list: OwnList, context: ReadContext
+) -> tuple[RawAnnotations, dict[str, str]]:
+    """Put the detections on the truth's classes, followed by those that only they have.
+
+    Also returns the number that each name was written as, if they were numbers.
+    """
+    known, renamed = list(truth.class_names), False
+    written = raw.classes if is_numbered(raw) else ()
+    for name, (shorter, error) in raw.doubtful_classes.items():
+        if _new_names([name], context)[0] not in known and (not shorter or shorter in known):
+            context.findings.refuse(error)
+    if raw.declared.classes_are == "none":
+        raw, renamed = _all_of_class(_only_class(raw, truth, context), raw, context), True
+    elif written:
+        raw, renamed = name_numbers(raw, truth, own_list, context)
+    elif (
+        len(raw) and all_numbers(known) and set(known).isdisjoint(_new_names(raw.classes, context))
+    ):
+        cause = "the detections name their classes, and the ground truth only numbers them"
+        error = raw.place(0).error("class-list", cause, "Name them with --classes FILE.")
+        context.findings.refuse(error)
+    names = list(raw.classes) if renamed else _new_names(raw.classes, context)
+    names = _settle_similar(names, known, raw, context)
+    numbers = dict(zip(names, written, strict=False))
+    raw.classes, raw.label = merged(names, raw.label)
+    extra = set(raw.classes).difference(known)
+    if (
+        extra and raw.declared.classes_are != "files"
+    ):  # a table may declare classes that are never used
+        extra &= {raw.classes[n] for n in np.flatnonzero(np.bincount(raw.label))}
+    if extra and context.options.unknown_classes == "skip":
+        raw = raw.on_classes(known)
+        if count := int((raw.label < 0).sum()):
+            what = "detections of classes that the ground truth lacks"
+            context.findings.skip("unknown-class", what, sorted(extra), count)
+        return raw.keep(raw.label >= 0), numbers
+    return raw.on_classes(known + sorted(extra)), numbers
+
+
+def name_by_files(
+    raw: RawAnnotations, files: Sequence[File], truth: GroundTruth, context: ReadContext
+) -> RawAnnotations:
+    """Give VOC results the classes that their files are named after."""
+    names, first = classes_in(files, truth.class_names), dict[str, File]()
+    for name, file in zip(names, files, strict=True):
+        if first.setdefault(name, file) is not file:
+            cause = f"this file and {first[name].label} both hold the class {name!r}"
+            remedy = "Keep the results of one run and one image set in a folder."
+            context.findings.refuse(Place(file.label).error("repeated-class", cause, remedy))
+    classes, label = merged(names, raw.label)
+    return replace(raw, classes=classes, label=label)
+
+
+def _only_class(raw: RawAnnotations, truth: GroundTruth, context: ReadContext) -> str:
+    annotated = [truth.class_names[n] for n in np.flatnonzero(np.bincount(truth.label)).tolist()]
+    if len(names := annotated or truth.class_names) > 1 and len(raw):
+        cause = "no column names the class, and the ground truth has several"
+        raise Place(raw.place(0).file).error("columns", cause, columns_remedy(context))
+    return names[0] if names else "object"
+
+
+def _all_of_class(name: str, raw: RawAnnotations, context: ReadContext) -> RawAnnotations:
+    if len(raw):
+        context.findings.warn("no-class", f"{raw.place(0).file} names no class, so all is {name!r}")
+    return replace(raw, classes=[name] * len(raw.classes))
+
+
+def _new_names(names: Sequence[str], context: ReadContext) -> list[str]:
+    new = context.options.new_names()
+    context.used.update(f"rename {name}" for name in new.keys() & names)
+    return [new.get(name, name) for name in names]
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
+def _spelling(name: str) -> str:
+    return _BETWEEN_WORDS.sub("", _folded(name))
+
+
+def _settle_similar(
+    names: list[str], known: Sequence[str], raw: RawAnnotations, context: ReadContext
+) -> list[str]:
+    """Refuse or merge names that differ only in case, or in what stands between their words."""
+    policy, exact = context.options.similar_classes, set(known)
+    if policy == "keep" or exact.issuperset(names):
+        return names
+    first = {_spelling(name): name for name in reversed(known)}
+    settled = list(names)
+    for code, name in enumerate(names):
+        if name in exact or (other := first.setdefault(_spelling(name), name)) == name:
+            continue
+        spacing = _folded(name) != _folded(other)
+        # A framework may have replaced the spaces to make a file name.
+        in_file_name = (
+            raw.declared.classes_are == "files"
+            and name == re.sub(r"\s", "_", other)
+            and other not in names
+        )
+        if policy == "merge" or in_file_name:
+            settled[code] = other
+            context.findings.warn("merged-class", "Classes were merged", [f"{name} into {other}"])
+        elif not context.is_detections and (raw.category_ids or spacing):
+            message = "Classes with nearly the same name are kept apart (see --similar-classes)"
+            context.findings.warn("similar-classes", message, [f"{name} and {other}"])
+        elif (rows := raw.label == code).any() or raw.declared.classes_are == "files":
+            place = raw.place(int(rows.argmax())) if rows.any() else Place(raw.declared.format)
+            cause = f"the class {shown(name)} differs from {shown(other)} only in case or spacing"
+            remedy = (
+                f"If they are one class, give --rename {shown(f'{name}={other}')} or "
+                "--similar-classes merge; if they are two, --similar-classes keep."
+            )
+            context.findings.refuse(place.error("similar-classes", cause, remedy))
+    return settled

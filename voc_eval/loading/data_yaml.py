@@ -1,0 +1,186 @@
+"""A data.yaml, read as Ultralytics' loader reads it.
+
+The pictures are the images. Each has its labels at its own path, with the last `images` changed to
+`labels` and the extension to .txt. Without that file it has no objects.
+"""
+
+import os
+import posixpath
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..findings import Place, shown
+from ..formats.context import ReadContext
+from ..io.files import File, Source, exists, is_file, list_folder
+from ..io.image_names import as_path, bare
+from ..io.text import clean, read_lines
+from .class_lists import LIST_NAMES, pose_width, read_yaml
+from .opening import open_source
+from .splits import spellings
+
+_PICTURES = (
+    *(".avif", ".bmp", ".dng", ".heic", ".heif", ".jp2", ".jpeg", ".jpg", ".mpo", ".pfm"),
+    *(".png", ".tif", ".tiff", ".webp"),
+)
+_SPLIT_KEYS = ("train", "val", "validation", "test", "minival")
+
+
+@dataclass
+class Split:
+    name: str
+    named: bool  # by --image-set, which otherwise narrows `val`
+    has_names: bool
+    poses: bool
+    pose_width: int
+    labels: Source = field(default_factory=lambda: Source(""))
+    # With `pictures`, `labels` has one file for each. Without, it is a folder like any other.
+    pictures: list[File] = field(default_factory=list)
+    image_folder: Path | None = None
+    left_out: list[str] = field(default_factory=list)  # images whose picture is missing
+    listed: Path | None = None  # a list whose paths lead nowhere, and so can only be ids
+
+
+def open_split(file: File, context: ReadContext) -> Split:
+    document = read_yaml(file, context.options.encoding)
+    document = document if isinstance(document, dict) else {}
+    wanted = given if isinstance(given := context.options.image_set, str) else ""
+    named = next((key for key in (wanted, *spellings(wanted)) if key in document), None)
+    name = named or ("validation" if "validation" in document and "val" not in document else "val")
+    split = Split(
+        name, bool(named), "names" in document, "kpt_shape" in document, pose_width(document)
+    )
+    entries = entry if isinstance(entry := document.get(name), list) else [entry]
+    targets = [_locate(entry, document, name, file, context) for entry in entries or [None]]
+    # The loader follows links first. Where that finds no labels, they lie beside the links.
+    for spell in (os.path.realpath, os.path.abspath):
+        if _pair_up([Path(spell(target)) for target in targets], split, context):
+            return split
+    return _labels_alone(targets, file, split)
+
+
+def _locate(
+    entry: Any, document: dict[str, Any], name: str, file: File, context: ReadContext
+) -> Path:
+    if not isinstance(entry, str) or not entry:
+        splits = ", ".join(key for key in _SPLIT_KEYS if document.get(key))
+        remedy = f"Choose with --image-set: {splits}." if splits else "Add the path of its images."
+        raise Place(file.label).error("unreadable", f"it has no `{name}` entry", remedy)
+    entry, root, beside = entry.replace("\\", "/"), document.get("path"), Path(file.label).parent
+    roots = [beside]
+    if isinstance(root, str) and root:  # from the working folder; then where data sets usually are
+        roots = [Path(root), beside / root, Path("datasets", root)]
+    paths = (Path(start, end) for start in roots for end in (entry, entry.removeprefix("../")))
+    if found := list(filter(exists, paths)):
+        for other in {path.resolve() for path in found} - {found[0].resolve()}:
+            message = (
+                "A path in the data.yaml fits several places, and Ultralytics' choice was taken"
+            )
+            context.findings.warn("several-places", message, [f"{found[0]}, not {other}"])
+        return found[0]
+    # The paths are those of another machine, and the data set has moved with its data.yaml.
+    parts = [part for part in entry.split("/") if part not in ("", ".", "..")]
+    for path in (beside.joinpath(*parts[n:]) for n in range(max(len(parts) - 1, 1))):
+        if exists(path):
+            message = (
+                "A path in the data.yaml does not exist, and its end was found beside the file"
+            )
+            context.findings.warn("moved-data-set", message, [f"{entry} as {path}"])
+            return path
+    cause = f"its `{name}` entry {shown(entry)} leads nowhere"
+    remedy = "Correct its paths, or name the labels' folder and give this file as --classes."
+    raise Place(file.label).error("unreadable", cause, remedy)
+
+
+def _pair_up(targets: list[Path], split: Split, context: ReadContext) -> bool:
+    """Find the pictures and their labels. Returns whether any picture has them."""
+    listed = [picture for target in targets for picture in _pictures(target, context)]
+    pictures = sorted({picture for picture in listed if is_file(picture)})
+    labels = {
+        clean(Path(file.label).as_posix()[: -len(".txt")]): file.label
+        for target in targets
+        if target.is_dir() and exists(folder := _labels_for(f"{target.as_posix()}/"))
+        for file in list_folder(folder)
+        if file.suffix == ".txt"
+    }
+    stems = {picture: _labels_for(bare(picture)) for picture in pictures}
+    labels |= {
+        stem: f"{stem}.txt" for stem in {*stems.values()} - {*labels} if exists(f"{stem}.txt")
+    }
+    if labels.keys().isdisjoint(stems.values()):
+        return False
+    folder = posixpath.commonpath({posixpath.dirname(picture) for picture in pictures})
+    sharing, files = Counter(map(bare, pictures)), []
+    for picture in sorted(pictures, key=lambda picture: stems[picture] not in labels):
+        path = picture[len(folder) :].lstrip("/")
+        split.pictures.append(File(path, picture))
+        path = path if sharing[bare(picture)] > 1 else bare(path)  # a.jpg and a.png are two images
+        label = labels.get(stems[picture])
+        files.append(File(f"{path}.txt", label or picture, None if label else b""))
+    split.labels, split.image_folder = Source(_labels_for(f"{folder}/")[:-1], files), Path(folder)
+
+    used = set(stems.values())
+    orphans = [label for stem, label in labels.items() if stem not in used]
+    split.left_out = [Path(path).stem for path in (*orphans, *({*listed} - {*pictures}))]
+    for kind, message, names in (
+        (
+            "unlabelled-picture",
+            "Pictures without labels count as having no objects",
+            [file.path for file in split.pictures if stems[file.label] not in labels],
+        ),
+        (
+            "label-without-picture",
+            "Labels without a picture are left out, as Ultralytics leaves them out",
+            [label for label in orphans if Path(label).stem.lower() not in LIST_NAMES],
+        ),
+        (
+            "missing-picture",
+            "Listed pictures do not exist, and are left out, as Ultralytics leaves them out",
+            sorted({*listed} - {*pictures}),
+        ),
+        (
+            "repeated-image",
+            "The split has pictures more than once, and each counts once",
+            [picture for picture, count in Counter(listed).items() if count > 1],
+        ),
+    ):
+        if names:
+            context.findings.warn(kind, message, names, len(names))
+    return True
+
+
+def _pictures(target: Path, context: ReadContext) -> Iterator[str]:
+    """In a list, `./` is the list's own folder, and any other path is as it is written."""
+    if target.is_dir():
+        paths = [file.label for file in list_folder(str(target))]
+    else:
+        lines = map(clean, read_lines(File.at(target), context.options.encoding))
+        paths = [
+            str(target.parent / as_path(line)) if line.startswith(("./", ".\\")) else as_path(line)
+            for line in lines
+        ]
+    for path in paths:
+        if path.lower().endswith(_PICTURES):
+            yield Path(os.path.abspath(path)).as_posix()  # noqa: PTH100 (links stay as they are)
+
+
+def _labels_for(path: str) -> str:
+    return "/labels/".join(path.rsplit("/images/", 1))
+
+
+def _labels_alone(targets: list[Path], yaml: File, split: Split) -> Split:
+    """The pictures were not copied, or have moved: all the labels of the split are its images."""
+    target = targets[0]
+    if target.is_dir():
+        folders = [Path(_labels_for(f"{target.absolute().as_posix()}/")), target]
+        split.image_folder = target
+    else:
+        folders = [target.parent / "labels", target.parent]
+        split.listed = target
+    if len(targets) > 1:
+        cause = f"no picture of its `{split.name}` entry has labels"
+        raise Place(yaml.label).error("unreadable", cause, "Name a labels' folder, with --classes.")
+    split.labels = open_source(next(folder for folder in folders if folder.is_dir()))
+    return split

@@ -1,0 +1,69 @@
+"""Every problem in the files, found by the code that loads them."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..dataset import Detections, GroundTruth, pair
+from ..findings import Findings, InputError, Notice
+from ..formats.options import ReadOptions
+from ..output import SCHEMA
+from .load import read_pair, truth_from
+
+
+@dataclass
+class Refusal:
+    """One kind of problem that stops scoring, with how often it occurs and the first cases."""
+
+    kind: str
+    count: int
+    errors: list[InputError]
+
+    def to_dict(self) -> dict[str, Any]:
+        keys = ("file", "line", "cause", "remedy")
+        examples = [{key: getattr(error, key) for key in keys} for error in self.errors]
+        return {"kind": self.kind, "count": self.count, "examples": examples}
+
+
+@dataclass
+class Inspection:
+    read: list[str] = field(default_factory=list)  # what was read, in words
+    refusals: list[Refusal] = field(default_factory=list)
+    warnings: list[Notice] = field(default_factory=list)
+
+    def add(self, findings: Findings) -> None:
+        for kind, errors in findings.errors.items():
+            if not (same := [refusal for refusal in self.refusals if refusal.kind == kind]):
+                same.append(Refusal(kind, 0, []))
+                self.refusals += same
+            same[0].count += findings.error_counts[kind]
+            same[0].errors += errors
+        self.warnings += findings.notices
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "schema": SCHEMA,
+            "ok": not self.refusals,
+            "read": self.read,
+            "errors": [refusal.to_dict() for refusal in self.refusals],
+            "warnings": [notice.to_dict() for notice in self.warnings],
+        }
+
+
+def inspect(truth: Any, detections: Any = None, **options: Any) -> Inspection:
+    """Read the ground truth, and the detections if given, going on after each refusal."""
+    settings, inspection = ReadOptions(**options), Inspection()
+    sides = [Findings(keep_going=True), Findings(keep_going=True)]
+    loaded: tuple[GroundTruth | Detections, ...] = ()
+    with sides[detections is not None].attempt():
+        if detections is None:
+            loaded = (truth_from(truth, settings, sides[0]),)
+        else:
+            loaded = both = read_pair(truth, detections, settings, sides)
+            pair(*both)
+    if detections is not None and not sides[0].finished:
+        message = "The detections were not checked, as the ground truth could not be read"
+        sides[1].warn("unchecked", message)
+    for findings in sides:
+        inspection.add(findings)
+    inspection.read = [f"{side.source}, {len(side):,} boxes" for side in loaded]
+    return inspection

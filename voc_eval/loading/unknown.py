@@ -1,0 +1,95 @@
+"""Why nothing in a source can be read. This words a refusal, and never picks a reading."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from ..findings import InputError, Place
+from ..formats.column_map import columns_remedy
+from ..formats.context import ReadContext
+from ..formats.registry import JSON, TABLE
+from ..formats.results_names import is_classification
+from ..formats.sample import Sample
+from ..io.files import Source
+
+_BINARY = (".xlsx", ".xls", ".ods", ".pkl", ".npy", ".npz", ".pt", ".parquet")
+_CONVERT = "Save the boxes as a table of image, class, xmin, ymin, xmax, ymax and any score."
+_NUMBER = r"\s*-?[\d.]+\s*"
+_MOT = rf"(?:\d+,\s*(?:-1(?:,{_NUMBER}){{5}}|-?\d+(?:,{_NUMBER}){{7,8}})\n)"
+
+# Layouts that have no reader, by a pattern that their first lines match.
+_UNREAD = {
+    "darknet's terminal log": r"(?s).*: Predicted in \d",
+    "keras-yolo's list, with several boxes on a line": r"(?s).*\.[a-zA-Z]{3,4} (-?\d+,){4}\d+\s",
+    "a Kaggle submission, with a PredictionString": r"(?i).*\bPredictionString\b",
+    "WIDER FACE's layout, with a name and a count above the boxes": r"[^\s#]+\s*\n\d+\s*\n",
+    "a SageMaker manifest": r'\{.*"source-ref"\s*:',
+    "MegaDetector's output": r'(?s)\{(?=.*"file"\s*:)(?=.*"detections"\s*:)',
+    "darkflow's JSON, with topleft and bottomright": r'(?s)\[.*"topleft"\s*:',
+}
+
+
+def known_unread(sample: Sample) -> InputError | None:
+    """Return the refusal of a layout that is known, and is not read."""
+    context, text = sample.context, sample.text[:8192].replace("\r", "")
+    if context.column_order or context.format:
+        return None
+    place = Place(sample.file.label)
+    if sample.alone and re.match(_MOT + "{2}", text):
+        rest = ",-" * (text.partition("\n")[0].count(",") - 6)
+        remedy = f"Give {context.flag('columns')} image,-,x,y,w,h,"
+        remedy += (
+            f"score{rest}." if context.is_detections else f"-{rest}, without the rows of flag 0."
+        )
+        return place.error("unknown-format", "this looks like MOTChallenge's layout", remedy)
+    for name, pattern in _UNREAD.items():
+        if re.match(pattern, text):
+            return place.error("unknown-format", f"this is {name}, which is not read", _CONVERT)
+    return None
+
+
+def refusal(source: Source, samples: Sequence[Sample], context: ReadContext) -> InputError:
+    whole, flag = Place(source.name), context.flag("format")
+    if any(map(is_classification, source.files)):
+        cause = "it holds classification results, and no boxes"
+        return whole.error("unknown-format", cause, "Use voc-eval classify.")
+    if source.single and (suffix := source.files[0].suffix) in _BINARY:
+        cause = f"{suffix} files are not read"
+        return whole.error("unknown-format", cause, "Save the boxes as CSV or JSON.")
+    for sample in samples[:20]:
+        if error := known_unread(sample) or _fault(sample):
+            return error
+    counts = Counter(file.suffix or "other" for file in source.files)
+    held = ", ".join(f"{count:,} {suffix}" for suffix, count in counts.most_common(4))
+    what = context.format or ("detections" if context.is_detections else "annotations")
+    cause = f"no {what} were found among its files ({held})" if held else "it holds no files"
+    if source.single:
+        cause = f"it holds no {what} in a format that is known"
+    remedy = f"Check the path, or name the format with {flag}."
+    if 2 * counts[".png"] > len(source.files):
+        remedy += " For masks, use voc-eval segment, or submit --competition comp5 or comp6."
+    return whole.error("unknown-format", cause, remedy)
+
+
+def _fault(sample: Sample) -> InputError | None:
+    """Damage is a truer cause than an unknown format, so the file is parsed."""
+    from ..io.json_text import parse_json
+    from ..io.text import read_lines
+    from ..io.xml_tree import Parser
+
+    file, context, place = sample.file, sample.context, Place(sample.file.label)
+    if sample.suffix == ".xml":
+        Parser(context.options.encoding).parse(file)
+    elif sample.suffix in JSON and (sample.named or not sample.is_blank):
+        parse_json(file.read(), file.label, context.options.encoding)
+        keys = ", ".join(sorted(sample.keys)[:8])
+        side = "detections" if context.is_detections else "ground truth"
+        cause = f"no format of {side} has this JSON"
+        return place.error("unknown-format", cause + f" (keys: {keys})" * bool(keys), _CONVERT)
+    elif sample.suffix in TABLE and (sample.named or sample.box_rows):
+        read_lines(file, context.options.encoding)
+        cause = "the table has no header with the usual names, and is not path,x1,y1,x2,y2,class"
+        return Place(file.label, 1).error("columns", cause, columns_remedy(context))
+    elif sample.named:
+        read_lines(file, context.options.encoding)
+    return None

@@ -1,0 +1,78 @@
+"""The analyses that the page shows."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ...analysis.comparison import Comparison, compare
+from ...analysis.diagnosis import Diagnosis, diagnose
+from ...analysis.explanation import Explanation, explain
+from ...analysis.thresholds import Thresholds, choose_thresholds
+from ...findings import Notice
+from ...scoring.result import Result
+from .. import comparison
+from ..diagnosis import costliest
+from ..heading import heading, labelled
+from ..table import paragraph, percent
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Analyses:
+    """All but the comparison are about `result`, which is model A if there is a `b`."""
+
+    result: Result
+    b: Result | None
+    comparison: Comparison | None
+    thresholds: Thresholds
+    diagnosis: Diagnosis
+    explanation: Explanation
+
+    @property
+    def warnings(self) -> tuple[Notice, ...]:
+        # Each analysis repeats the result's warnings, and the comparison says whose they are.
+        analyses = (*self.thresholds.warnings, *self.diagnosis.warnings, *self.explanation.warnings)
+        own = [notice for notice in analyses if notice not in self.result.warnings]
+        if self.b:
+            own = [replace(notice, message=f"Model A: {notice.message}") for notice in own]
+        return (*(self.comparison or self.result).warnings, *own)
+
+    @property
+    def heading(self) -> dict[str, str]:
+        if self.b and self.comparison:
+            return comparison.heading(self.result, self.b, self.comparison)
+        return heading(self.result)
+
+    @property
+    def conclusions(self) -> list[str]:
+        """What the page opens with."""
+        errors = costliest(self.diagnosis)
+        scope = ["model A"] if self.b else []
+        if len(self.result.protocol.iou) > 1:  # the headline's mAP is then another one
+            at = self.diagnosis
+            scope += [f"at IoU {at.iou:g}, where the mAP is {percent(at.map)}"]
+        if errors and scope:
+            errors = f"{errors.removesuffix('.')} ({', '.join(scope)})."
+        if (lost := self.diagnosis.map - self.result.map) >= 0.00005:
+            errors += f" The stricter IoU thresholds cost another {percent(lost)} points."
+        verdict = self.comparison.verdict if self.comparison else ""
+        return list(filter(None, [verdict, errors.strip()]))
+
+    def to_text(self, width: int) -> str:
+        lines = self.heading | {"mAP of A" if self.b else "mAP": percent(self.result.map)}
+        sentences = (paragraph(text, width) for text in self.conclusions)
+        return "\n\n".join([labelled(lines, width), *sentences])
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.result.to_dict() | {
+            "thresholds": self.thresholds.to_dict(),
+            "diagnosis": self.diagnosis.to_dict(),
+            "explanation": self.explanation.to_dict(),
+            "comparison": self.comparison.to_dict() if self.comparison else None,
+        }
+
+
+def gather(result: Result, b: Result | None, resamples: int, seed: int) -> Analyses:
+    # The comparison comes first, since it may refuse the pair.
+    compared = None if b is None else compare(result, b, resamples=resamples, seed=seed)
+    return Analyses(
+        result, b, compared, choose_thresholds(result), diagnose(result), explain(result)
+    )

@@ -1,0 +1,1 @@
+"""The tasks beside detection: classification, segmentation, and submitting to a benchmark."""

@@ -1,0 +1,207 @@
+"""The VOC segmentation task: a class for every pixel, scored by IoU."""
+
+import math
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...findings import Findings, Notice, Place, shown, warn
+from ...formats.options import PathLike, ReadOptions, bad_option
+from ...io.files import File
+from ...io.masks import read_mask
+from ...io.spool import Spool
+from ...loading.class_lists import read_class_list
+from ...loading.opening import open_source
+from ...loading.sides import real_path
+from ...loading.voc_classes import VOC_CLASSES
+from ...output import SCHEMA, jsonable
+from ...progress import track
+from ...scoring.classes import chosen_classes, labels_of
+from .classes import MOST_NUMBERS, VOC_NUMBERS, VOID, MaskClasses
+from .pairs import pair_masks
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    """The pixels of all images, pooled. Figures are fractions, and NaN where undefined."""
+
+    class_names: Mapping[int, str]  # by their number in the masks
+    confusion: NDArray[np.int64]  # pixels: a row for each true class, a column for each result
+    void_pixels: int
+    images: int
+    inputs: Mapping[str, str]  # what was read, in words
+    warnings: tuple[Notice, ...]
+    only_classes: tuple[str, ...] = ()  # `confusion` and `pixel_accuracy` are still of all
+
+    @property
+    def classes(self) -> dict[str, dict[str, Any]]:
+        """By name: `number`, `iou`, the true `pixels`, and `tp`, `fp` and `fn` in pixels."""
+        table, rows = self.confusion, {}
+        columns = (table.diagonal().tolist(), table.sum(1).tolist(), table.sum(0).tolist())
+        for (number, name), tp, true, found in zip(self.class_names.items(), *columns, strict=True):
+            counts = {"pixels": true, "tp": tp, "fp": found - tp, "fn": true - tp}
+            rows[name] = {"number": number, "iou": _ratio(tp, true + found - tp), **counts}
+        return {name: rows[name] for name in self.only_classes or rows}
+
+    @property
+    def iou(self) -> dict[str, float]:
+        return {name: row["iou"] for name, row in self.classes.items()}
+
+    @property
+    def miou(self) -> float:
+        """The mean IoU of the classes that are on either side, background included."""
+        defined = [iou for iou in self.iou.values() if not math.isnan(iou)]
+        return _ratio(math.fsum(defined), len(defined))
+
+    @property
+    def pixel_accuracy(self) -> float:
+        return _ratio(int(self.confusion.trace()), int(self.confusion.sum()))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the JSON report."""
+        names = list(self.class_names.values())
+        report = {
+            "schema": SCHEMA,
+            "inputs": {**self.inputs, "images": self.images},
+            "miou": self.miou,
+            "pixel_accuracy": self.pixel_accuracy,
+            "pixels": int(self.confusion.sum()),
+            "void_pixels": self.void_pixels,
+            "classes": self.classes,
+            "confusion": {
+                name: {names[column]: row[column] for column in np.flatnonzero(row)}
+                for name, row in zip(names, self.confusion, strict=True)
+                if row.any()
+            },
+            "warnings": [notice.to_dict() for notice in self.warnings],
+        }
+        return dict(jsonable(report))
+
+
+def segment(
+    truth: PathLike,
+    results: PathLike,
+    *,
+    image_set: PathLike | Sequence[str | int] | None = None,
+    classes: PathLike | Sequence[str] | Mapping[int, str] | None = None,
+    only_classes: PathLike | Sequence[str | int] | None = None,
+    void: int | None = None,
+    competition: Literal["comp5", "comp6"] | None = None,
+    encoding: str | None = None,
+) -> Segmentation:
+    """Score PNG masks by the rules of the devkit's VOCevalseg, one pair of masks at a time.
+
+    A pixel's class is its palette index or its grey value, never its colour.
+
+    Args:
+        truth: A VOC folder, a VOCdevkit or a folder of masks called ID.png; or an archive of one.
+        results: A folder or an archive of such masks, plain or in the devkit's layout.
+        image_set: A name such as "val", a file that lists the images, or their ids. By default
+            the set that the results folder names, or else every true mask.
+        classes: A file of class names, the names from number 0 on, or the names by number. By
+            default VOC's 21, of which 0 is the background.
+        only_classes: The names or numbers of the classes that the mean is over, or a file that
+            lists them. The pixels of the others still count against these.
+        void: The number that marks the true pixels to leave out. By default 255.
+        competition: Which results to score, if there are those of both.
+        encoding: Of lists that are not Unicode, such as "cp1252".
+
+    Returns:
+        A `Segmentation`, with `miou`, `iou` by class, and the `confusion` table of pixels.
+
+    Raises:
+        InputError: For a mask that is missing, damaged, in colour or of another size, or that
+            holds a number which is no class.
+
+    Example:
+        >>> import voc_eval
+        >>> result = voc_eval.segment("fixtures/segmentation", "fixtures/segmentation/results")
+        >>> round(result.miou, 4), result.iou["person"]
+        (0.4554, 0.75)
+    """
+    options, findings = ReadOptions(image_set=image_set, encoding=encoding), Findings()
+    if competition not in (None, "comp5", "comp6"):
+        raise bad_option("competition", competition, "Use comp5 or comp6.")
+    known = _mask_classes(classes, void, encoding, findings)
+    names = list(known.names.values())
+    chosen = labels_of(chosen_classes(only_classes, encoding), names, list(known.names))
+    with Spool() as spool:
+        sides = open_source(truth, findings, spool), open_source(results, findings, spool)
+        pairs = pair_masks(*sides, competition, options, findings)
+        table = _count(pairs.files, known, findings)
+    if len({real_path(f.label) or f.label for pair in pairs.files[:1] for f in pair}) == 1:
+        message = "The masks are scored against themselves. Name the truth first, then the results"
+        findings.warn("detections-as-truth", message)
+    confusion = table[:-1]
+    present = (confusion.sum(0) + confusion.sum(1)).tolist()
+    if absent := [names[k] for k in chosen or range(len(names)) if not present[k]]:
+        message = (
+            "Classes on neither side have no IoU and stay out of the mean, which in the devkit "
+            "would be NaN"
+        )
+        findings.warn("absent-class", message, absent, len(absent))
+    if void is None and table[-1].any() and np.count_nonzero(confusion.sum(1)) == 1:
+        message = (
+            f"The true masks hold one class and {VOID}, which is void. If {VOID} is a class, give "
+            "it that number in --classes and in the results, and give --void 65535"
+        )
+        findings.warn("only-void", message)
+    inputs = {"ground_truth": pairs.truth, "results": pairs.results}
+    warn(findings.notices)
+    return Segmentation(
+        dict(known.names),
+        confusion,
+        int(table[-1].sum()),
+        len(pairs.files),
+        inputs,
+        findings.notices,
+        tuple(names[k] for k in chosen),
+    )
+
+
+def _mask_classes(
+    classes: PathLike | Sequence[str] | Mapping[int, str] | None,
+    void: int | None,
+    encoding: str | None,
+    findings: Findings,
+) -> MaskClasses:
+    names = dict(VOC_NUMBERS if classes is None else read_class_list(classes, encoding))
+    where = os.fspath(classes) if isinstance(classes, str | os.PathLike) else "classes"
+    if void is None:
+        if VOID in names:
+            cause = f"{VOID} is the class {shown(names[VOID])}, and also the usual mark of void"
+            remedy = "Give --void 255 to leave those pixels out, or another, such as --void 65535."
+            raise Place(where).error("class-list", cause, remedy)
+        void = VOID
+    elif void not in range(MOST_NUMBERS):
+        raise bad_option("void", void, f"Give a number from 0 to {MOST_NUMBERS - 1}.")
+    names.pop(void, None)
+    if names == dict(enumerate(VOC_CLASSES)):
+        message = f"{where} has no background, so 0 is aeroplane. In VOC's own masks that is 1"
+        findings.warn("class-list", message)
+    return MaskClasses(names, int(void), where)
+
+
+def _count(
+    pairs: Sequence[tuple[File, File]], classes: MaskClasses, findings: Findings
+) -> NDArray[np.int64]:
+    """Return the pixels by truth and result, with void as the last row."""
+    size = len(classes.names)
+    table = np.zeros((size + 1) * size, np.int64)
+    for true_file, file in track(pairs, "Scoring masks", len(pairs)):
+        truth = read_mask(true_file)
+        result = read_mask(file, truth.size, true_file.label)
+        sides = classes.positions(truth, true_file, truth=True), classes.positions(result, file)
+        for rows, columns in zip(*sides, strict=True):
+            np.add.at(table, rows * size + columns, 1)
+        classes.doubt_palette(truth, true_file, findings)
+        classes.doubt_palette(result, file, findings)
+    return table.reshape(size + 1, size)
+
+
+def _ratio(part: float, whole: int) -> float:
+    return part / whole if whole else math.nan

@@ -1,0 +1,151 @@
+"""Where the masks of the segmentation task lie, and which of them are read."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ...findings import Findings, Place, shown
+from ...io.files import IMAGE_SUFFIXES, File, Source, is_file
+from ...io.masks import SAVE_NUMBERS
+from ...io.text import clean
+from ...loading.splits import near
+from ...loading.voc_folder import year_in
+
+RESULTS_FOLDER = re.compile(r"(?P<competition>comp[56])_(?P<set>.+)_cls", re.IGNORECASE)
+_LISTS = "ImageSets/Segmentation"
+
+
+class MaskFolder(NamedTuple):
+    """A folder in a source, and what its path says."""
+
+    source: Source
+    path: str  # "" for the source itself
+    name: str
+    year: int | None
+    competition: str | None
+    set_name: str | None
+
+    @classmethod
+    def at(cls, source: Source, path: str) -> "MaskFolder":
+        whole = Path(os.path.abspath(source.folder or source.name), path)  # noqa: PTH100 (keeps links)
+        if named := RESULTS_FOLDER.fullmatch(whole.name):
+            year, competition = year_in(whole.parent.parent.name), named["competition"].lower()
+            return cls(source, path, whole.name, year, competition, named["set"])
+        return cls(source, path, whole.name, year_in(whole.parent.name), None, None)
+
+    @property
+    def label(self) -> str:
+        return f"{self.source.name.rstrip('/')}/{self.path}" if self.path else self.source.name
+
+    def files(self) -> list[File]:
+        start = f"{self.path}/" if self.path else ""
+        return [file for file in self.source.files if file.path.startswith(start)]
+
+
+def truth_folders(source: Source) -> list[MaskFolder]:
+    """Return each SegmentationClass, or else the source itself."""
+    folders = _folders(source)
+    if found := [folder for folder in folders if folder.name.lower() == "segmentationclass"]:
+        return found
+    if objects := [folder for folder in folders if folder.name.lower() == "segmentationobject"]:
+        cause = "its masks number the objects, not their classes"
+        raise Place(objects[0].label).error("wrong-task", cause, "Name SegmentationClass.")
+    return [MaskFolder.at(source, "")]
+
+
+def truth_folder(folders: Sequence[MaskFolder], year: int | None) -> MaskFolder:
+    """The year in the results' path chooses among the folders of a VOCdevkit."""
+    return _the_one([folder for folder in folders if year and folder.year == year] or folders, "")
+
+
+def results_folder(
+    source: Source,
+    findings: Findings,
+    *,
+    year: int | None,
+    competition: str | None,
+    set_name: str | None,
+    flags: str,
+) -> MaskFolder:
+    """Return the folder such as comp5_val_cls that fits best, or else the source itself."""
+    folders = [folder for folder in _folders(source) if folder.competition]
+    for field, wanted in (("competition", competition), ("set_name", set_name), ("year", year)):
+        folders = [f for f in folders if wanted and getattr(f, field) == wanted] or folders
+    chosen = _the_one(folders or [MaskFolder.at(source, "")], f", or choose with {flags}")
+    others = [
+        folder.label
+        for folder in _folders(source)
+        if chosen.path and not f"{folder.path}/".startswith(f"{chosen.path}/")
+    ]
+    if others:
+        message = f"Only {chosen.name} was read as results, and not the PNGs of other folders"
+        findings.warn("unread-folder", message, others, len(others))
+    return chosen
+
+
+def _folders(source: Source) -> list[MaskFolder]:
+    paths = sorted({file.folder for file in source.having(".png")})
+    return [MaskFolder.at(source, path) for path in paths]
+
+
+def _the_one(folders: Sequence[MaskFolder], otherwise: str) -> MaskFolder:
+    if len(folders) > 1:
+        source, paths = folders[0].source, [folder.path or "." for folder in folders[:10]]
+        cause = f"it holds several folders of masks: {', '.join(paths)}"
+        remedy = f"{'Name' if source.folder else 'Unpack it and name'} one of them{otherwise}."
+        raise Place(source.name).error("several-sets", cause, remedy)
+    return folders[0]
+
+
+def masks_by_image(folder: MaskFolder, findings: Findings) -> dict[str, File]:
+    """Return the PNGs in the folder and below it, by their stems."""
+    files, masks = folder.files(), dict[str, File]()
+    for file in files:
+        if file.suffix == ".png" and masks.setdefault(clean(file.stem), file) is not file:
+            first = masks[clean(file.stem)]
+            cause = f"{first.path} and {file.path} are masks of one image"
+            remedy = "Name a folder that holds one mask for each image."
+            raise Place(folder.source.name).error("repeated-image", cause, remedy)
+    if not masks:
+        cause = "it holds no PNG mask" + (f", only files such as {files[0].path}" if files else "")
+        raise Place(folder.label).error("no-masks", cause, f"Check the path. {SAVE_NUMBERS}")
+    others = [f.label for f in files if f.suffix in IMAGE_SUFFIXES and clean(f.stem) not in masks]
+    if others:
+        findings.warn("unread-file", "Masks are PNGs: pictures were not read", others, len(others))
+    return masks
+
+
+def require_masks(
+    ids: Sequence[str], masks: Iterable[str], where: str, remedy: str, findings: Findings
+) -> None:
+    """Refuse the images that have no mask."""
+    known, spare = set(masks), set(masks).difference(ids)
+    missing = [image for image in ids if image not in known]
+    if spare and len(missing) == len(ids):
+        remedy = f"A mask is called ID.png, and those here like {shown(min(spare))}. {remedy}"
+    errors = (
+        Place(where).error("missing-image", f"there is no mask {shown(f'{image}.png')}", remedy)
+        for image in missing
+    )
+    findings.refuse_all(errors, len(missing))
+
+
+def list_named(folder: MaskFolder, name: str) -> File | None:
+    """Return the image set of that name from the VOC folder around the masks."""
+    return near(folder.source, f"{_lists_path(folder)}/{name}.txt")
+
+
+def list_names(folder: MaskFolder) -> list[str]:
+    source, path = folder.source, _lists_path(folder)
+    if source.folder is None:
+        return [file.stem for file in source.having(".txt") if file.folder == path]
+    return sorted(file.stem for file in (source.folder / path).glob("[!.]*.txt") if is_file(file))
+
+
+def _lists_path(folder: MaskFolder) -> str:
+    if folder.path:
+        return f"{folder.path.rpartition('/')[0]}/{_LISTS}".lstrip("/")
+    # SegmentationClassAug shares the lists too.
+    return f"../{_LISTS}" if folder.name.lower().startswith("segmentationclass") else _LISTS

@@ -1,0 +1,124 @@
+"""The doubts and wordings that writing and checking share."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...dataset import Detections
+from ...findings import Findings, InputError, Notice, Place
+from ...formats.options import ReadOptions
+from ...io.files import Source
+from ...loading.load import detections_from
+from ...loading.splits import SPLITS
+from ...loading.voc_folder import year_in
+from .benchmark import unlabelled
+
+Sign = tuple[str, str, str | None, str]  # a setting, its value, and another that something names
+REWRITE = "Correct it, or write the archive with voc-eval submit."
+SPACED_ID = "Image ids hold spaces, which voc-eval reads and the VOC devkit does not"
+_MOST_MALFORMED = 1000  # results in one file
+_MOST_FAULTS = 50_000  # in all files, foreign ids included
+
+
+def gave_up(malformed: int, place: Place, findings: Findings) -> bool:
+    """Say whether a file is beyond checking. A small upload can hold millions of faults."""
+    if beyond := malformed >= _MOST_MALFORMED or findings.error_counts.total() >= _MOST_FAULTS:
+        findings.warn("partly-read", "Files were not read to the end: too many faults", [place])
+    return beyond
+
+
+def note_other_entry(signs: Iterable[Sign], findings: Findings) -> None:
+    for what, used, named, where in signs:
+        if named and named != used:
+            message = "The inputs look meant for another year, set or competition"
+            findings.warn("other-entry", message, [f"{what} is {used}, and {named} for {where}"])
+
+
+def named_by(image_set: Any) -> tuple[str | None, str | None, str]:
+    """Return the year and the set in a path like VOC2007/ImageSets/Main/val.txt, and its name."""
+    if not isinstance(image_set, str | os.PathLike):
+        return None, None, ""
+    listed = Path(image_set).absolute()
+    year = year_in(listed.parent.parent.parent.name)
+    return str(year) if year else None, listed.stem if listed.stem in SPLITS else None, listed.name
+
+
+def note_strays(paths: Sequence[str], findings: Findings) -> None:
+    if paths:
+        findings.warn("stray-file", "Files are not part of a submission", paths, len(paths))
+
+
+def doubt_boxes(
+    results: Source,
+    ids: Sequence[str],
+    classes: Sequence[str],
+    options: ReadOptions,
+    findings: Findings,
+) -> None:
+    """Put well-formed results to the readers' questions: their layout, units and repeats."""
+    found = Findings(keep_going=True)
+    detections = detections_from(results, unlabelled(ids, classes), options, found)
+    for error in chain.from_iterable(found.errors.values()):
+        # A server takes no flags.
+        error.advice = f"Write the archive with voc-eval submit. {error.remedy}"
+        findings.refuse(error)
+    findings.add(found.notices)
+    note_coverage(detections, findings)
+
+
+def note_coverage(detections: Detections, findings: Findings) -> None:
+    """A run on part of the set, or one that stopped early, is a valid upload with a poor score."""
+    counts = np.bincount(detections.image, minlength=len(detections.image_ids))
+    bare = np.flatnonzero(counts == 0).tolist()
+    if len(detections) and 4 * len(bare) > len(counts):
+        message = (
+            f"{len(bare) / len(counts):.0%} of the images have no detection: is the run whole?"
+        )
+        names = (detections.image_ids[image] for image in bare)
+        findings.warn("images-without-detections", message, names, len(bare))
+
+
+def note_conversion(
+    detections: Detections, coco: bool, continuous: bool, findings: Findings
+) -> None:
+    """Protocols disagree on the pixel between the frames, so a converted box suits only some."""
+    if not len(detections) or detections.frame == ("xywh" if coco else "voc"):
+        return
+    if coco:
+        done, same = "Corners became widths and heights", "coco with COCO ground truth"
+    elif detections.frame == "xyxy":
+        done = "Corners were taken for VOC's, which count from 1: add 1 if yours count from 0"
+        same = "voc2007 and voc2012"
+    else:
+        done, same = "Widths and heights became VOC's corners", "voc2007 and voc2012"
+    same += ", given --width-height corner-difference" * (not continuous)
+    message = (
+        f"{done}. The archive scores as its source under {same}; otherwise a box can be a pixel off"
+    )
+    findings.warn("converted-boxes", message)
+
+
+def reworded(error: InputError) -> InputError:
+    """The readers speak of ground truth, and of flags that only scoring has."""
+    error.args = (_without_truth(error.cause),)
+    if "--unknown-images background" in error.remedy:
+        error.advice = "Check --image-set, or give --unknown-images skip to leave them out."
+    return error
+
+
+def reworded_notice(notice: Notice) -> Notice:
+    if shape := re.search(r"--iou-type (segm|keypoints)", str(notice)):
+        what = "masks" if shape[1] == "segm" else shape[1]
+        message = f"The results have {what}, and the archive holds only their boxes. To keep them,"
+        return Notice(notice.kind, f"{message} write COCO results with {shape[0]}", notice.count)
+    return replace(notice, message=_without_truth(notice.message))
+
+
+def _without_truth(text: str) -> str:
+    return text.replace("the ground truth", "the benchmark")

@@ -1,0 +1,103 @@
+"""Putting results on the benchmark's images and classes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...dataset import Detections, pair
+from ...findings import Findings, InputError, Place, shown
+from ...formats.options import ReadOptions
+from ...io.files import Source
+from ...loading.load import detections_from
+from ...loading.voc_classes import VOC_CLASSES
+from .benchmark import Benchmark
+from .doubts import note_coverage
+
+
+def class_counts(detections: Detections) -> dict[str, int]:
+    counts = np.bincount(detections.label, minlength=len(detections.class_names))
+    return dict(zip(detections.class_names, counts.tolist(), strict=True))
+
+
+def in_pixels(
+    source: Any,
+    benchmark: Benchmark,
+    classes: Sequence[str],
+    options: ReadOptions,
+    findings: Findings,
+) -> Detections:
+    """Return the detections on the benchmark's images, in pixels."""
+    images = benchmark.expecting(classes)
+    texts = source.having(".txt") if isinstance(source, Source) else []
+    if texts and all(file.stem.startswith(("comp1_cls_", "comp2_cls_")) for file in texts):
+        cause = "it holds classification results, and no detections"
+        raise Place(source.name).error("wrong-task", cause, "Give --competition comp1 or comp2.")
+    if not isinstance(source, Detections):
+        # Without any class to hold them against, all would be skipped.
+        options = options if classes else replace(options, unknown_classes=None)
+        source = detections_from(source, images, options, findings)
+    elif given := [
+        name
+        for name, value in vars(options).items()
+        if value is not None and name not in ("classes", "unknown_classes")
+    ]:
+        cause = f"{given[0]} is about reading files, and the detections are already loaded"
+        raise InputError(cause, remedy="Pass it to load_detections().", kind="bad-option")
+    detections = pair(images, source)[1]
+    # Scoring can assume the size of an image that has no objects, which here is every image.
+    assumed = [notice for notice in detections.warnings if notice.kind == "assumed-size"]
+    if len(detections) and (assumed or detections.frame == "unit"):
+        name = assumed[0].examples[0] if assumed else _first_unsized(detections)
+        raise InputError(
+            f"the boxes are normalised, and the image {shown(name)} has no size",
+            remedy="Give the pictures with --images DIR, or one size with --image-size WxH.",
+            kind="unknown-size",
+        )
+    note_coverage(detections, findings)
+    return detections
+
+
+def _first_unsized(detections: Detections) -> str:
+    sizes = detections.image_sizes
+    row = 0 if sizes is None else np.isnan(sizes[detections.image, 0]).argmax()
+    return detections.image_ids[int(detections.image[row])]
+
+
+def settle_classes(
+    counts: Mapping[str, int], benchmark: Benchmark, options: ReadOptions, findings: Findings
+) -> Sequence[str]:
+    """Return the classes that get a file, given how many results each class has."""
+    classes = benchmark.voc_classes(list(counts))
+    if classes is None and options.unknown_classes != "skip":
+        message = (
+            "The classes are not VOC's, so only those in the results got a file "
+            "(--classes FILE lists them all)"
+        )
+        foreign = [name for name in counts if name not in VOC_CLASSES]
+        findings.warn("not-voc-classes", message, foreign, len(foreign))
+        return sorted(counts)
+    classes = classes or VOC_CLASSES
+    settle_foreign(counts, classes, "list its classes with --classes FILE", options, findings)
+    return classes
+
+
+def settle_foreign(
+    counts: Mapping[str, int],
+    classes: Sequence[str],
+    way: str,
+    options: ReadOptions,
+    findings: Findings,
+) -> None:
+    foreign = {name: count for name, count in counts.items() if count and name not in classes}
+    if foreign and options.unknown_classes == "skip":
+        what = "results of classes that the benchmark lacks"
+        findings.skip("unknown-class", what, foreign, sum(foreign.values()))
+    elif foreign:
+        raise InputError(
+            f"the benchmark has no class {', '.join(map(shown, list(foreign)[:10]))}"
+            + f" (and {len(foreign) - 10:,} more)" * (len(foreign) > 10),
+            remedy=f"Give --rename OLD=NEW or --unknown-classes skip, or {way}.",
+            kind="unknown-class",
+        )

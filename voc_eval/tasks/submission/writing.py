@@ -1,0 +1,267 @@
+"""From detections, classification results or masks to an archive."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from ...dataset import Detections
+from ...findings import Findings, InputError, Notice, Place, shown, warn
+from ...formats import results_names
+from ...formats.options import PathLike, ReadOptions
+from ...io.files import Source
+from ...io.spool import Spool
+from ...io.text import whole_number
+from ...keywords import ReadKeywords, Unpack, spelled_out
+from ...loading.opening import open_source, opened
+from ...output import SCHEMA, atomic_file
+from ...protocol import Protocol
+from ..classification import scores as class_scores
+from . import contents, packing
+from .benchmark import Benchmark, Id, read_benchmark
+from .doubts import named_by, note_conversion, note_other_entry, reworded, reworded_notice
+from .layout import TASKS, Entry
+from .masks import mask_files
+from .results import class_counts, in_pixels, settle_classes, settle_foreign
+
+
+@dataclass(frozen=True)
+class Submission:
+    """An archive that was written."""
+
+    path: str
+    files: Mapping[str, int]  # by path in the archive: how many results it holds
+    images: int  # in the image set
+    skipped: Mapping[str, int]  # results left out, by reason
+    warnings: tuple[Notice, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        warnings = [notice.to_dict() for notice in self.warnings]
+        return {"schema": SCHEMA, **vars(self), "warnings": warnings}
+
+
+@spelled_out
+def write_submission(
+    results: Any,
+    path: PathLike,
+    *,
+    image_set: PathLike | Sequence[str | int],
+    year: int | None = None,
+    competition: str | None = None,
+    set_name: str | None = None,
+    width_height: Literal["continuous", "corner-difference"] = "continuous",
+    **options: Unpack[ReadKeywords],
+) -> Submission:
+    """Write an archive for an evaluation server. Bad input raises `InputError`, and writes nothing.
+
+    Args:
+        results: Anything that `load_detections` takes, or `Detections`. For comp1 and comp2 the
+            path of classification results, and for comp5 and comp6 that of PNG masks.
+        path: NAME.tar.gz or NAME.tgz for the VOC archive, or NAME.zip for COCO results.
+        image_set: The benchmark's images: a list, their ids, or a COCO image-info file.
+        year: By default 2012, or 2017 for COCO.
+        competition: From comp1 to comp6. By default comp4.
+        set_name: By default test, or test-dev for COCO.
+        width_height: Whether a width is the box's true size, or xmax - xmin.
+        **options: The reading flags, as in `load_detections`.
+
+    Returns:
+        A `Submission`, with the archive's `files` and any `warnings`.
+
+    Example:
+        >>> import tempfile, voc_eval
+        >>> images = "fixtures/demo/dataset/ImageSets/Main/test.txt"
+        >>> classes = "circle diamond ring square star triangle".split()
+        >>> folder = tempfile.TemporaryDirectory()
+        >>> path, benchmark = folder.name + "/a.tar.gz", dict(image_set=images, classes=classes)
+        >>> written = voc_eval.write_submission("fixtures/demo/good", path, **benchmark)
+        >>> sum(written.files.values())
+        338
+    """
+    coco = _is_coco(path, competition, results)
+    usual_year, usual_set = (2017, "test-dev") if coco else (2012, "test")
+    entry = Entry(
+        usual_year if year is None else year, competition or "comp4", set_name or usual_set
+    )
+    continuous = Protocol(width_height=width_height).width_height != "corner-difference"
+    settings, findings = ReadOptions(**options), Findings()
+    shapes = results.shapes if isinstance(results, Detections) else None
+    iou_type = shapes.iou_types[0] if shapes else settings.iou_type
+    if iou_type not in (None, "bbox", *["segm", "keypoints"] * coco):
+        cause = f"this archive has no place for {iou_type}"
+        remedy = "Masks and keypoints go into COCO results: -o FILE.zip."
+        raise InputError(cause, remedy=remedy, kind="bad-option")
+    if settings.unknown_images == "background":
+        cause = "a submission cannot add images to the benchmark"
+        raise InputError(cause, remedy="Give --unknown-images skip.", kind="bad-option")
+    try:
+        benchmark = read_benchmark(image_set, settings, findings)
+        if entry.task == "seg":
+            counts = _write_masks(results, path, benchmark, image_set, entry, settings, findings)
+        else:
+            source = opened(results, findings)
+            if coco:
+                data = _coco_file(source, benchmark, continuous, settings, findings)
+                files = {entry.coco_path(Path(path).stem, iou_type == "keypoints"): data}
+            else:
+                files = _voc_files(source, benchmark, entry, continuous, settings, findings)
+                _note_other_entry(source, image_set, entry, findings)
+            packed = packing.zipped(files) if coco else packing.tar_gz(files)
+            with atomic_file(path) as stream:
+                stream.write(packed)
+            counts = {name: data.count(b"\n") for name, data in files.items()}
+    except InputError as error:
+        raise reworded(error) from None
+    submission = Submission(
+        os.fspath(path),
+        counts,
+        len(benchmark.voc_ids),
+        dict(findings.skipped),
+        tuple(map(reworded_notice, findings.notices)),
+    )
+    warn(submission.warnings)
+    return submission
+
+
+def _is_coco(path: PathLike, competition: str | None, results: Any) -> bool:
+    name, place = os.fspath(path).lower(), Place(os.fspath(path))
+    if not name.endswith((".tar.gz", ".tgz", ".zip")):
+        remedy = "End it in .tar.gz for VOC, or in .zip for COCO."
+        raise place.error("bad-option", "the name does not say which archive to write", remedy)
+    if name.endswith(".zip") and competition:
+        cause = f"a .zip holds COCO results, and {competition} is a VOC competition"
+        raise place.error("bad-option", cause, "End the name in .tar.gz.")
+    if isinstance(results, str | os.PathLike) and os.path.realpath(results) == os.path.realpath(
+        path
+    ):
+        raise place.error("bad-option", "the archive would replace its source", "Name another.")
+    return name.endswith(".zip")
+
+
+def _write_masks(
+    results: Any,
+    path: PathLike,
+    benchmark: Benchmark,
+    image_set: Any,
+    entry: Entry,
+    options: ReadOptions,
+    findings: Findings,
+) -> dict[str, int]:
+    if not isinstance(results, str | os.PathLike):
+        cause = f"{entry.competition} takes PNG masks"
+        raise InputError(cause, remedy="Give their path.", kind="unknown-format")
+    with Spool() as spool:
+        source = open_source(results, findings, spool)
+        files = mask_files(source, benchmark, image_set, entry, options, findings)
+        with atomic_file(path) as stream:
+            packing.write_tar_gz(stream, files)
+    _note_other_entry(None, image_set, entry, findings)
+    return {entry.mask_path(image): 1 for image in benchmark.voc_ids}
+
+
+def _voc_files(
+    source: Any,
+    benchmark: Benchmark,
+    entry: Entry,
+    continuous: bool,
+    options: ReadOptions,
+    findings: Findings,
+) -> dict[str, bytes]:
+    contents.vet_ids(benchmark.voc_ids, findings)
+    if entry.task == "cls":
+        files = _classification_files(source, benchmark, entry, options, findings)
+    else:
+        if isinstance(source, Source) and any(map(results_names.is_results_name, source.files)):
+            options = replace(options, image_set=entry.set_name)  # a folder may hold several sets
+        expected = benchmark.voc_classes(()) or ()
+        detections = in_pixels(source, benchmark, expected, options, findings)
+        counts = class_counts(detections)
+        found = [name for name, count in counts.items() if count or name not in expected]
+        classes = settle_classes(
+            {name: counts[name] for name in found}, benchmark, options, findings
+        )
+        if len(detections) and (empty := [name for name in classes if not counts.get(name)]):
+            message = "Classes without detections got an empty file, and will score 0"
+            message += ". If they are not wanted, give --classes FILE" * (not benchmark.categories)
+            findings.warn("class-without-detections", message, empty, len(empty))
+        note_conversion(detections, False, continuous, findings)
+        files = contents.detection_files(detections, benchmark.voc_ids, classes, continuous)
+    for name in files:
+        if not entry.can_name(name):
+            cause = f"the class {shown(name)} cannot be part of a file name"
+            raise InputError(cause, remedy="Give --rename OLD=NEW.", kind="unwritable-class")
+    return {entry.voc_path(name): data for name, data in files.items()}
+
+
+def _classification_files(
+    source: Any, benchmark: Benchmark, entry: Entry, options: ReadOptions, findings: Findings
+) -> dict[str, bytes]:
+    if not isinstance(source, Source):
+        cause = f"{entry.competition} takes files of `id score` lines"
+        raise InputError(cause, remedy="Give their path.", kind="unknown-format")
+    new_names, files = options.new_names(), dict[str, bytes]()
+    names = [*(benchmark.voc_classes(()) or ()), *new_names]
+    named = class_scores.files_by_class(source, names, entry.set_name, findings)
+    for old, file in named.items():
+        if (name := new_names.get(old, old)) in files:
+            cause = f"two classes become {shown(name)}, and their files cannot be merged"
+            raise Place(file.label).error("repeated-class", cause, "Keep the names apart.")
+        if results_names.is_results_name(file):
+            cause = f"it holds detections, and {entry.competition} is for classification"
+            raise Place(file.label).error("wrong-task", cause, "Give --competition comp3 or comp4.")
+        score = class_scores.read_scores(file, benchmark.voc_ids, options, findings)
+        files[name] = contents.classification_file(score, benchmark.voc_ids)
+    counts = {name: data.count(b"\n") for name, data in files.items()}
+    classes = settle_classes(counts, benchmark, options, findings)
+    # An empty file would rank the images in the order of their list, and earn an AP by chance.
+    kept = {name: files[name] for name in classes if files.get(name)}
+    if not kept:
+        cause = "it holds no score for any of the benchmark's images and classes"
+        raise Place(source.name).error("empty", cause, "Check the path and --image-set.")
+    if absent := [name for name in classes if name not in kept]:
+        message = "Classes have no results, so the archive lacks their files"
+        findings.warn("class-without-results", message, absent, len(absent))
+    return kept
+
+
+def _coco_file(
+    source: Any, benchmark: Benchmark, continuous: bool, options: ReadOptions, findings: Findings
+) -> bytes:
+    categories: Mapping[str, Id] = benchmark.categories
+    detections = in_pixels(source, benchmark, list(categories), options, findings)
+    counts, way = class_counts(detections), "name its image-info JSON as --image-set"
+    if not categories:
+        categories = {name: n for name in counts if (n := whole_number(name)) is not None}
+        if named := [name for name, count in counts.items() if count and name not in categories]:
+            cause = f"nothing gives the class {shown(named[0])} a category id"
+            remedy = "Name the benchmark's image-info JSON as --image-set, or give --classes FILE."
+            raise InputError(cause, remedy=remedy, kind="class-list")
+    settle_foreign(counts, list(categories), way, options, findings)
+    kept = np.array([name in categories for name in counts], bool)[detections.label]
+    if not kept.any():
+        cause = "there are no detections, and COCO's evaluator fails on an empty list"
+        raise InputError(cause, remedy="Check the path.", kind="empty")
+    if not benchmark.official and 0 in categories.values():
+        message = (
+            f"The category ids count from 0, and COCO's own from 1, with gaps. For COCO, {way}"
+        )
+        findings.warn("category-ids", message)
+    note_conversion(detections, True, continuous, findings)
+    detections = detections._take(np.flatnonzero(kept))
+    return contents.coco_file(detections, benchmark.coco_ids, categories, continuous)
+
+
+def _note_other_entry(source: Any, image_set: Any, entry: Entry, findings: Findings) -> None:
+    """Doubt a default that the names of the inputs speak against."""
+    files = source.files if isinstance(source, Source) else []
+    reader = class_scores if entry.task == "cls" else results_names
+    signs = [("--set", entry.set_name, reader.named_set(files), "the results files")]
+    numbers = {file.stem[:5] for file in files if f"_{entry.task}_" in file.stem}
+    if len(numbers) == 1 and (number := numbers.pop()) in TASKS:
+        signs.append(("--competition", entry.competition, number, "the results files"))
+    year, set_name, where = named_by(image_set)
+    signs += [("--year", str(entry.year), year, where), ("--set", entry.set_name, set_name, where)]
+    note_other_entry(signs, findings)
