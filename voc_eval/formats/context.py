@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from ..dataset.boxes import Layout
-from ..findings import Findings, Place, shown
+from ..findings import Findings, Option, Place, shown
 from ..io.text import truth_value
 from .options import ReadOptions, Units
 from .registry import Side
@@ -44,6 +44,10 @@ class ReadContext:
         if isinstance(given, str):
             return given.split(",") if "," in given else given.split()
         return None if given is None else list(given)
+
+    def option(self, name: str) -> Option:
+        """Return this side's option, such as det_box for "box"."""
+        return Option(f"{self.side}_{name}")
 
     def flag(self, name: str) -> str:
         return f"--{self.side}-{name}"
