@@ -15,16 +15,16 @@ _HOMES = {
     "choose_thresholds": "analysis.thresholds",
     "Intervals": "analysis.bootstrap",
     "confidence_intervals": "analysis.bootstrap",
-    "Comparison": "analysis.comparison",
-    "compare": "analysis.comparison",
-    "Leaderboard": "analysis.leaderboard",
-    "rank": "analysis.leaderboard",
+    "Comparison": "analysis.compare",
+    "compare": "analysis.compare",
+    "Leaderboard": "analysis.compare.leaderboard",
+    "rank": "analysis.compare.leaderboard",
     "Gates": "analysis.gates",
     "check_gates": "analysis.gates",
-    "Diagnosis": "analysis.diagnosis",
-    "diagnose": "analysis.diagnosis",
-    "Explanation": "analysis.explanation",
-    "explain": "analysis.explanation",
+    "Diagnosis": "analysis.diagnose",
+    "diagnose": "analysis.diagnose",
+    "Explanation": "analysis.explain",
+    "explain": "analysis.explain",
     "init_as_pycocotools": "cocoeval",
     "parse_rec": "compat",
     "voc_ap": "compat",
@@ -58,20 +58,20 @@ __all__ = sorted(_HOMES)
 if TYPE_CHECKING:
     from .analysis.bootstrap import Intervals as Intervals
     from .analysis.bootstrap import confidence_intervals as confidence_intervals
-    from .analysis.comparison import Comparison as Comparison
-    from .analysis.comparison import compare as compare
+    from .analysis.compare import Comparison as Comparison
+    from .analysis.compare import compare as compare
+    from .analysis.compare.leaderboard import Leaderboard as Leaderboard
+    from .analysis.compare.leaderboard import rank as rank
     from .analysis.detection_curves import CutOff as CutOff
     from .analysis.detection_curves import DetectionCurve as DetectionCurve
     from .analysis.detection_curves import class_curves as class_curves
     from .analysis.detection_curves import counts_at as counts_at
-    from .analysis.diagnosis import Diagnosis as Diagnosis
-    from .analysis.diagnosis import diagnose as diagnose
-    from .analysis.explanation import Explanation as Explanation
-    from .analysis.explanation import explain as explain
+    from .analysis.diagnose import Diagnosis as Diagnosis
+    from .analysis.diagnose import diagnose as diagnose
+    from .analysis.explain import Explanation as Explanation
+    from .analysis.explain import explain as explain
     from .analysis.gates import Gates as Gates
     from .analysis.gates import check_gates as check_gates
-    from .analysis.leaderboard import Leaderboard as Leaderboard
-    from .analysis.leaderboard import rank as rank
     from .analysis.thresholds import Thresholds as Thresholds
     from .analysis.thresholds import choose_thresholds as choose_thresholds
     from .cocoeval import init_as_pycocotools as init_as_pycocotools

@@ -19,7 +19,7 @@ from voc_eval import (
     confidence_intervals,
 )
 from voc_eval.analysis import bootstrap
-from voc_eval.analysis.comparison import _beyond_chance
+from voc_eval.analysis.compare import _beyond_chance
 
 
 def finding(share, seed):

@@ -18,8 +18,8 @@ from tests.analysis.planted import (
 )
 from tests.effort import rounds, some
 from voc_eval import PRESETS, InputError, InputWarning, Protocol, Result, diagnose, evaluate
-from voc_eval.analysis.confusion import ImageErrors
-from voc_eval.analysis.mistakes import KINDS
+from voc_eval.analysis.diagnose.confusion import ImageErrors
+from voc_eval.analysis.diagnose.mistakes import KINDS
 
 every_preset = pytest.mark.parametrize("protocol", PRESETS)
 

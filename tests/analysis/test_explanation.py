@@ -17,9 +17,9 @@ from voc_eval import (
     load_detections,
     load_ground_truth,
 )
-from voc_eval.analysis import search
-from voc_eval.analysis.tie_range import tie_range
-from voc_eval.analysis.variants import Variants
+from voc_eval.analysis.explain import search
+from voc_eval.analysis.explain.ties import tie_range
+from voc_eval.analysis.explain.variants import Variants
 from voc_eval.report.explanation import flags, to_text
 
 

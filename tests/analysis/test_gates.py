@@ -9,7 +9,7 @@ import pytest
 from tests import scenes
 from voc_eval import InputError, check_gates, evaluate, load_detections, load_ground_truth
 from voc_eval.analysis import gates
-from voc_eval.analysis.comparison import compare, evaluate_both
+from voc_eval.analysis.compare import compare, evaluate_both
 
 FIRST_RELEASE = Path(__file__).with_name("released") / "demo-good.json"
 

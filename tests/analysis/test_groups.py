@@ -1,7 +1,7 @@
 import pytest
 
 from voc_eval import GroundTruth, InputError
-from voc_eval.analysis.groups import load_groups
+from voc_eval.analysis.diagnose.subsets import load_groups
 
 TRUTH = GroundTruth(
     image_ids=["001", "002", "003"],

@@ -12,8 +12,8 @@ from scripts.speed.simulation import detect, draw_world
 from tests.effort import some
 from tests.training.support import needs
 from voc_eval import PRESETS, InputError, compare, confidence_intervals, evaluate, rank
-from voc_eval.analysis import leaderboard
-from voc_eval.analysis.model_names import named
+from voc_eval.analysis.compare import leaderboard
+from voc_eval.analysis.compare.model_names import named
 
 
 def simulated(models, seed=0, images=60, classes=3, per_image=10):

@@ -25,7 +25,7 @@ from tests.analysis.planted import (
 )
 from tests.effort import rounds
 from voc_eval import InputError, diagnose
-from voc_eval.analysis import diagnosis
+from voc_eval.analysis import diagnose as diagnosis
 from voc_eval.report import page
 from voc_eval.report.diagnosis import boxes_csv, suspects_csv
 

@@ -51,7 +51,7 @@ def command(
     \b
       voc-eval compare VOCdevkit/VOC2007 baseline/ candidate/
     """
-    from ..analysis.comparison import compare, evaluate_both
+    from ..analysis.compare import compare, evaluate_both
     from ..analysis.gates import check_limits, judge
     from ..report import comparison as report
 

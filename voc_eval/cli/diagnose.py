@@ -60,7 +60,7 @@ def command(
       voc-eval diagnose data.yaml predictions.json --suspects suspects.csv
       voc-eval diagnose instances.json results.json --protocol coco --iou 0.75
     """
-    from ..analysis.diagnosis import diagnose
+    from ..analysis.diagnose import diagnose
     from ..report import diagnosis as report
     from ..scoring.evaluation import evaluate
 

@@ -101,7 +101,7 @@ def command(
         return report.to_markdown(result, intervals, cut, name) + gates_markdown(gates)
 
     def latex() -> str:
-        from ..analysis.model_names import named
+        from ..analysis.compare.model_names import named
 
         return report.to_latex(result, next(iter(named([det], [name]))), intervals)
 

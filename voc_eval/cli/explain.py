@@ -32,7 +32,7 @@ def command(gt: str, det: str, target: str | None, json_file: str | None, **opti
     \b
       voc-eval explain VOCdevkit/VOC2007 results/ --target 67.98
     """
-    from ..analysis.explanation import explain
+    from ..analysis.explain import explain
     from ..report.explanation import to_text
     from ..scoring.evaluation import evaluate
 

@@ -27,7 +27,7 @@ def _split(text: str) -> tuple[str | None, str]:
 
 
 def _by_name(context: click.Context, _: click.Parameter, given: Sequence[str]) -> dict[str, str]:
-    from ..analysis.model_names import named
+    from ..analysis.compare.model_names import named
 
     splits = [_split(text) for text in given]
     if not all(path for _, path in splits):  # or it would stand for the working folder
@@ -74,8 +74,8 @@ def command(
     """
     if latex_intervals and latex_file is None:
         raise click.UsageError("--latex-intervals needs --latex.")
+    from ..analysis.compare.leaderboard import rank
     from ..analysis.gates import judge
-    from ..analysis.leaderboard import rank
     from ..report import leaderboard as report
 
     board = rank(gt, models, resamples=bootstrap, seed=seed, **options)

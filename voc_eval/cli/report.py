@@ -52,7 +52,7 @@ def command(
       voc-eval report VOCdevkit/VOC2007 results/ -o report.html
       voc-eval report instances.json a.json b.json --protocol coco --images val2017/
     """
-    from ..analysis.comparison import evaluate_both
+    from ..analysis.compare import evaluate_both
     from ..report.page import html_report
     from ..scoring.evaluation import evaluate
 

@@ -3,7 +3,7 @@
 from dataclasses import astuple
 
 from ..analysis.bootstrap import FEWEST_IMAGES
-from ..analysis.comparison import Comparison, Difference
+from ..analysis.compare import Comparison, Difference
 from ..scoring.result import Result
 from .heading import labelled, markdown_heading, markdown_warnings
 from .table import WIDTH, Table, as_csv, as_markdown, as_text, markdown_text, paragraph, percent

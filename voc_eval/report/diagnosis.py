@@ -5,10 +5,10 @@ from itertools import islice
 
 import numpy as np
 
-from ..analysis.confusion import Confusion, largest_first
-from ..analysis.diagnosis import ClassDiagnosis, Diagnosis
-from ..analysis.mistakes import KINDS
-from ..analysis.subsets import Subset
+from ..analysis.diagnose import ClassDiagnosis, Diagnosis
+from ..analysis.diagnose.confusion import Confusion, largest_first
+from ..analysis.diagnose.mistakes import KINDS
+from ..analysis.diagnose.subsets import Subset
 from ..progress import track
 from ..scoring.result import Result
 from .heading import heading_text

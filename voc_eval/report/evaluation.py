@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import astuple, fields
 from typing import TYPE_CHECKING, Any
 
+from ..scoring.ranking import reasons
 from ..scoring.result import ClassResult, Result
-from ..scoring.selection import reasons
 from .heading import heading, labelled, markdown_heading, markdown_warnings
 from .table import (
     WIDTH,

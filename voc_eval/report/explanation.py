@@ -5,8 +5,8 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
-from ..analysis.explanation import Explanation
-from ..analysis.search import Search
+from ..analysis.explain import Explanation
+from ..analysis.explain.search import Search
 from ..protocol import PRESETS, rule_in_words
 from .heading import heading_text
 from .table import WIDTH, Table, as_text, paragraph, percent

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from itertools import groupby
 
-from ..analysis.leaderboard import Leaderboard
+from ..analysis.compare.leaderboard import Leaderboard
 from . import latex
 from .heading import labelled, markdown_heading, markdown_warnings
 from .table import WIDTH, Table, as_csv, as_markdown, as_text, markdown_text, paragraph, percent

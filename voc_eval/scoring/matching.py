@@ -19,9 +19,16 @@ from ..kernels.threads import paced, run_all
 from ..protocol import Protocol
 from ..protocol.rules import ARITHMETICS
 from .geometry import Measure
-from .pairs import find_pairs, sweep_of
-from .ranking import Ranking, group, part
-from .selection import incomplete_keys, keys_of, ranking_of, scored_objects
+from .ranking import (
+    Ranking,
+    group,
+    incomplete_keys,
+    keys_of,
+    part,
+    ranking_of,
+    scored_objects,
+    sweep_of,
+)
 
 _ROLE_OF_DIFFICULT = {
     "ignore": kernel.DIFFICULT,
@@ -85,6 +92,8 @@ class Matcher:
     ) -> None:
         self.truth, self.detections, self.protocol = truth, detections, protocol
         if protocol.iou_type != "bbox":
+            from .pairs import find_pairs
+
             pairs = pairs or find_pairs(truth, detections, protocol)
         self.ranking, self.pairs = ranking or ranking_of(truth, detections, protocol), pairs
         self.measure = Measure(truth, detections, protocol)

@@ -5,27 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from ..dataset import Detections, GroundTruth, Side
-from ..dataset.boxes import Boxes, to_corners
+from ..dataset.boxes import to_corners
 from ..findings import InputError
 from ..kernels.arrays import Floats, Indices, Longs
-from ..kernels.overlaps import Sweep
 from ..kernels.pairs import Pairs, list_touching
-from ..kernels.sorting import running_maximum
 from ..kernels.threads import at_a_time, run_all, shares
 from ..protocol import Protocol, rule_in_words
-from .ranking import sort_runs
-from .selection import keys_of
+from .ranking import keys_of, sweep_of
 
 _DETECTIONS, _PAIRS = 16384, 32768  # at a time
-
-
-def sweep_of(corners: Boxes, first: Indices) -> Sweep:
-    """Sort each group of objects by left edge."""
-    by_left = np.arange(len(corners), dtype=np.int32)
-    sort_runs(-corners[:, 0], by_left, slice(None), first)
-    furthest = corners[:, 2].take(by_left)
-    running_maximum(furthest, np.arange(len(first) - 1, dtype=np.int32).repeat(np.diff(first)))
-    return Sweep(by_left, furthest)
 
 
 def _as_rotated(side: Side) -> Side:

@@ -13,11 +13,9 @@ from ..findings import InputError, Notice
 from ..output import SCHEMA, data_frame, jsonable
 from ..protocol import Protocol
 from .ap import rule_of
-from .digest import digest
-from .figures import Figures, accumulate
 from .matching import Matcher, Matches
+from .metrics import Metrics, accumulate, summary_rows
 from .ranking import Ranking
-from .summary import summary_rows
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -55,7 +53,7 @@ class Result:
         self.warnings: tuple[Notice, ...] = ()
         self._ranking: Ranking = matcher.ranking
         self._pairs = matcher.pairs
-        self._figures: Figures = accumulate(matcher)
+        self._metrics: Metrics = accumulate(matcher)
         self._matches: dict[float, Matches] = {}
 
     def __repr__(self) -> str:
@@ -71,26 +69,26 @@ class Result:
     @cached_property
     def map(self) -> float:
         """The mean AP over classes and IoU thresholds."""
-        return self._figures.mean_ap()
+        return self._metrics.mean_ap()
 
     @cached_property
     def map_by_iou(self) -> dict[float, float]:
         """The mAP at each of `protocol.iou`. As in pycocotools, 0.9 in a range is 0.8999…9."""
         return {
-            threshold: self._figures.mean_ap(iou=slice(t, t + 1))
+            threshold: self._metrics.mean_ap(iou=slice(t, t + 1))
             for t, threshold in enumerate(self.protocol.iou)
         }
 
     @cached_property
     def ap(self) -> dict[str, float]:
         """Each class's AP, as the mean over the IoU thresholds."""
-        return dict(zip(self.truth.class_names, self._figures.class_ap().tolist(), strict=True))
+        return dict(zip(self.truth.class_names, self._metrics.class_ap().tolist(), strict=True))
 
     @cached_property
     def ap_by_iou(self) -> dict[float, dict[str, float]]:
         return {
             threshold: dict(zip(self.truth.class_names, row, strict=True))
-            for threshold, row in zip(self.protocol.iou, self._figures.ap[0].tolist(), strict=True)
+            for threshold, row in zip(self.protocol.iou, self._metrics.ap[0].tolist(), strict=True)
         }
 
     @cached_property
@@ -100,12 +98,12 @@ class Result:
 
     def _class_columns(self) -> list[NDArray[Any]]:
         """Return the fields of `ClassResult`, each for all classes."""
-        figures, found = self._figures, np.diff(self._ranking.start)
+        metrics, found = self._metrics, np.diff(self._ranking.start)
         if found.sum() < len(self.detections):
             found = np.bincount(self.detections.label, minlength=len(found))
-        counts = figures.objects[0], figures.true[0, 0], figures.false[0, 0]
+        counts = metrics.objects[0], metrics.true[0, 0], metrics.false[0, 0]
         objects, tp, fp = (n.astype(int) for n in counts)
-        return [figures.class_ap(), objects, found, tp, fp, found - tp - fp, figures.recall()[0]]
+        return [metrics.class_ap(), objects, found, tp, fp, found - tp - fp, metrics.recall()[0]]
 
     @cached_property
     def summary(self) -> dict[str, float]:
@@ -115,7 +113,7 @@ class Result:
         known = self.truth._labels.frequency if self.truth._labels else {}
         frequencies = np.array([known.get(name, "") for name in self.truth.class_names if known])
         rows = summary_rows(self.protocol, bool(known))
-        return {row.name: self._figures.figure(row, frequencies) for row in rows}
+        return {row.name: self._metrics.figure(row, frequencies) for row in rows}
 
     @property
     def recall_levels(self) -> NDArray[np.float64]:
@@ -128,7 +126,7 @@ class Result:
     def recall(self, area: str = "all", max_dets: int | None = None) -> NDArray[np.float64]:
         """Return the highest recall as [IoU threshold, class]."""
         if area == "all" and max_dets in self.protocol.max_dets:
-            return self._figures.recall(cap=self.protocol.max_dets.index(max_dets))
+            return self._metrics.recall(cap=self.protocol.max_dets.index(max_dets))
         return self._under_cap(max_dets).recall(self._area_index(area))
 
     def matches(self, iou: float | None = None) -> Matches:
@@ -140,9 +138,11 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the JSON report."""
+        from .digest import digest
+
         several = len(self.protocol.iou) > 1
         columns = dict(zip(ClassResult.__annotations__, self._class_columns(), strict=True))
-        columns |= {"ap_by_iou": self._figures.ap[0].T} if several else {}
+        columns |= {"ap_by_iou": self._metrics.ap[0].T} if several else {}
         rows = zip(*map(jsonable, columns.values()), strict=True)
         report = {
             "schema": SCHEMA,
@@ -179,9 +179,9 @@ class Result:
         protocol = replace(self.protocol, **rules)
         return Matcher(self.truth, self.detections, protocol, self._ranking, self._pairs)
 
-    def _under_cap(self, max_dets: int | None) -> Figures:
+    def _under_cap(self, max_dets: int | None) -> Metrics:
         if max_dets is None or (max_dets,) == self.protocol.max_dets[-1:]:
-            return self._figures
+            return self._metrics
         return accumulate(self._matcher(max_dets=(max_dets,)))
 
     def _area_index(self, area: str) -> int:

@@ -14,7 +14,7 @@ from tests import scenes
 from tests.analysis import planted
 from tests.effort import rounds
 from voc_eval import html_report
-from voc_eval.analysis.confusion import Confusion
+from voc_eval.analysis.diagnose.confusion import Confusion
 from voc_eval.report.page.matrix import heat_map
 
 

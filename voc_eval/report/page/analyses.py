@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ...analysis.comparison import Comparison, compare
-from ...analysis.diagnosis import Diagnosis, diagnose
-from ...analysis.explanation import Explanation, explain
+from ...analysis.compare import Comparison, compare
+from ...analysis.diagnose import Diagnosis, diagnose
+from ...analysis.explain import Explanation, explain
 from ...analysis.thresholds import Thresholds, choose_thresholds
 from ...findings import Notice
 from ...scoring.result import Result

@@ -8,9 +8,9 @@ from itertools import groupby
 
 import numpy as np
 
-from ...analysis.diagnosis import Diagnosis
-from ...analysis.mistakes import KINDS, NO_ERROR, Mistakes
-from ...analysis.suspects import FAULTS
+from ...analysis.diagnose import Diagnosis
+from ...analysis.diagnose.mistakes import KINDS, NO_ERROR, Mistakes
+from ...analysis.diagnose.suspects import FAULTS
 from ...dataset import Detections, GroundTruth
 from ...dataset.boxes import Boxes, to_corners
 from ...findings import InputError, Notice

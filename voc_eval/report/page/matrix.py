@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...analysis.confusion import Confusion
+from ...analysis.diagnose.confusion import Confusion
 
 MOST_CLASSES = 100  # beyond this, only the most confused have rows of their own
 _MOST_CONFUSED = 24

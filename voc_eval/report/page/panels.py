@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ...analysis.confusion import ConfusedPair, Confusion
 from ...analysis.detection_curves import DetectionCurve, class_curves, pooled_curve
-from ...analysis.diagnosis import ErrorCost
+from ...analysis.diagnose import ErrorCost
+from ...analysis.diagnose.confusion import ConfusedPair, Confusion
 from ...analysis.thresholds import Choice
 from ...kernels.arrays import Longs
 from ..diagnosis import MOST_PAIRS, pair_rows

@@ -12,8 +12,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
+from ...analysis.compare.leaderboard import Leaderboard
 from ...analysis.detection_curves import class_curves, pooled_curve
-from ...analysis.leaderboard import Leaderboard
 from ...curves import Curve, RankedList
 from ...findings import Notice
 from ...output import atomic_file

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from ...analysis.leaderboard import RECALL, Leaderboard
+from ...analysis.compare.leaderboard import RECALL, Leaderboard
 from ..table import percent
 from .lettering import literal, shortened
 from .lines import MOST_NAMED, legend_beside

@@ -22,7 +22,7 @@ def _cut_off(result: Result) -> Notice | None:
         return Notice("constant-score", message)
     if highest > 100 or (highest > 1 and lowest < 100 * _HIGH_THRESHOLD):  # not even percentages
         return None
-    if result._figures.true[0, 0].sum() >= result._figures.objects[0].sum():
+    if result._metrics.true[0, 0].sum() >= result._metrics.objects[0].sum():
         return None  # nothing is left to find
     return Notice(
         "score-threshold",

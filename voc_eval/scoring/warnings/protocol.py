@@ -12,8 +12,8 @@ from ...findings import Notice
 from ...protocol import rule_in_words
 from ...protocol.rules import ARITHMETICS
 from ..geometry import Measure
+from ..ranking import scored_objects
 from ..result import Result
-from ..selection import scored_objects
 
 
 def protocol_warnings(result: Result) -> Iterator[Notice]:
@@ -107,7 +107,7 @@ def _deleted_objects(result: Result) -> Iterator[Notice]:
 
 def _classes_without_objects(result: Result) -> Iterator[Notice]:
     skips = result.protocol.no_gt == "skip"
-    has_objects, detected = result._figures.objects[0] > 0, np.diff(result._ranking.start) > 0
+    has_objects, detected = result._metrics.objects[0] > 0, np.diff(result._ranking.start) > 0
     empty = list(compress(result.truth.class_names, ~has_objects & (detected | (not skips))))
     if not has_objects.any():
         yield Notice(
@@ -124,7 +124,7 @@ def _classes_without_objects(result: Result) -> Iterator[Notice]:
 
 def _other_recall_grid(result: Result) -> Iterator[Notice]:
     """Say when it matters that nobody has settled which grid MATLAB gives the 2007 devkit."""
-    other = zip(result.ap.items(), result._figures.two_ended_ap.tolist(), strict=True)
+    other = zip(result.ap.items(), result._metrics.two_ended_ap.tolist(), strict=True)
     yield from grid_notice({name: (ap, own) for (name, own), ap in other if not math.isnan(ap)})
 
 

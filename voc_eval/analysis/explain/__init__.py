@@ -6,15 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..findings import Notice, warn
-from ..output import SCHEMA, jsonable
-from ..protocol import Protocol, rule_in_words
-from ..scoring.result import Result, require_results
-from .changes import Changes, protocol_of
-from .search import Search, search
+from ...findings import Notice, warn
+from ...output import SCHEMA, jsonable
+from ...protocol import Protocol, rule_in_words
+from ...scoring.result import Result, require_results
+from .search import Search, search_rules
 from .targets import read_target
-from .tie_range import TieRange, tie_range
-from .variants import Variants
+from .ties import TieRange, tie_range
+from .variants import Changes, Variants, protocol_of
 
 
 @dataclass(frozen=True)
@@ -117,6 +116,6 @@ def explain(
         {name: variants.map(protocol) for name, protocol in presets.items()},
         effects,
         tie_range(result),
-        search(result, variants, wanted) if wanted else None,
+        search_rules(result, variants, wanted) if wanted else None,
         (*result.warnings, *notices),
     )

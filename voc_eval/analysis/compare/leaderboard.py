@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..findings import InputError, Notice, warn, within_memory
-from ..kernels.arrays import Floats, Longs
-from ..keywords import Keywords, Unpack, spelled_out
-from ..loading.load import Found, Truth
-from ..output import SCHEMA, counted, jsonable
-from ..progress import track
-from ..protocol import Protocol
-from ..scoring.result import Result
-from .bootstrap import (
+from ...findings import InputError, Notice, warn, within_memory
+from ...kernels.arrays import Floats, Longs
+from ...keywords import Keywords, Unpack, spelled_out
+from ...loading.load import Found, Truth
+from ...output import SCHEMA, counted, jsonable
+from ...progress import track
+from ...protocol import Protocol
+from ...scoring.result import Result
+from ..bootstrap import (
     FEWEST_IMAGES,
     ROUNDING,
     Interval,
@@ -33,9 +33,9 @@ from .bootstrap import (
     sampling_caveats,
     settings,
 )
-from .detection_curves import class_curves
+from ..detection_curves import class_curves
+from ..shared_truth import SharedGroundTruth
 from .model_names import attributed, named
-from .shared_truth import SharedGroundTruth
 
 if TYPE_CHECKING:
     import pandas

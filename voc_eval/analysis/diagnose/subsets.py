@@ -1,20 +1,78 @@
-"""The groups that a user puts images in: a table, or a mapping."""
+"""AP over a part of the data: the objects of one size, or a group of images that a user names."""
 
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..dataset import GroundTruth
-from ..findings import Findings, Notice, Place, shown
-from ..formats.column_map import IMAGE_NAMES
-from ..formats.options import PathLike
-from ..io.delimited import read_table
-from ..io.table import simple
-from ..io.text import clean
-from ..loading.image_index import AMBIGUOUS, UNKNOWN, find_images
+from ...dataset import GroundTruth
+from ...findings import Findings, Notice, Place, shown
+from ...formats.column_map import IMAGE_NAMES
+from ...formats.options import PathLike
+from ...io.delimited import read_table
+from ...io.table import simple
+from ...io.text import clean
+from ...kernels.arrays import Floats, Longs
+from ...kernels.threads import run_all
+from ...loading.image_index import AMBIGUOUS, UNKNOWN, find_images
+from ...protocol import PRESETS
+from ...scoring.ap import mean_of_defined
+from ...scoring.metrics import accumulate
+from ...scoring.result import Result
+from ..samples import SampleScorer
+
+_BATCH = 25  # groups that one thread scores at a time
+
+
+@dataclass(frozen=True)
+class Subset:
+    """AP over all of the protocol's thresholds. A class with no object here has none."""
+
+    map: float
+    objects: int
+    ap: dict[str, float]
+
+
+def by_size(result: Result) -> dict[str, Subset]:
+    """Score each of the protocol's area ranges, or COCO's. Empty if areas in pixels are unknown."""
+    if result.truth.frame == "unit":
+        return {}
+    metrics = result._metrics
+    if not result.protocol.areas[1:]:
+        metrics = accumulate(result._matcher(areas=PRESETS["coco"].areas))
+    return {
+        name: _subset(result, metrics.ap[area].mean(axis=0), metrics.objects[area])
+        for area, (name, _, _) in enumerate(metrics.protocol.areas)
+        if area
+    }
+
+
+def by_group(result: Result, groups: Mapping[str, Longs]) -> dict[str, Subset]:
+    """Score each group, given as indices of images, as if it were the whole data set."""
+    if not groups:
+        return {}
+    scorer, names = SampleScorer(result), list(groups)
+
+    def score(first: int) -> list[Subset]:
+        batch = names[first : first + _BATCH]
+        copies = np.zeros((len(batch), len(result.truth.image_ids)), np.int64)
+        for row, name in enumerate(batch):
+            copies[row, groups[name]] = 1
+        return [_subset(result, *metrics) for metrics in zip(*scorer.score(copies), strict=True)]
+
+    batches = run_all(score, range(0, len(names), _BATCH))
+    return dict(zip(names, (subset for batch in batches for subset in batch), strict=True))
+
+
+def _subset(result: Result, ap: Floats, objects: Floats) -> Subset:
+    # Under any protocol: that a class does not occur in a part says nothing about the model.
+    ap = np.where(objects > 0, ap, np.nan)
+    by_class = dict(zip(result.truth.class_names, ap.tolist(), strict=True))
+    return Subset(mean_of_defined(ap), int(objects.sum()), by_class)
+
 
 GroupSource = PathLike | Mapping[Any, Any]
 

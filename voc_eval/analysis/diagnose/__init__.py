@@ -9,12 +9,15 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from ..findings import InputError, Notice, warn
-from ..kernels.arrays import Codes, Floats, Indices, Longs, Longs2D
-from ..output import SCHEMA, jsonable
-from ..protocol import Protocol
-from ..scoring.ap import mean_ap
-from ..scoring.result import Result, require_results
+from ...dataset.boxes import to_corners
+from ...findings import InputError, Notice, warn
+from ...kernels.arrays import Codes, Floats, Indices, Longs, Longs2D
+from ...kernels.matching import NO_MATCH
+from ...output import SCHEMA, jsonable
+from ...protocol import Protocol
+from ...scoring.ap import mean_ap
+from ...scoring.matching import Matches, Outcome
+from ...scoring.result import Result, require_results
 from .confusion import (
     ConfusedPair,
     Confusion,
@@ -24,12 +27,9 @@ from .confusion import (
     most_confused,
     worst_images,
 )
-from .costs import error_costs
-from .groups import GroupSource, load_groups
-from .listings import BOX_COLUMNS, SUSPECT_COLUMNS, TEXT_COLUMNS, box_rows, suspect_rows
-from .mistakes import KINDS, MISSED, NO_ERROR, Mistakes, find_mistakes
-from .subsets import Subset, by_group, by_size
-from .suspects import Suspects, find_suspects
+from .mistakes import KINDS, MISSED, NO_ERROR, Mistakes, error_costs, find_mistakes
+from .subsets import GroupSource, Subset, by_group, by_size, load_groups
+from .suspects import FAULTS, Suspects, find_suspects
 
 if TYPE_CHECKING:
     import pandas
@@ -282,3 +282,58 @@ def _caveats(result: Result, score: float) -> Iterator[Notice]:
             "There is no AP by object size, because the boxes are normalised and the images' sizes"
             " unknown. Give --images or --image-size to get it.",
         )
+
+
+_CORNERS = ("xmin", "ymin", "xmax", "ymax")
+_OBJECT = ("object_class", *(f"object_{corner}" for corner in _CORNERS))
+BOX_COLUMNS = ("image", "class", "outcome", "kind", "score", *_CORNERS, "iou", *_OBJECT)
+SUSPECT_COLUMNS = ("image", "kind", "class", "score", "detection_score", *_CORNERS, *_OBJECT)
+TEXT_COLUMNS = ("image", "class", "outcome", "kind", "object_class")
+_OUTCOMES = {
+    Outcome.TRUE_POSITIVE.value: "tp",
+    Outcome.FALSE_POSITIVE.value: "fp",
+    Outcome.IGNORED.value: "ignored",
+    Outcome.CAPPED.value: "capped",
+}
+
+
+def box_rows(result: Result, matches: Matches, mistakes: Mistakes) -> Iterator[Sequence[object]]:
+    """A row for each detection, in the order that they were read, then one for each miss."""
+    truth, detections, objects = result.truth, result.detections, _objects(result)
+    images, names = truth.image_ids, truth.class_names
+    kinds = {NO_ERROR: None, **dict(enumerate(KINDS))}
+    columns = (
+        detections.image,
+        detections.label,
+        matches.outcome,
+        mistakes.kind,
+        detections.score,
+        to_corners(detections.boxes, detections.frame),
+        mistakes.overlap,
+        mistakes.object,
+    )
+    for image, label, outcome, kind, score, box, overlap, target in zip(
+        *(column.tolist() for column in columns), strict=True
+    ):
+        about = [None if target == NO_MATCH else overlap, *objects[target]]
+        yield [images[image], names[label], _OUTCOMES[outcome], kinds[kind], score, *box, *about]
+    for row in np.flatnonzero(mistakes.object_kind != NO_ERROR):
+        image, kind = images[truth.image[row]], KINDS[mistakes.object_kind[row]]
+        yield [image, objects[row][0], "miss", kind, *[None] * 6, *objects[row]]
+
+
+def suspect_rows(result: Result, suspects: Suspects) -> Iterator[Sequence[object]]:
+    detections, objects = result.detections, _objects(result)
+    images, names = detections.image_ids, detections.class_names
+    boxes = to_corners(detections.boxes[suspects.detection], detections.frame)
+    columns = suspects.detection, suspects.kind, suspects.score, boxes, suspects.object
+    for row, kind, score, box, target in zip(*(c.tolist() for c in columns), strict=True):
+        what = images[detections.image[row]], FAULTS[kind], names[detections.label[row]]
+        yield [*what, score, float(detections.score[row]), *box, *objects[target]]
+
+
+def _objects(result: Result) -> list[Sequence[object]]:
+    """Return each object's class and corners, and last the empty cells of NO_MATCH."""
+    truth = result.truth
+    rows = zip(truth.label.tolist(), to_corners(truth.boxes, truth.frame).tolist(), strict=True)
+    return [*([truth.class_names[label], *box] for label, box in rows), [None] * len(_OBJECT)]

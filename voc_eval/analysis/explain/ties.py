@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..kernels.arrays import Flags, Indices
-from ..kernels.threads import run_all
-from ..scoring.ap import mean_ap, score_classes
-from ..scoring.geometry import Measure
-from ..scoring.matching import Matches, Outcome
-from ..scoring.ranking import as_ranked
-from ..scoring.result import Result
+from ...kernels.arrays import Flags, Indices
+from ...kernels.threads import run_all
+from ...scoring.ap import mean_ap, score_classes
+from ...scoring.geometry import Measure
+from ...scoring.matching import Matches, Outcome
+from ...scoring.ranking import as_ranked
+from ...scoring.result import Result
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..dataset import pair
-from ..kernels.arrays import Flags, Floats, Longs
-from ..kernels.matching import NO_MATCH
-from ..scoring.matching import Matches, Outcome
-from ..scoring.result import Result
-from .costs import by_class
-from .mistakes import BOTH, DUPLICATE, LOCATION, NO_ERROR, Mistakes, neighbours
+from ...dataset import pair
+from ...kernels.arrays import Flags, Floats, Longs
+from ...kernels.matching import NO_MATCH
+from ...scoring.matching import Matches, Outcome
+from ...scoring.result import Result
+from .mistakes import BOTH, DUPLICATE, LOCATION, NO_ERROR, Mistakes, by_class, neighbours
 
 FAULTS = ("missing", "wrong-class", "loose")
 MISSING, WRONG_CLASS, LOOSE = range(len(FAULTS))

@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from ..dataset import Shapes
-from ..findings import InputError, Notice, warn
-from ..kernels.arrays import Flags, Floats, Floats2D
-from ..loading.load import OF_THE_TRUTH
-from ..output import SCHEMA, data_frame, jsonable
-from ..protocol import RULES, Protocol
-from ..scoring.digest import digest
-from ..scoring.evaluation import prepare, score
-from ..scoring.result import Result, require_results
-from .bootstrap import (
+from ...dataset import Shapes
+from ...findings import InputError, Notice, warn
+from ...kernels.arrays import Flags, Floats, Floats2D
+from ...loading.load import OF_THE_TRUTH
+from ...output import SCHEMA, data_frame, jsonable
+from ...protocol import RULES, Protocol
+from ...scoring.digest import digest
+from ...scoring.evaluation import prepare, score
+from ...scoring.result import Result, require_results
+from ..bootstrap import (
     FEWEST_IMAGES,
     ROUNDING,
     chance_bar,
@@ -26,8 +26,8 @@ from .bootstrap import (
     sampling_caveats,
     settings,
 )
+from ..shared_truth import empty_classes_count, on_shared_classes
 from .model_names import attributed
-from .shared_truth import empty_classes_count, on_shared_classes
 
 if TYPE_CHECKING:
     from pandas import DataFrame

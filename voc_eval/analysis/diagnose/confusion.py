@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..dataset import frozen
-from ..kernels.arrays import Flags, Longs, Longs2D
-from ..kernels.matching import NO_MATCH
-from ..scoring.matching import Matches, Outcome
-from ..scoring.ranking import descending
-from ..scoring.result import Result
+from ...dataset import frozen
+from ...kernels.arrays import Flags, Longs, Longs2D
+from ...kernels.matching import NO_MATCH
+from ...scoring.matching import Matches, Outcome
+from ...scoring.ranking import descending
+from ...scoring.result import Result
 from .mistakes import CLASS, Mistakes, most_confident
 
 MOST_DENSE = 4000  # classes; beyond, the zeros of the matrix would fill hundreds of megabytes

@@ -1,5 +1,7 @@
-"""Every class's figures at every area range and IoU threshold, and the means over them."""
+"""Every class's metrics at every area range and IoU threshold, and their means and summary."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,10 +14,42 @@ from ..kernels.threads import run_all
 from ..protocol import Protocol
 from .ap import mean_ap, mean_of_defined, rule_of, score_classes
 from .matching import BlockMatches, Matcher, sum_runs
-from .summary import Row
+
+_SUFFIXES = {"small": "s", "medium": "m", "large": "l"}
 
 
-class Figures(NamedTuple):
+class Row(NamedTuple):
+    name: str  # it starts with AP or AR
+    area: int = 0
+    iou: float | None = None
+    cap: int | None = None  # an index into max_dets
+    frequency: str | None = None
+
+
+def summary_rows(protocol: Protocol, has_frequencies: bool) -> Iterator[Row]:
+    """Yield them in the originals' order, or their like for other caps and area ranges."""
+
+    def by_iou(kind: str) -> Iterator[Row]:
+        return (Row(f"{kind}{percent}", iou=percent / 100) for percent in (50, 75))
+
+    def by_size(kind: str) -> Iterator[Row]:
+        for area, (name, _, _) in enumerate(protocol.areas[1:], 1):
+            yield Row(kind + _SUFFIXES.get(name, f"_{name}"), area)
+
+    yield from (Row("AP"), *by_iou("AP"), *by_size("AP"))
+    if has_frequencies and protocol.unverified == "drop":
+        yield from (Row(f"AP{frequency}", frequency=frequency) for frequency in "rcf")
+    if protocol.iou_type == "keypoints":
+        yield from (Row("AR"), *by_iou("AR"))
+    elif protocol.max_dets:
+        yield from (Row(f"AR{limit}", cap=cap) for cap, limit in enumerate(protocol.max_dets))
+    else:
+        limited = protocol.max_dets_per_image < math.inf and not protocol.fixed_ap
+        yield Row(f"AR{protocol.max_dets_per_image}" if limited else "AR")
+    yield from by_size("AR")
+
+
+class Metrics(NamedTuple):
     protocol: Protocol
     objects: NDArray[np.float64]  # [area range, class]
     ap: NDArray[np.float64]  # [area range, threshold, class]
@@ -73,13 +107,13 @@ class Figures(NamedTuple):
         return self.mean_ap(row.area, iou, frequencies == row.frequency if row.frequency else None)
 
 
-def accumulate(matcher: Matcher) -> Figures:
+def accumulate(matcher: Matcher) -> Metrics:
     """Match and count each block of classes in turn, so that only the figures outlive it."""
     protocol, objects = matcher.protocol, matcher.counted
     levels = len(rule_of(protocol).levels)
     (areas, classes), thresholds = objects.shape, len(protocol.iou)
     before = np.pad(np.cumsum(objects > 0, axis=1), [(0, 0), (1, 0)])  # classes that have objects
-    figures = Figures(
+    metrics = Metrics(
         protocol,
         objects=objects,
         ap=np.empty((areas, thresholds, classes)),
@@ -94,40 +128,40 @@ def accumulate(matcher: Matcher) -> Figures:
         matches = matcher.match_block(block)
 
         def score(area: int) -> None:
-            sampled = figures.sampled[area][before[area, block.start] : before[area, block.stop]]
+            sampled = metrics.sampled[area][before[area, block.start] : before[area, block.stop]]
             outcomes, counted = matches.ranked[area], objects[area, block]
             scores = score_classes(outcomes, matches.start, counted, protocol, precision=sampled)
-            for whole, part in zip((figures.ap, figures.true, figures.false), scores, strict=False):
+            for whole, part in zip((metrics.ap, metrics.true, metrics.false), scores, strict=False):
                 whole[area, :, block] = part
 
         run_all(score, range(areas))
-        _count_within_caps(matches, figures, block)
-        _score_on_other_grid(matches, figures, block)
+        _count_within_caps(matches, metrics, block)
+        _score_on_other_grid(matches, metrics, block)
 
     matcher.ranking.for_each_block(fill)
-    return figures
+    return metrics
 
 
-def _count_within_caps(matches: BlockMatches, figures: Figures, block: slice) -> None:
+def _count_within_caps(matches: BlockMatches, metrics: Metrics, block: slice) -> None:
     """A lower cap changes no match above it, so it needs no matching of its own."""
     if matches.depth is None:
         return
-    caps = figures.protocol.max_dets
-    figures.true_within[-1, :, block] = figures.true[0, :, block]
+    caps = metrics.protocol.max_dets
+    metrics.true_within[-1, :, block] = metrics.true[0, :, block]
     within = matches.depth < max(caps[:-1], default=0)
     rows = np.flatnonzero(within & (matches.output.object != NO_MATCH))
     true = matches.output.outcome[0].take(rows, axis=1) == TRUE_POSITIVE
     start = rows.searchsorted(matches.start).astype(np.int32)
     for cap, limit in enumerate(caps[:-1]):
-        figures.true_within[cap, :, block] = sum_runs(true & (matches.depth[rows] < limit), start)
+        metrics.true_within[cap, :, block] = sum_runs(true & (matches.depth[rows] < limit), start)
 
 
-def _score_on_other_grid(matches: BlockMatches, figures: Figures, block: slice) -> None:
+def _score_on_other_grid(matches: BlockMatches, metrics: Metrics, block: slice) -> None:
     """The devkit's two possible grids differ only for a recall of exactly 6/10 or 7/10."""
-    protocol, objects = figures.protocol, figures.objects[0, block]
+    protocol, objects = metrics.protocol, metrics.objects[0, block]
     if (protocol.ap, protocol.recall_grid, protocol.ties) != ("11-point", "step", "file"):
         return
-    if (doubtful := (figures.true[0, 0, block] > 0) & (objects % 5 == 0)).any():
+    if (doubtful := (metrics.true[0, 0, block] > 0) & (objects % 5 == 0)).any():
         other = replace(protocol, recall_grid="two-ended")
         ap = score_classes(matches.ranked[0], matches.start, objects, other).ap.T.copy()
-        figures.two_ended_ap[block][doubtful] = ap[doubtful].mean(axis=1)
+        metrics.two_ended_ap[block][doubtful] = ap[doubtful].mean(axis=1)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..findings import InputError, Notice
+from ...findings import InputError, Notice
 
 _SUFFIX = re.compile(
     r"(?<=.)(\.(jsonl?|ndjson|xml|csv|tsv|txt|zip|tar|tgz|gz|bz2|xz))+$", re.IGNORECASE

@@ -12,12 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from ..kernels.arrays import Floats
-from ..protocol import PRESETS, RULES, SUBJECT, Protocol
-from ..scoring.result import Result
-from .changes import Changes, Rules, protocol_of
+from ...kernels.arrays import Floats
+from ...protocol import PRESETS, RULES, SUBJECT, Protocol
+from ...scoring.result import Result
 from .targets import Target
-from .variants import Variants
+from .variants import Changes, Rules, Variants, protocol_of
 
 _NEAREST = 5
 _USUAL_THRESHOLDS = ((0.5,), (0.75,), PRESETS["ultralytics"].iou)
@@ -42,7 +41,7 @@ class Search:
     complete_up_to: int  # every combination of this many changes was tried
 
 
-def search(result: Result, variants: Variants, target: Target) -> Search:
+def search_rules(result: Result, variants: Variants, target: Target) -> Search:
     return _Searcher(result, variants, target).run()
 
 
