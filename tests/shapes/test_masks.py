@@ -17,10 +17,8 @@ from voc_eval import InputError, evaluate, load_detections, load_ground_truth
 from voc_eval.dataset import raw_shapes as written
 from voc_eval.dataset.masks import Masks
 from voc_eval.dataset.raw_shapes import RawShapes, RunLengths
-from voc_eval.formats import coco
 from voc_eval.formats import coco_scanner as fast_coco
 from voc_eval.io import pieces
-from voc_eval.io.files import File
 from voc_eval.kernels import compiler
 from voc_eval.kernels.shapes import polygons, run_lengths
 
@@ -106,7 +104,8 @@ def test_the_scanner_reads_shapes_as_the_general_reader_does(side, both_builds, 
         (truth, found), iou_type = chance.choice(documents)
         document = truth | {"annotations": truth["annotations"][:5]} if side == "gt" else found[:5]
         data = damaged(chance, json.dumps(document, indent=chance.choice([None, 1])).encode())
-        taken += is_taken(fast_coco, coco, {"": File("a", "a", data)}, side, iou_type=iou_type)
+        options = {"iou_type": iou_type, f"{side}_format": "coco"}
+        taken += is_taken(fast_coco, {"a.json": data}, truth if side == "det" else None, **options)
     assert taken > ROUNDS // 12
 
 

@@ -4,15 +4,17 @@ import random
 import pytest
 
 from tests.effort import some
-from tests.formats.fast.twins import ROUNDS, damaged, is_taken, some_number, words_of
+from tests.formats.fast.twins import ROUNDS, damaged, is_taken, some_number
 from voc_eval import InputError
-from voc_eval.formats import coco as general
 from voc_eval.formats import coco_scanner as fast
 from voc_eval.io import limits
-from voc_eval.io.files import File
 from voc_eval.io.size_guards import screen_json
 
-WORDS = words_of(general)
+# Every key that the general reader looks at. When it learns one, add it here.
+WORDS = """annotations area attributes bbox categories category_id category_name categoryid
+    categoryname conf confidence crowd detections difficult file_name filename id ignore image_id
+    imageid images info iscrowd keypoints licenses num_keypoints numkeypoints obb poly predictions
+    rbox results score segmentation""".split()  # noqa: SIM905
 IDS = ["1", "2", "2", "1.0", '"1"', '" 2"', '"\\u0031"']
 VALUES = [
     "0",
@@ -47,8 +49,8 @@ TABLES = {
 
 
 def taken(text, side):
-    data = text.encode() if isinstance(text, str) else text
-    return is_taken(fast, general, {"a": File("a.json", "a.json", data)}, side)
+    truth = {**TABLES, "annotations": []} if side == "det" else None
+    return is_taken(fast, {"a.json": text}, truth, **{f"{side}_format": "coco"})
 
 
 def some_file(rng, side):

@@ -3,25 +3,39 @@ from unittest import mock
 
 import pytest
 
-from tests.formats.fast.twins import ROUNDS, damaged, is_taken, some_number, words_of
+from tests.formats.fast.twins import ROUNDS, damaged, is_taken, some_number
 from voc_eval.formats import voc_xml as general
 from voc_eval.formats import voc_xml_scanner as fast
 from voc_eval.io import limits
-from voc_eval.io.files import File
 
-WORDS = [*words_of(general), "part", "pose", "source", "Object", "NAME", "x:name"]
+# Every tag that the general reader looks at, and some others. When it learns one, add it here.
+WORDS = """angle annotation attributes bndbox cx cy deleted difficult filename h height name object
+    objects polygon robndbox rotation size value w width x xmax xmin y ymax ymin
+    part pose source Object NAME x:name""".split()  # noqa: SIM905
 NAMES = ["cat", "dog", " cat ", "potted plant", "caf\u00e9", "cafe\u0301", "\n cat\n"]
 STRAYS = [b"<!-- a -->", b"&amp;", b"&a;", b"<![CDATA[1]]>", b"]]>", b"<a/>", b"</a>", b' a="1"']
 BOX = "<bndbox><xmin>1</xmin><ymin>2.5</ymin><xmax>30</xmax><ymax>40</ymax></bndbox>"
 OBJECT = f"<object><name>cat</name>{BOX}</object>"
 
 
+def odd_files(*contents):
+    """Return the images that the scanner left to the general reader, or None if it declined."""
+    read, odd = fast.read, set()
+
+    def spy(*arguments):
+        with mock.patch.object(general, "read", wraps=general.read) as general_read:
+            try:
+                return read(*arguments)
+            finally:
+                odd.update(*(call.args[0] for call in general_read.call_args_list))
+
+    files = {f"{n}.xml": text for n, text in enumerate(contents)}
+    with mock.patch.object(fast, "read", spy):
+        return sorted(odd) if is_taken(fast, files, gt_format="voc-xml", gt_box="xyxy") else None
+
+
 def taken(*contents):
-    data = [text.encode() if isinstance(text, str) else text for text in contents]
-    files = {f"{n}": File(f"{n}.xml", f"{n}.xml", one) for n, one in enumerate(data)}
-    with mock.patch.object(general, "read", wraps=general.read) as spy:
-        # One call is for the comparison.
-        return is_taken(fast, general, files, "gt") and spy.call_count == 1
+    return odd_files(*contents) == []
 
 
 def some_file(rng, oddness):
@@ -84,21 +98,16 @@ def test_what_tools_write_is_taken(small_pieces, opening):
 
 def test_only_the_odd_file_goes_to_the_general_reader(small_pieces):
     texts = [f"<annotation>{comment}{OBJECT}</annotation>" for comment in ("", "<!-- a -->", "")]
-    files = {f"{n}": File("a.xml", f"{n}.xml", text.encode()) for n, text in enumerate(texts)}
-    with mock.patch.object(general, "read", wraps=general.read) as spy:
-        assert is_taken(fast, general, files, "gt")
-    assert list(spy.call_args_list[0].args[0]) == ["1"]
+    assert odd_files(*texts) == ["1"]
 
 
 def test_the_demo_is_taken(small_pieces, demo):
-    paths = sorted(demo.rglob("Annotations/*.xml"))
-    assert is_taken(fast, general, {path.stem: File.at(path) for path in paths}, "gt")
+    assert taken(*(path.read_bytes() for path in sorted(demo.rglob("Annotations/*.xml"))))
 
 
 @pytest.mark.slow
-def test_a_file_larger_than_the_first_read_is_read_whole(small_pieces, tmp_path):
-    (tmp_path / "a.xml").write_text(f"<annotation>{OBJECT * 700}</annotation>")
-    assert is_taken(fast, general, {"a": File.at(tmp_path / "a.xml")}, "gt")
+def test_a_file_larger_than_the_first_read_is_read_whole(small_pieces):
+    assert taken(f"<annotation>{OBJECT * 700}</annotation>")
 
 
 @pytest.mark.parametrize(

@@ -1,18 +1,25 @@
-"""Holding a fast reader against its general twin."""
+"""Comparing a scanner with the general reader, by what a user can see of the loaded data.
 
-import re
-from contextlib import contextmanager
+Two private things are known here: the name of the kernel `scan_lines`, and that a scanner's module
+has a function `read`, which returns None to leave the files to the general reader.
+"""
+
+import json
+import sys
+import tempfile
+import warnings
+from contextlib import ExitStack, contextmanager
 from dataclasses import fields
+from importlib import import_module
 from pathlib import Path
 from unittest import mock
 
 import numpy as np
+from click.testing import CliRunner
 
 from tests.effort import rounds
-from voc_eval.findings import Findings
-from voc_eval.formats.context import ReadContext
-from voc_eval.formats.options import ReadOptions
-from voc_eval.io import scanning
+from voc_eval import Detections, InputError, evaluate, load_detections, load_ground_truth
+from voc_eval.cli import commands
 from voc_eval.kernels.scan.rows import NOT_PLAIN
 
 ROUNDS = rounds(1000)
@@ -21,11 +28,8 @@ STRAYS = [
 ]
 STRAYS += [char.encode() for char in "\u00e9\u0301\u00a0\u0085\u2028\ufeff\uffff\u212a"]
 
-
-def words_of(*modules):
-    """Every name that a general reader quotes: one that it learns is then fuzzed too."""
-    source = "".join(Path(module.__file__).read_text() for module in modules)
-    return sorted(set(re.findall(r'"([a-z_]+)"', source)))
+# What loads most of a faulty input, so that there are columns to compare.
+LENIENT = {"unknown_images": "skip", "unknown_classes": "skip"}
 
 
 def some_number(rng):
@@ -46,35 +50,93 @@ def damaged(rng, data, strays=()):
     return data
 
 
-def outcome(read, files, side, **options):
-    """Return all that later stages can see of a reading, or None if the reader declined."""
-    findings = Findings(keep_going=True)
+def coco_truth(images, classes):
+    """Return a ground truth without objects, on whose images and classes detections can load."""
+    return {
+        "images": [
+            {"id": n, "file_name": name, "width": 640, "height": 480}
+            for n, name in enumerate(images, 1)
+        ],
+        "categories": [{"id": n, "name": name} for n, name in enumerate(classes)],
+        "annotations": [],
+    }
+
+
+@contextmanager
+def saved(files, truth=None):
+    """Write the files to a folder. Yield the arguments of `check`: any ground truth, and that."""
+    with tempfile.TemporaryDirectory() as root:
+        folder, truth_file = Path(root, "given"), Path(root, "truth.json")
+        folder.mkdir()
+        for name, data in files.items():
+            (folder / name).write_bytes(data.encode() if isinstance(data, str) else data)
+        if truth is None:
+            yield [folder]
+        else:
+            truth_file.write_text(json.dumps(truth))
+            yield [truth_file, folder]
+
+
+def checked(paths, **options):
+    """Return the JSON of `voc-eval check`, which has the findings with their places."""
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
+    arguments = ["check", *map(str, paths), *flags, "--json", "-"]
+    return json.loads(CliRunner().invoke(commands, arguments, catch_exceptions=False).stdout)
+
+
+def loaded(paths, **options):
+    """Return what the last path loads as: with bad boxes repaired, or else with them skipped."""
+    refusals = []
+    for bad_boxes in ("repair", "skip"):
+        lenient = {**LENIENT, "bad_boxes": bad_boxes, **options}
+        try:
+            if len(paths) == 1:
+                truth = load_ground_truth(paths[0], **lenient)
+                return {**columns(truth), "marks": effect_of_marks(truth), "refusals": refusals}
+            # As parsed JSON, the ground truth passes through no scanner.
+            document = json.loads(paths[0].read_text())
+            truth = load_ground_truth(document, iou_type=options.get("iou_type"))
+            return {**columns(load_detections(paths[1], truth, **lenient)), "refusals": refusals}
+        except InputError as error:
+            refusals.append((error.kind, str(error)))
+    return {"refusals": refusals}
+
+
+def columns(data):
+    """Return every public field. Arrays become text, in which NaN equals NaN and -0 is not 0."""
     seen = {}
-    with findings.attempt():
-        if (columns := read(files, ReadContext(side, ReadOptions(**options), findings))) is None:
-            return None
-        absent = {"area": np.nan, "crowd": False, "difficult": False}
-        for name in (field.name for field in fields(columns)):
-            value = getattr(columns, name)
-            if name == "place":
-                value = [value(row) for row in range(len(columns))]
-            elif name == "written" and value is not None:
-                value = [
-                    value.form.tolist(),
-                    value.size.tolist(),
-                    *map(value.content, range(len(value))),
-                ]
-            elif name == "unread":
-                value = {key: str(error) for key, error in value.items()}
-            elif name == "doubtful_classes":
-                value = {key: (short, str(error)) for key, (short, error) in value.items()}
-            elif name in (absent if side == "det" else ["score"]):
-                continue  # this side has no use for it
-            elif name in absent and value is None:
-                value = np.full(len(columns), absent[name])
-            seen[name] = repr(value.tolist() if isinstance(value, np.ndarray) else value)
-    errors = {kind: list(map(str, found)) for kind, found in findings.errors.items()}
-    return {**seen, "errors": errors, "notices": findings.notices}
+    for name in (field.name for field in fields(data) if not field.name.startswith("_")):
+        value = getattr(data, name)
+        if isinstance(value, np.ndarray):
+            value = repr(value.tolist())
+        elif name == "shapes" and value is not None:
+            value = value.records()
+        elif name == "warnings":
+            value = [notice.to_dict() for notice in value]
+        seen[name] = value
+    return seen
+
+
+def effect_of_marks(truth):
+    """Score the objects against themselves: `ignore` and an id of 0 show only in the matches."""
+    if not len(truth):
+        return None
+    names = ("image_ids", "class_names", "image", "label", "boxes", "frame", "shapes")
+    copies = Detections(**{name: getattr(truth, name) for name in names}, score=np.ones(len(truth)))
+    rules = {"iou": 0.5, "difficult": "marked"}
+    if truth.shapes is not None:
+        rules["iou_type"] = truth.shapes.iou_types[0]
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return repr(evaluate(truth, copies, "coco", **rules).matches().outcome.tolist())
+    except InputError as error:
+        return str(error)
+
+
+def outcome(paths, **options):
+    """Return all that a user can see of reading the last path."""
+    return {"checked": checked(paths, **options), **loaded(paths, **options)}
 
 
 @contextmanager
@@ -85,14 +147,38 @@ def without_scanner():
         counts[:] = NOT_PLAIN
         return 0
 
-    with mock.patch.object(scanning, "scan_lines", give_up):
+    import_module("voc_eval.formats.voc_results")  # and with it whatever calls the kernel
+    users = [
+        module
+        for name, module in sys.modules.items()
+        if name.startswith("voc_eval.") and ".kernels" not in name and "scan_lines" in vars(module)
+    ]
+    assert users
+    with ExitStack() as stack:
+        for module in users:
+            stack.enter_context(mock.patch.object(module, "scan_lines", give_up))
         yield
 
 
-def is_taken(fast, general, files, side, **options):
-    """Say whether the fast reader takes the input. If it does, nothing may show that it did."""
-    seen = outcome(fast.read, files, side, **options)
-    if seen is not None:
-        shown = [file.data for file in files.values()]
-        assert seen == outcome(general.read, files, side, **options), shown
-    return seen is not None
+def is_taken(scanner, files, truth=None, **options):
+    """Say whether the scanner takes the files. If it does, nothing may show that it did.
+
+    The files are detections if there is a `truth`, which is a COCO document.
+    """
+    read, declined = scanner.read, []
+
+    def spy(*arguments, **keywords):
+        declined.append(False)  # a refusal is the scanner's own too
+        raw = read(*arguments, **keywords)
+        declined[-1] = raw is None
+        return raw
+
+    with saved(files, truth) as paths:
+        with mock.patch.object(scanner, "read", spy):
+            seen = loaded(paths, **options)
+        if all(declined):
+            return False
+        seen["checked"] = checked(paths, **options)
+        with mock.patch.object(scanner, "read", return_value=None):
+            assert seen == outcome(paths, **options), files
+    return True
