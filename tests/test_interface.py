@@ -16,8 +16,8 @@ import pytest
 import voc_eval
 from tests.training.support import needs
 from voc_eval.formats.options import CHOICES, ReadOptions
-from voc_eval.keywords import Keywords, ReadKeywords, RuleKeywords
 from voc_eval.protocol import RULES
+from voc_eval.protocol.keywords import Keywords, ReadKeywords, RuleKeywords
 
 MODULES = ["voc_eval", "voc_eval.curves", "voc_eval.report.plots", "voc_eval.cocoeval"]
 PUBLIC = [

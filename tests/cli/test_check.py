@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 from tests.formats.samples import FOUND, OBJECTS, voc_results, voc_xml, write, xml_object
 from voc_eval.cli import commands
-from voc_eval.cli.inputs import input_options
+from voc_eval.cli.options import input_options
 from voc_eval.formats.options import CHOICES, ReadOptions
 
 

@@ -7,11 +7,9 @@ import click
 
 from ..protocol import SWITCHES
 from .console import width
-from .inputs import unlisted_images_option
+from .options import SectionedCommand, rule_option, unlisted_images_option
 from .outputs import as_json, deliver, json_option, output_option
 from .plots import Plot, plot_option, write_plots
-from .rules import rule_option
-from .sections import SectionedCommand
 
 
 @click.command("classify", cls=SectionedCommand)

@@ -7,11 +7,9 @@ import click
 
 from .console import width
 from .gates import enforce, gate_options, gates_markdown, with_gates
-from .inputs import input_options
+from .options import SectionedCommand, input_options, rule_options
 from .outputs import as_json, deliver, json_option, output_option
 from .resampling import bootstrap_options
-from .rules import rule_options
-from .sections import SectionedCommand
 
 
 @click.command("compare", cls=SectionedCommand)

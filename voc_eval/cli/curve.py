@@ -8,9 +8,9 @@ from ..findings import Notice
 from ..output import SCHEMA
 from ..protocol import SWITCHES
 from .console import width
+from .options import SectionedCommand
 from .outputs import as_json, deliver, json_option, output_option
 from .plots import Plot, plot_option, write_plots
-from .sections import SectionedCommand
 
 if TYPE_CHECKING:
     from ..curves import Counts

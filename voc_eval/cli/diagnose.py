@@ -5,10 +5,8 @@ from typing import Any
 import click
 
 from .console import width
-from .inputs import input_options
+from .options import SectionedCommand, input_options, rule_options
 from .outputs import as_json, deliver, json_option, output_option
-from .rules import rule_options
-from .sections import SectionedCommand
 
 
 @click.command("diagnose", cls=SectionedCommand)

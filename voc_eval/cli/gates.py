@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from .console import complain
-from .rules import Command
-from .sections import GateOption
+from .options import Command, GateOption
 
 if TYPE_CHECKING:
     from ..analysis.gates import Gates

@@ -9,7 +9,7 @@ from ..findings import Notice
 from ..output import encoded, jsonable, write_text
 from .console import complain, show
 from .destinations import OutputOption
-from .rules import Command
+from .options import Command
 
 Output = tuple[str | None, Callable[[], str]]  # where it was asked for, and how to make it
 _LONG_JSON = 200_000

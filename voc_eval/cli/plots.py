@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import click
 
 from ..findings import Notice
-from .rules import Command
+from .options import Command
 
 
 class Plot(NamedTuple):

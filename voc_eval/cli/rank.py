@@ -9,12 +9,10 @@ import click
 
 from .console import complain, width
 from .gates import enforce, gate_options, gates_markdown, with_gates
-from .inputs import input_options
+from .options import SectionedCommand, input_options, rule_options
 from .outputs import as_json, deliver, json_option, output_option
 from .plots import Plot, plot_option, write_plots
 from .resampling import bootstrap_options
-from .rules import rule_options
-from .sections import SectionedCommand
 
 
 def _split(text: str) -> tuple[str | None, str]:

@@ -7,11 +7,9 @@ import click
 from ..progress import announce
 from .console import width
 from .destinations import OutputOption
-from .inputs import input_options
+from .options import SectionedCommand, input_options, rule_options
 from .outputs import as_json, deliver, json_option
 from .resampling import bootstrap_options
-from .rules import rule_options
-from .sections import SectionedCommand
 
 
 @click.command("report", cls=SectionedCommand)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import click
 
-from .rules import Command
+from .options import Command
 
 
 def bootstrap_options(help: str, default: int | None = None) -> Callable[[Command], Command]:

@@ -5,9 +5,8 @@ from typing import Any
 import click
 
 from .console import width
+from .options import SectionedCommand, rule_option
 from .outputs import as_json, deliver, json_option, output_option
-from .rules import rule_option
-from .sections import SectionedCommand
 
 
 @click.command("segment", cls=SectionedCommand)

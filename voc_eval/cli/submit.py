@@ -9,9 +9,8 @@ from ..output import counted
 from ..report.table import paragraph
 from .console import width
 from .destinations import OutputOption
-from .inputs import detection_options, unlisted_images_option
+from .options import SectionedCommand, detection_options, unlisted_images_option
 from .outputs import as_json, deliver, json_option
-from .sections import SectionedCommand
 
 
 @click.command("submit", cls=SectionedCommand)

@@ -6,11 +6,9 @@ from typing import Any
 import click
 
 from .console import width
-from .inputs import input_options
+from .options import SectionedCommand, input_options, rule_options
 from .outputs import as_json, deliver, json_option, output_option
 from .plots import Plot, plot_option, write_plots
-from .rules import rule_options
-from .sections import SectionedCommand
 
 
 @click.command("thresholds", cls=SectionedCommand)

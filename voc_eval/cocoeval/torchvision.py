@@ -11,7 +11,7 @@ from pycocotools.coco import COCO
 
 from ..arrays import as_array, as_xywh
 from ..findings import InputError, warn
-from ..keywords import IouType
+from ..protocol.keywords import IouType
 from ..training.coco_records import coco_records
 from ..training.data_sets import data_sets
 from ..training.metric import MeanAveragePrecision, OnNan

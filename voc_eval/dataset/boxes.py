@@ -14,7 +14,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from ..keywords import Layout as Layout
+from ..protocol.keywords import Layout as Layout
 
 Frame = Literal["voc", "xyxy", "xywh", "unit"]
 Boxes = NDArray[np.float64]  # shape (N, 4)

@@ -1,66 +1,36 @@
-"""The options of reading: one field for each flag of the command line."""
+"""`ReadOptions`: the reading options that `protocol.keywords` declares, checked."""
 
 import math
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Mapping
+from dataclasses import make_dataclass
+from typing import Any, Literal, get_args, get_origin
 
-from ..findings import InputError
-from ..keywords import Layout
-from ..keywords import PathLike as PathLike
-from ..keywords import Units as Units
+from ..findings import InputError, Option, Phrase
 from ..protocol import RULES
+from ..protocol.keywords import READING
+from ..protocol.keywords import PathLike as PathLike
+from ..protocol.keywords import Units as Units
 from .registry import names_for
 
-CHOICES: dict[str, tuple[str, ...]] = {
-    "gt_format": names_for("gt"),
-    "det_format": names_for("det"),
-    "gt_box": ("xyxy", "xywh", "cxcywh"),
-    "det_box": ("xyxy", "xywh", "cxcywh"),
-    "gt_units": ("pixels", "normalised"),
-    "det_units": ("pixels", "normalised"),
-    "class_numbers": ("positions", "coco-ids"),
-    "similar_classes": ("keep", "merge"),
-    "unknown_images": ("skip", "background"),
-    "unknown_classes": ("skip",),
-    "bad_boxes": ("repair", "skip"),
+CHOICES: dict[str, tuple[str, ...]] = {"gt_format": names_for("gt"), "det_format": names_for("det")}
+CHOICES |= {
+    name: get_args(kind)
+    for name, (hint, _) in READING.items()
+    for kind in get_args(hint)
+    if get_origin(kind) is Literal
 }
+# The rule `iou_type` is among them because it says which shapes to keep.
+_Fields: Any = make_dataclass(
+    "_Fields", [(name, Any, None) for name in (*READING, "iou_type")], frozen=True, kw_only=True
+)
 
 
-@dataclass(frozen=True, kw_only=True)
-class ReadOptions:
-    """How to read the files. None leaves a matter to be recognised, or refused if ambiguous.
+class ReadOptions(_Fields):  # type: ignore[misc]
+    """How to read the files. What is None is recognised from them, or refused if ambiguous."""
 
-    Each field is the flag of the same name; docs/reading.md describes them.
-    """
-
-    image_set: PathLike | Sequence[str | int] | None = None  # a name, a file, or the ids
-    classes: PathLike | Sequence[str] | Mapping[int, str] | None = None  # a file, or the names
-    images: PathLike | None = None
-    image_size: str | tuple[float, float] | None = None  # "640x480" or (640, 480)
-    gt_format: str | None = None
-    det_format: str | None = None
-    gt_box: Layout | None = None
-    det_box: Layout | None = None
-    gt_units: Units | None = None
-    det_units: Units | None = None
-    gt_columns: str | Sequence[str] | None = None
-    det_columns: str | Sequence[str] | None = None
-    encoding: str | None = None
-    category_offset: int | None = None
-    class_numbers: Literal["positions", "coco-ids"] | None = None
-    rename: Mapping[str, str] | Sequence[str] | None = None  # {"old": "new"} or ["old=new"]
-    similar_classes: Literal["keep", "merge"] | None = None
-    unknown_images: Literal["skip", "background"] | None = None
-    unknown_classes: Literal["skip"] | None = None
-    bad_boxes: Literal["repair", "skip"] | None = None
-    default_score: float | None = None
-    image_labels: PathLike | None = None
-    hierarchy: PathLike | None = None
-    iou_type: str | None = None  # the protocol's: it says which shapes to keep
-
-    def __post_init__(self) -> None:
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
         for name, choices in CHOICES.items():
             if getattr(self, name) not in (None, *choices):
                 raise bad_option(name, getattr(self, name), f"Use one of: {', '.join(choices)}.")
@@ -107,4 +77,5 @@ def flag_of(name: str) -> str:
 
 
 def bad_option(name: str, value: object, remedy: str) -> InputError:
-    return InputError(f"{flag_of(name)} cannot be {value!r}", remedy=remedy, kind="bad-option")
+    cause = Phrase("{} cannot be {!r}", Option(name), value)
+    return InputError(cause, remedy=remedy, kind="bad-option")

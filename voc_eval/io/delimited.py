@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import islice
 
 from ..findings import Findings, InputError, Place
-from ..keywords import PathLike
+from ..protocol.keywords import PathLike
 from . import limits
 from .files import File
 from .size_guards import screen_boxes

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import IO
 
 from ..findings import InputError
-from ..keywords import PathLike
 from ..progress import reading
+from ..protocol.keywords import PathLike
 from . import limits
 
 IMAGE_SUFFIXES = frozenset(

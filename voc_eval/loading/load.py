@@ -16,9 +16,9 @@ from ..formats.raw import RawAnnotations
 from ..formats.results_names import named_set
 from ..io.files import File, Source
 from ..kernels.arrays import Floats2D, Indices
-from ..keywords import IouType, PathLike, Readable, ReadKeywords, Unpack, spelled_out
 from ..output import counted
 from ..protocol import RULES
+from ..protocol.keywords import IouType, PathLike, Readable, ReadKeywords, Unpack, spelled_out
 from .box_checks import validate_boxes
 from .classes import detection_classes, name_by_files, truth_classes
 from .images import detection_images

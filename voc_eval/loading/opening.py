@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..findings import Findings
 from ..io.files import IMAGE_SUFFIXES, File, Source, list_folder, unreadable
-from ..keywords import PathLike
+from ..protocol.keywords import PathLike
 
 if TYPE_CHECKING:
     from ..io.spool import Spool

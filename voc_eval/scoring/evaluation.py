@@ -6,9 +6,9 @@ from typing import Any
 from ..dataset import Detections, GroundTruth
 from ..findings import warn
 from ..formats.options import ReadOptions
-from ..keywords import Keywords, Unpack, spelled_out
 from ..loading.load import Found, Truth, load_pair
 from ..protocol import RULES, Protocol, default_protocol
+from ..protocol.keywords import Keywords, Unpack, spelled_out
 from .result import Result
 from .warnings import warnings_about
 from .warnings.protocol import unasked_protocol

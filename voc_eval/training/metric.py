@@ -4,9 +4,9 @@ from typing import Any, Literal, NoReturn, get_args
 
 from ..dataset import GroundTruth
 from ..findings import InputError, Notice, warn
-from ..keywords import RuleKeywords, Unpack, spelled_out
 from ..loading.load import load_ground_truth
 from ..protocol import Protocol, default_protocol
+from ..protocol.keywords import RuleKeywords, Unpack, spelled_out
 from ..scoring.classes import listed_classes
 from ..scoring.evaluation import score
 from ..scoring.result import Result

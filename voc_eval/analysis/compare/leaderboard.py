@@ -12,11 +12,11 @@ import numpy as np
 
 from ...findings import InputError, Notice, warn, within_memory
 from ...kernels.arrays import Floats, Longs
-from ...keywords import Keywords, Unpack, spelled_out
 from ...loading.load import Found, Truth
 from ...output import SCHEMA, counted, jsonable
 from ...progress import track
 from ...protocol import Protocol
+from ...protocol.keywords import Keywords, Unpack, spelled_out
 from ...scoring.result import Result
 from ..bootstrap import (
     FEWEST_IMAGES,

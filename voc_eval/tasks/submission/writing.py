@@ -15,10 +15,10 @@ from ...formats.options import PathLike, ReadOptions
 from ...io.files import Source
 from ...io.spool import Spool
 from ...io.text import whole_number
-from ...keywords import ReadKeywords, Unpack, spelled_out
 from ...loading.opening import open_source, opened
 from ...output import SCHEMA, atomic_file
 from ...protocol import Protocol
+from ...protocol.keywords import ReadKeywords, Unpack, spelled_out
 from ..classification import scores as class_scores
 from . import contents, packing
 from .benchmark import Benchmark, Id, read_benchmark

@@ -1,0 +1,159 @@
+"""The flags that commands share, made from the rules and the reading options, and their help."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar, get_args
+
+import click
+
+from ..formats.options import CHOICES, flag_of
+from ..protocol import PRESETS, RULES, SUBJECT
+from ..protocol.keywords import READING
+from ..protocol.presets import ALIASES
+from .console import Terminal
+from .destinations import check_outputs
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+class GateOption(click.Option):
+    section = "Gates, under which the exit status is 3"
+
+
+class RuleOption(click.Option):
+    section = "Protocol"
+
+
+class RareOption(click.Option):
+    section = "Rules that reproduce an evaluator's last digit"
+
+
+class InputOption(click.Option):
+    section = "Reading the files"
+
+
+def _show_all(context: click.Context, parameter: click.Parameter, asked: bool) -> None:
+    if asked:
+        context.meta["help_all"] = True
+        click.echo(context.get_help())
+        context.exit()
+
+
+class SectionedCommand(click.Command):
+    """Its help has sections, so that its own options stand apart from the shared ones."""
+
+    def __init__(self, *arguments: Any, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self.params.append(
+            click.Option(
+                ["--help-all"],
+                is_flag=True,
+                is_eager=True,
+                expose_value=False,
+                callback=_show_all,
+                hidden=not any(isinstance(option, RareOption) for option in self.params),
+                help="Show the rare rules too, and exit.",
+            )
+        )
+
+    def invoke(self, ctx: click.Context) -> Any:
+        ctx.ensure_object(Terminal).outputs = check_outputs(ctx)
+        return super().invoke(ctx)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {"Options": []}
+        for parameter in self.get_params(ctx):
+            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
+                sections.setdefault(getattr(parameter, "section", "Options"), []).append(record)
+        rare = sections.pop(RareOption.section, [])
+        if rare and ctx.meta.get("help_all"):
+            sections[RareOption.section] = rare
+        for title, records in sections.items():
+            with formatter.section(title):
+                formatter.write_dl(records, col_max=24)
+
+
+def _use_threads(context: click.Context, parameter: click.Parameter, count: int | None) -> None:
+    if count is not None:
+        from ..kernels.threads import set_threads
+
+        set_threads(count)
+        context.call_on_close(lambda: set_threads(None))
+
+
+def _once(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> str | None:
+    if len(given) > 1:  # click would keep the last
+        raise click.BadParameter(f"Give it once, as in {parameter.opts[0]} {','.join(given)}")
+    return given[0] if given else None
+
+
+def rule_option(name: str) -> Callable[[Command], Command]:
+    rule = RULES[name]
+    form: dict[str, Any] = {"type": click.Choice(rule.values)}
+    if rule.metavar:
+        form = {"metavar": rule.metavar}
+    elif isinstance(rule.values[0], bool):
+        form = {"is_flag": True, "default": None}
+    if name == "only_classes":
+        form |= {"multiple": True, "callback": _once}
+    section = RareOption if rule.rare else RuleOption
+    return click.option(flag_of(name), cls=section, help=rule.help, **form)
+
+
+def rule_options(command: Command) -> Command:
+    """Add --protocol and an option for each rule. They arrive as the keywords of `evaluate`."""
+    options = [
+        click.option(
+            "--protocol",
+            cls=RuleOption,
+            type=click.Choice([*PRESETS, *ALIASES], case_sensitive=False),
+            metavar="NAME",
+            help=f"One of {', '.join(PRESETS)}. Default: voc2007 for a VOC2007 to VOC2009 folder,"
+            " otherwise voc2012. Each of the next options changes one of its rules.",
+        ),
+        *map(rule_option, dict.fromkeys([*SUBJECT, *RULES])),
+        click.option(
+            "--threads",
+            type=click.IntRange(1),
+            metavar="N",
+            callback=_use_threads,
+            expose_value=False,
+            help="Default: the CPUs that the process may use, up to 16.",
+        ),
+    ]
+    return _with(options, command)
+
+
+def _input_option(name: str) -> Callable[[Command], Command]:
+    hint, flag = READING[name]
+    form: dict[str, Any] = {"help": flag.help, "metavar": flag.metavar or None}
+    if name in CHOICES:
+        form["type"] = click.Choice(CHOICES[name])
+        if flag.metavar:
+            form["help"] += f" One of {', '.join(CHOICES[name])}."
+    elif (kind := get_args(hint)[0]) in (int, float):
+        form["type"] = kind
+    if flag.repeated:
+        form |= {"multiple": True, "callback": lambda _context, _parameter, given: given or None}
+    return click.option(flag_of(name), cls=InputOption, **form)
+
+
+def input_options(command: Command) -> Command:
+    return _with(map(_input_option, READING), command)
+
+
+def detection_options(command: Command) -> Command:
+    """Add the reading options that mean the same when there is no ground truth."""
+    names = [name for name, (_, flag) in READING.items() if not flag.needs_truth]
+    return _with(map(_input_option, names), command)
+
+
+def unlisted_images_option(command: Command) -> Command:
+    """Add --unknown-images where an image set decides, so that none can be taken as empty."""
+    words = "Skip results on images that are not in the set."
+    return click.option("--unknown-images", type=click.Choice(["skip"]), help=words)(command)
+
+
+def _with(options: Iterable[Callable[[Command], Command]], command: Command) -> Command:
+    for option in reversed(list(options)):
+        command = option(command)
+    return command

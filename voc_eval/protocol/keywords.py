@@ -1,0 +1,231 @@
+"""The keywords of the public functions. None always means "not given".
+
+A reading option is declared here alone: its flag, its choices and its field of `ReadOptions` are
+made from its entry. A rule is declared by `Protocol`, and a test holds its type here to that.
+"""
+
+import inspect
+import os
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import (
+    Annotated,
+    Any,
+    Literal,
+    NamedTuple,
+    Protocol,
+    TypedDict,
+    TypeVar,
+    get_args,
+    get_origin,
+)
+
+if sys.version_info >= (3, 11):
+    from typing import Unpack as Unpack
+else:
+    from typing_extensions import Unpack as Unpack
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+PathLike = str | os.PathLike[str]
+IouType = Literal["bbox", "segm", "keypoints", "obb", "probiou"]
+Layout = Literal["xyxy", "xywh", "cxcywh"]
+Units = Literal["pixels", "normalised"]
+
+
+class HasDataset(Protocol):
+    """A `pycocotools.coco.COCO`."""
+
+    @property
+    def dataset(self) -> Any: ...
+
+
+# A path; parsed COCO JSON, a pandas DataFrame or Ultralytics' `Results`; or a COCO object.
+Readable = PathLike | Iterable[Any] | HasDataset
+
+
+class _ShapeKeyword(TypedDict, total=False):
+    iou_type: IouType | None
+
+
+class RuleKeywords(_ShapeKeyword, total=False):
+    """Each changes one rule of the protocol; see docs/protocols.md."""
+
+    iou: float | Sequence[float] | str | None
+    ap: (
+        Literal[
+            "11-point", "all-point", "101-point", "trapezoid", "trapezoid-sloped", "uninterpolated"
+        ]
+        | None
+    )
+    recall_grid: Literal["step", "two-ended", "exact"] | None
+    difficult: Literal["ignore", "count", "drop", "fallback", "crowd", "group", "marked"] | None
+    pad: Literal[1, 0, 2] | None
+    gt_offset: Literal[0, -1] | None
+    compare: Literal[">=", ">"] | None
+    match: Literal["any", "free"] | None
+    iou_tie: Literal["first", "last", "normal-first"] | None
+    ties: (
+        Literal["file", "image", "image-id", "quick", "quick-2", "quick-2-rev", "quick-all"] | None
+    )
+    no_gt: Literal["skip", "natural", "zero"] | None
+    arithmetic: (
+        Literal["plain", "padilla", "chainer", "mmdet", "ultralytics", "coco", "paddle"] | None
+    )
+    width_height: Literal["continuous", "corner-difference", "inclusive"] | None
+    max_dets: int | Sequence[int] | str | None
+    areas: Mapping[str, tuple[float, float]] | Sequence[tuple[str, float, float]] | str | None
+    sigmas: Sequence[float] | str | None
+    det_area: Literal["box", "mask"] | None
+    id_zero: Literal["ordinary", "unmatched"] | None
+    min_score: float | str | None
+    max_dets_per_image: float | str | None
+    fixed_ap: bool | None
+    flat_dets: Literal["keep", "drop"] | None
+    no_area: Literal["keep", "drop"] | None
+    clip_gt: Literal["none", "last-pixel"] | None
+    unverified: Literal["count", "drop"] | None
+    only_classes: PathLike | Sequence[str | int] | None
+    class_agnostic: bool | None
+
+
+class Flag(NamedTuple):
+    """How the command line offers a reading option."""
+
+    help: str
+    metavar: str = ""  # without one, the help shows the choices
+    repeated: bool = False
+    needs_truth: bool = False
+
+
+class _ImageSetKeyword(TypedDict, total=False):
+    image_set: Annotated[
+        PathLike | Sequence[str | int] | None,
+        Flag(
+            "The images to score: a list, or a name such as val. Default: the set that the "
+            "results files name, else every annotation.",
+            "FILE|NAME",
+            needs_truth=True,
+        ),
+    ]
+
+
+class ReadKeywords(_ShapeKeyword, total=False):
+    """Each says how to read the files; see docs/reading.md."""
+
+    classes: Annotated[
+        PathLike | Sequence[str] | Mapping[int, str] | None,
+        Flag("Names for class numbers: one on each line, or a data.yaml.", "FILE"),
+    ]
+    images: Annotated[
+        PathLike | None, Flag("The image files: for their sizes, and for `report`.", "DIR")
+    ]
+    image_size: Annotated[
+        str | tuple[float, float] | None,
+        Flag("The size of images whose size no file gives.", "WxH"),
+    ]
+    gt_format: Annotated[
+        str | None, Flag("Force the format of the ground truth.", "NAME", needs_truth=True)
+    ]
+    det_format: Annotated[str | None, Flag("Force the format of the detections.", "NAME")]
+    gt_box: Annotated[
+        Layout | None, Flag("What the ground truth's four numbers are.", needs_truth=True)
+    ]
+    det_box: Annotated[Layout | None, Flag("What the detections' four numbers are.")]
+    gt_units: Annotated[
+        Units | None, Flag("The unit of the ground truth's bounding boxes.", needs_truth=True)
+    ]
+    det_units: Annotated[Units | None, Flag("The unit of the detections' bounding boxes.")]
+    gt_columns: Annotated[
+        str | Sequence[str] | None,
+        Flag(
+            "The ground truth's columns in text or CSV, as in image,x,y,w,h,class.",
+            "LIST",
+            needs_truth=True,
+        ),
+    ]
+    det_columns: Annotated[
+        str | Sequence[str] | None,
+        Flag("The detections' columns, as in class,cx,cy,w,h,score; - skips one.", "LIST"),
+    ]
+    encoding: Annotated[str | None, Flag("For text that is not Unicode, such as cp1252.", "NAME")]
+    category_offset: Annotated[
+        int | None, Flag("Subtract N from the detections' class numbers.", "N")
+    ]
+    class_numbers: Annotated[
+        Literal["positions", "coco-ids"] | None,
+        Flag(
+            "What the detections' class numbers are: positions in the ground truth's list of "
+            "classes, or COCO's ids where that list has its 80 classes."
+        ),
+    ]
+    rename: Annotated[
+        Mapping[str, str] | Sequence[str] | None,
+        Flag(
+            "Rename a class, on both sides. Can be repeated, and can merge classes.",
+            "OLD=NEW",
+            repeated=True,
+        ),
+    ]
+    similar_classes: Annotated[
+        Literal["keep", "merge"] | None, Flag("For names that differ only in case or spacing.")
+    ]
+    unknown_images: Annotated[
+        Literal["skip", "background"] | None,
+        Flag(
+            "For images without an annotation: skip them, or take them as empty.", needs_truth=True
+        ),
+    ]
+    unknown_classes: Annotated[
+        Literal["skip"] | None,
+        Flag("Skip boxes of classes that the ground truth lacks.", needs_truth=True),
+    ]
+    bad_boxes: Annotated[
+        Literal["repair", "skip"] | None,
+        Flag("For boxes that are inverted, rotated or unreadable."),
+    ]
+    default_score: Annotated[float | None, Flag("The score of detections that have none.", "SCORE")]
+    image_labels: Annotated[
+        PathLike | None,
+        Flag(
+            "Open Images' table of the classes that were verified in each image.",
+            "FILE",
+            needs_truth=True,
+        ),
+    ]
+    hierarchy: Annotated[
+        PathLike | None,
+        Flag(
+            "Open Images' hierarchy of classes, by which boxes and labels are expanded.",
+            "FILE",
+            needs_truth=True,
+        ),
+    ]
+
+
+class Keywords(RuleKeywords, _ImageSetKeyword, ReadKeywords, total=False):
+    """The keywords of `evaluate`."""
+
+
+# Each reading option's type and its `Flag`.
+READING: Mapping[str, tuple[Any, Flag]] = {
+    name: get_args(hint)
+    for name, hint in Keywords.__annotations__.items()
+    if get_origin(hint) is Annotated
+}
+
+
+def spelled_out(function: Function) -> Function:
+    """List the `**Unpack[...]` keywords one by one for `help` and for notebooks."""
+    signature = inspect.signature(function)
+    *named, rest = signature.parameters.values()
+    keywords = [
+        inspect.Parameter(
+            name,
+            rest.KEYWORD_ONLY,
+            default=None,
+            annotation=READING[name][0] if name in READING else hint,
+        )
+        for name, hint in rest.annotation.__args__[0].__annotations__.items()
+    ]
+    function.__signature__ = signature.replace(parameters=[*named, *keywords])  # type: ignore[attr-defined]
+    return function
