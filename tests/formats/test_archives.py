@@ -29,7 +29,7 @@ from tests.formats.samples import (
     yolo,
 )
 from voc_eval import load_ground_truth
-from voc_eval.loading.opening import open_source
+from voc_eval.loading.folders import open_source
 
 pytestmark = pytest.mark.usefixtures("scratch")
 

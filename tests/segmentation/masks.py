@@ -6,7 +6,7 @@ import zlib
 from collections import Counter
 from fractions import Fraction
 
-from voc_eval.loading.voc_classes import VOC_CLASSES
+from voc_eval.loading.class_lists import VOC_CLASSES
 
 NAMES = ["background", *VOC_CLASSES]
 GREY, RGB, PALETTE, GREY_ALPHA, RGBA = 0, 2, 3, 4, 6

@@ -23,7 +23,7 @@ from tests.segmentation.masks import (
 )
 from tests.submission.archives import write_folder, write_tar, write_zip
 from voc_eval import InputError, InputWarning, segment, write_submission
-from voc_eval.loading.voc_classes import VOC_CLASSES
+from voc_eval.loading.class_lists import VOC_CLASSES
 from voc_eval.tasks import segmentation
 
 ROOT = Path(__file__).parents[2]

@@ -5,7 +5,7 @@ import json
 import tarfile
 import zipfile
 
-from voc_eval.loading.voc_classes import VOC_CLASSES
+from voc_eval.loading.class_lists import VOC_CLASSES
 
 MAIN = "results/VOC2012/Main/"
 CAR = f"{MAIN}comp4_det_test_car.txt"

@@ -13,7 +13,7 @@ from tests.segmentation.test_scoring import PACKERS, refusal
 from tests.submission.archives import whole, write_folder, write_tar, write_zip
 from tests.submission.test_checking import errors, warnings
 from voc_eval import check_submission, segment, write_submission
-from voc_eval.loading.voc_classes import VOC_CLASSES
+from voc_eval.loading.class_lists import VOC_CLASSES
 from voc_eval.tasks.submission.checking import is_submission
 
 TEST = "results/VOC2012/Segmentation/comp6_test_cls/"

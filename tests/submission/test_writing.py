@@ -17,7 +17,7 @@ from voc_eval import (
     write_submission,
 )
 from voc_eval.curves import classify
-from voc_eval.loading.voc_classes import VOC_CLASSES
+from voc_eval.loading.class_lists import VOC_CLASSES
 
 INFO = {
     "images": [

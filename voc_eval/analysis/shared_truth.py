@@ -12,10 +12,9 @@ from ..findings import Findings, InputError, Notice, within_memory
 from ..formats.options import ReadOptions
 from ..formats.results_names import named_set
 from ..io.files import Source
+from ..loading.folders import open_source, opened, voc_folder
+from ..loading.image_sets import near
 from ..loading.load import OF_THE_TRUTH, truth_from
-from ..loading.opening import open_source, opened
-from ..loading.splits import near
-from ..loading.voc_folder import voc_folder
 from ..protocol import RULES, Protocol, default_protocol
 from ..scoring.classes import listed_classes, narrowed, of_classes
 from ..scoring.evaluation import prepare, score

@@ -18,8 +18,8 @@ from ..io.files import File, Source, exists, is_file, list_folder
 from ..io.image_names import as_path, bare
 from ..io.text import clean, read_lines
 from .class_lists import LIST_NAMES, pose_width, read_yaml
-from .opening import open_source
-from .splits import spellings
+from .folders import open_source
+from .image_sets import spellings
 
 _PICTURES = (
     *(".avif", ".bmp", ".dng", ".heic", ".heif", ".jp2", ".jpeg", ".jpg", ".mpo", ".pfm"),

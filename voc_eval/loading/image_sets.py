@@ -1,14 +1,15 @@
-"""Image sets: the list of the images that are scored."""
+"""Image sets: lists of images, and the splits that folders or files are named after."""
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from ..findings import Findings, Place
+from ..findings import Findings, InputError, Place
 from ..formats.column_map import IMAGE_NAMES
+from ..formats.context import ReadContext
 from ..formats.options import PathLike
-from ..io.files import IMAGE_SUFFIXES, File
+from ..io.files import IMAGE_SUFFIXES, File, Source, is_file
 from ..io.table import simple
 from ..io.text import clean, read_lines
 
@@ -70,3 +71,89 @@ def _is_image_and_annotation(text: str) -> bool:
     """Caffe and PaddleDetection list `JPEGImages/1.jpg Annotations/1.xml`."""
     paths = text.lower().split() if text.lower().endswith(".xml") else []
     return len(paths) == 2 and paths[0].endswith(tuple(IMAGE_SUFFIXES))
+
+
+SPLITS = ("train", "val", "valid", "validation", "test", "trainval")
+_SAME_SPLIT = ("val", "valid", "validation")
+
+
+class Selection(NamedTuple):
+    files: list[File]  # to read
+    words: str
+    listed: ImageSet | None = None
+    subset: str | None = None  # a split that no path names, so the file itself must
+
+
+def select(
+    source: Source,
+    files: list[File],
+    root: str,
+    suggested: str | None,
+    context: ReadContext,
+    per_image: bool = False,
+) -> Selection:
+    """`root` leads to the folder that holds ImageSets. The results files may suggest a set."""
+
+    def listed(given: File | Sequence[str | int]) -> ImageSet:
+        return read_image_set(given, encoding=context.options.encoding, findings=context.findings)
+
+    if (wanted := context.options.image_set) is None:
+        if suggested and (file := near(source, f"{root}ImageSets/Main/{suggested}.txt")):
+            words = f"image set {suggested}, which the results files name"
+            return Selection(files, words, listed(file))
+        return Selection(files, "every annotation")
+    if not isinstance(wanted, str | os.PathLike):
+        return Selection(files, "the images given", listed(wanted))
+    name = os.fspath(wanted)
+    paths = (f"{root}{folder}{name}.txt" for folder in ("ImageSets/Main/", "ImageSets/", ""))
+    lists = [File.at(name)] if is_file(name) else (near(source, path) for path in paths)
+    if file := next(filter(None, lists), None):
+        return Selection(files, f"image set {name}", listed(file))
+    if chosen := in_split(files, name, per_image):
+        return Selection(chosen, f"split {name}")
+    return Selection(files, f"split {name}", subset=name)
+
+
+def no_such_set(source: Source, name: str, splits: Collection[str]) -> InputError:
+    sets = [f.stem for f in source.having(".txt") if f.folder.endswith("ImageSets/Main")]
+    known = sorted({*splits, *(stem for stem in sets if "_" not in stem)} - {""})
+    remedy = "Give a file that lists the images" + f", or one of: {', '.join(known)}" * bool(known)
+    cause = f"there is no image set or file {name!r}"
+    return Place(source.name).error("image-set", cause, f"{remedy}.")
+
+
+def split_of(folder: str) -> str:
+    """Return the split that a path names, or "". A class's folder in it may be called train."""
+    parts = folder.lower().split("/")
+    return next((part for part in parts if re.sub(r"20\d\d$", "", part) in SPLITS), "")
+
+
+def spellings(split: str) -> tuple[str, ...]:
+    return _SAME_SPLIT if split.lower() in _SAME_SPLIT else (split.lower(),)
+
+
+def in_split(files: Sequence[File], name: str, per_image: bool) -> list[File]:
+    """Return the files under a folder of that name, or else those that have it in their name."""
+    names = spellings(name)
+    chosen = [file for file in files if any(f"/{n}/" in f"/{file.folder.lower()}/" for n in names)]
+    pattern = re.compile(f"({'|'.join(map(re.escape, names))})(20\\d\\d)?")
+    return chosen or [f for f in files if any(map(pattern.fullmatch, _words(f, per_image)))]
+
+
+def names_a_split(file: File, per_image: bool) -> bool:
+    return any(map(split_of, _words(file, per_image)))
+
+
+def _words(file: File, per_image: bool) -> list[str]:
+    """Return the words that may name a file's split. A per-image file's own name does not."""
+    whole_set = file.suffix in (".json", ".csv", ".tsv") and not file.stem[-1:].isdigit()
+    named = whole_set or (re.search(r"20\d\d$", file.stem) and file.suffix == ".json")
+    stem = file.stem if named and not per_image else ""
+    return re.split(r"[/_.\s-]+", f"{file.folder}/{stem}".lower())
+
+
+def near(source: Source, path: str) -> File | None:
+    """Return a file by its path from the source. On disk, that may lead out of the source."""
+    if source.folder is None:
+        return next((file for file in source.files if file.path == path), None)
+    return File.at(source.folder / path) if is_file(source.folder / path) else None

@@ -21,15 +21,14 @@ from ..protocol import RULES
 from ..protocol.keywords import IouType, PathLike, Readable, ReadKeywords, Unpack, spelled_out
 from .box_checks import validate_boxes
 from .classes import detection_classes, name_by_files, truth_classes
+from .folders import list_images, opened
 from .images import detection_images
 from .nearest import misnumbering
-from .opening import list_images, opened
-from .sides import note_same_source, note_scored_truth, real_path
-from .sizes import assume_idle_sizes, image_sizes, settle_units
+from .pair_checks import note_same_source, note_scored_truth, real_path
+from .selection import detected_split
 from .sources import LoadedSource, read_detections, read_truth
 from .text_files import TruthNames
-from .truth_images import detected_split
-from .units import validate_numbers
+from .units import assume_idle_sizes, image_sizes, settle_units, validate_numbers
 
 Truth = Readable | GroundTruth
 Found = Readable | Detections

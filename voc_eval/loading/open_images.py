@@ -18,7 +18,7 @@ from ..io.files import File
 from ..io.json_text import parse_json
 from ..io.text import clean, number
 from .image_index import UNKNOWN, find_images
-from .truth_images import with_background
+from .selection import with_background
 
 _COLUMNS = ("ImageID", "LabelName", "Confidence")
 Relatives = Mapping[str, list[str]]  # each class, followed by its ancestors or its descendants

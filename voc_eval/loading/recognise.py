@@ -13,7 +13,7 @@ from ..formats.sample import LONG, Claim, Sample
 from ..io.files import File, Source
 from ..io.text import count_numbers
 from .class_lists import LIST_NAMES
-from .splits import SPLITS
+from .image_sets import SPLITS
 from .unknown import known_unread, refusal
 
 # A converted copy often lies beside the original, which for ground truth is the richer format.

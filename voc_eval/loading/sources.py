@@ -20,16 +20,15 @@ from ..io.files import IMAGE_SUFFIXES, File, Source
 from ..io.image_names import as_path, by_image, own_folders, shared_folder
 from ..io.text import check_first_line, is_prose
 from ..progress import reading
-from . import image_folders as image_folders
-from . import splits
+from . import folders as image_folders
+from . import image_sets as splits
 from .class_lists import class_list_near, files_around, pose_width, read_class_list, yaml_with
 from .class_numbers import OwnList
+from .folders import list_images, opened, voc_folder
 from .image_index import AMBIGUOUS, Index
-from .opening import list_images, opened
 from .recognise import recognise
+from .selection import select_images, unlabelled_pictures, with_background
 from .text_files import TruthNames, other_format
-from .truth_images import select_images, unlabelled_pictures, with_background
-from .voc_folder import voc_folder
 
 # How file managers name a duplicate. A number alone is also how they rename a batch of pictures.
 _COPY = re.compile(

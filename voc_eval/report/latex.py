@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..loading.voc_classes import SHORT_NAMES
+from ..loading.class_lists import SHORT_NAMES
 from .table import percent, printable
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from ...io.delimited import read_table
 from ...io.files import File
 from ...io.table import simple
 from ...io.text import clean, decode, number, peek
-from ...loading.voc_classes import SHORT_NAMES
+from ...loading.class_lists import SHORT_NAMES
 
 FINEST = 1e-12  # below this, the order of a sum decides
 _AP_COLUMNS = ("ap", "averageprecision", "ap50", "map", "map50", "value")

@@ -17,8 +17,8 @@ from ...findings import InputError, Notice
 from ...io.files import File
 from ...kernels.arrays import Floats, Floats2D, Longs
 from ...kernels.matching import NO_MATCH
+from ...loading.folders import list_images
 from ...loading.image_index import Index
-from ...loading.opening import list_images
 from ...progress import track
 from ...scoring.result import Result
 from .crops import HEIGHT, WIDTH, Crop, crop

@@ -13,12 +13,10 @@ from ...findings import Findings, Notice, Place, shown
 from ...formats.options import PathLike, ReadOptions
 from ...io.files import File, Source
 from ...io.text import clean
+from ...loading.folders import open_source, year_in
 from ...loading.image_index import Index
-from ...loading.image_sets import read_image_set
+from ...loading.image_sets import SPLITS, read_image_set
 from ...loading.load import truth_from
-from ...loading.opening import open_source
-from ...loading.splits import SPLITS
-from ...loading.voc_folder import year_in
 from ...scoring.classes import labels_of
 from .scores import RESULTS_NAME, files_by_class, named_set, read_scores, read_values
 

@@ -14,10 +14,8 @@ from ...formats.options import PathLike, ReadOptions, bad_option
 from ...io.files import File
 from ...io.masks import read_mask
 from ...io.spool import Spool
-from ...loading.class_lists import read_class_list
-from ...loading.opening import open_source
-from ...loading.sides import real_path
-from ...loading.voc_classes import VOC_CLASSES
+from ...loading.class_lists import VOC_CLASSES, read_class_list
+from ...loading.folders import open_source, real_path
 from ...output import SCHEMA, jsonable
 from ...progress import track
 from ...scoring.classes import chosen_classes, labels_of

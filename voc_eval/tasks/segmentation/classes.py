@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ...findings import Findings, Place, shown
 from ...io.files import File
 from ...io.masks import VOC_PALETTE, ClassMask
-from ...loading.voc_classes import VOC_CLASSES
+from ...loading.class_lists import VOC_CLASSES
 
 VOC_NUMBERS = dict(enumerate(("background", *VOC_CLASSES)))
 VOID = 255

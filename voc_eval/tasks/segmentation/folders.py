@@ -10,8 +10,8 @@ from ...findings import Findings, Place, shown
 from ...io.files import IMAGE_SUFFIXES, File, Source, is_file
 from ...io.masks import SAVE_NUMBERS
 from ...io.text import clean
-from ...loading.splits import near
-from ...loading.voc_folder import year_in
+from ...loading.folders import year_in
+from ...loading.image_sets import near
 
 RESULTS_FOLDER = re.compile(r"(?P<competition>comp[56])_(?P<set>.+)_cls", re.IGNORECASE)
 _LISTS = "ImageSets/Segmentation"

@@ -15,10 +15,9 @@ from ...io.files import File
 from ...io.image_names import short_ids
 from ...io.json_text import id_text, parse_json
 from ...io.text import peek
-from ...loading.class_lists import read_class_list
+from ...loading.class_lists import VOC_CLASSES, read_class_list
 from ...loading.image_sets import read_image_set
 from ...loading.load import truth_from
-from ...loading.voc_classes import VOC_CLASSES
 
 Id = int | str  # as COCO JSON spells one
 

@@ -9,9 +9,9 @@ from ...formats.results_names import is_results_name
 from ...io.files import File, Source
 from ...io.spool import Spool
 from ...io.text import peek
+from ...loading.class_lists import VOC_CLASSES
+from ...loading.folders import open_source
 from ...loading.inspection import Inspection
-from ...loading.opening import open_source
-from ...loading.voc_classes import VOC_CLASSES
 from .benchmark import read_benchmark
 from .coco_archive import check_coco
 from .doubts import named_by, note_other_entry, reworded, reworded_notice

@@ -14,9 +14,9 @@ from ...dataset import Detections
 from ...findings import Findings, InputError, Notice, Place
 from ...formats.options import ReadOptions
 from ...io.files import Source
+from ...loading.folders import year_in
+from ...loading.image_sets import SPLITS
 from ...loading.load import detections_from
-from ...loading.splits import SPLITS
-from ...loading.voc_folder import year_in
 from .benchmark import unlabelled
 
 Sign = tuple[str, str, str | None, str]  # a setting, its value, and another that something names

@@ -14,8 +14,8 @@ from ...io.files import IMAGE_SUFFIXES, File, Source
 from ...io.images import image_size
 from ...io.masks import SAVE_NUMBERS, ClassMask, Size, as_png, read_mask
 from ...io.text import clean
-from ...loading.opening import list_images
-from ...loading.voc_classes import VOC_CLASSES
+from ...loading.class_lists import VOC_CLASSES
+from ...loading.folders import list_images
 from ...output import counted
 from ...progress import track
 from ..segmentation.classes import VOC_NUMBERS, MaskClasses

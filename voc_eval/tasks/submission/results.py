@@ -10,8 +10,8 @@ from ...dataset import Detections, pair
 from ...findings import Findings, InputError, Place, shown
 from ...formats.options import ReadOptions
 from ...io.files import Source
+from ...loading.class_lists import VOC_CLASSES
 from ...loading.load import detections_from
-from ...loading.voc_classes import VOC_CLASSES
 from .benchmark import Benchmark
 from .doubts import note_coverage
 

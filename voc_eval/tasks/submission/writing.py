@@ -15,7 +15,7 @@ from ...formats.options import PathLike, ReadOptions
 from ...io.files import Source
 from ...io.spool import Spool
 from ...io.text import whole_number
-from ...loading.opening import open_source, opened
+from ...loading.folders import open_source, opened
 from ...output import SCHEMA, atomic_file
 from ...protocol import Protocol
 from ...protocol.keywords import ReadKeywords, Unpack, spelled_out

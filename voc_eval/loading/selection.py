@@ -11,9 +11,8 @@ from ..formats.raw import RawAnnotations
 from ..io.files import File
 from ..io.image_names import bare, last_part
 from .image_index import AMBIGUOUS, UNKNOWN, Lookup, find_images
-from .image_sets import ImageSet
+from .image_sets import ImageSet, spellings, split_of
 from .images import look_up, note_inexact
-from .splits import spellings, split_of
 
 
 def select_images(raw: RawAnnotations, wanted: ImageSet, context: ReadContext) -> RawAnnotations:

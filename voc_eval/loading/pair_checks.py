@@ -1,19 +1,14 @@
 """Detections in the place of the ground truth, where they score 100."""
 
-import os
-
 import numpy as np
 
 from ..dataset import GroundTruth
 from ..formats.context import ReadContext
 from ..formats.raw import RawAnnotations
+from .folders import real_path
 
 _KIND = "detections-as-truth"
 _REMEDY = "Name the annotations first, and the detections second"
-
-
-def real_path(name: str) -> str:
-    return os.path.realpath(name) if os.path.lexists(name) else ""
 
 
 def note_scored_truth(raw: RawAnnotations, name: str, context: ReadContext) -> None:
