@@ -17,7 +17,7 @@ import voc_eval
 from tests.training.support import needs
 from voc_eval.formats.options import CHOICES, ReadOptions
 from voc_eval.protocol import RULES
-from voc_eval.protocol.keywords import Keywords, ReadKeywords, RuleKeywords
+from voc_eval.protocol.keywords import ReadKeywords, RuleKeywords
 
 MODULES = ["voc_eval", "voc_eval.curves", "voc_eval.report.plots", "voc_eval.cocoeval"]
 PUBLIC = [
@@ -60,13 +60,24 @@ def test_the_typed_keywords_are_the_rules_and_the_reading_options():
     assert RuleKeywords.__annotations__.keys() == RULES.keys()
     assert ReadKeywords.__annotations__.keys() == reading - {"image_set"}
     assert inspect.signature(voc_eval.evaluate).parameters.keys() >= {*RULES, *reading}
+    parameters = inspect.signature(voc_eval.evaluate).parameters
     choices = {name: rule.values for name, rule in RULES.items() if not rule.metavar} | CHOICES
-    for name, values in choices.items():
-        kind = typing.get_args(Keywords.__annotations__[name])[0]
-        if not name.endswith("_format"):
-            assert set((False, True) if kind is bool else typing.get_args(kind)) == set(values), (
-                name
-            )
+    for name in choices.keys() - {"gt_format", "det_format"}:
+        kind = typing.get_args(parameters[name].annotation)[0]
+        shown = (False, True) if kind is bool else typing.get_args(kind)
+        assert set(shown) == set(choices[name]), name
+
+
+def test_importing_the_package_and_showing_the_help_load_no_numpy():
+    program = """
+import sys, voc_eval
+from voc_eval.cli import commands
+commands(["evaluate", "--help"], standalone_mode=False)
+print("numpy" in sys.modules)
+"""
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert "--bad-boxes [repair|skip]" in printed
+    assert printed.endswith("False\n")
 
 
 def test_optional_packages_are_imported_only_for_their_objects(demo):

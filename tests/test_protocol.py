@@ -60,7 +60,7 @@ def test_a_departure_from_the_preset_is_stated():
 def test_a_protocol_survives_its_own_report():
     for preset in PRESETS.values():
         report = preset.to_dict()
-        assert Protocol(report["name"], **{rule: report[rule] for rule in RULES}) == preset
+        assert Protocol(name=report["name"], **{rule: report[rule] for rule in RULES}) == preset
 
 
 def test_names_and_years():

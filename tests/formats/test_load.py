@@ -140,7 +140,7 @@ def test_bad_options_are_named(option):
     write(voc_xml(OBJECTS, "gt") | per_image(FOUND, "det"))
     error = refusal(**option)
     assert error.kind == "bad-option"
-    assert next(iter(option)).replace("_", "-") in str(error)
+    assert next(iter(option)) in str(error).replace("-", "_")
 
 
 def test_what_is_not_there_or_not_boxes_is_refused():

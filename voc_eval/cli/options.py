@@ -6,7 +6,7 @@ from typing import Any, TypeVar, get_args
 import click
 
 from ..formats.options import CHOICES, flag_of
-from ..protocol import PRESETS, RULES, SUBJECT
+from ..protocol import PRESETS, RULES
 from ..protocol.keywords import READING
 from ..protocol.presets import ALIASES
 from .console import Terminal
@@ -110,7 +110,7 @@ def rule_options(command: Command) -> Command:
             help=f"One of {', '.join(PRESETS)}. Default: voc2007 for a VOC2007 to VOC2009 folder,"
             " otherwise voc2012. Each of the next options changes one of its rules.",
         ),
-        *map(rule_option, dict.fromkeys([*SUBJECT, *RULES])),
+        *map(rule_option, RULES),
         click.option(
             "--threads",
             type=click.IntRange(1),

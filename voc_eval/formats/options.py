@@ -22,7 +22,7 @@ CHOICES |= {
 }
 # The rule `iou_type` is among them because it says which shapes to keep.
 _Fields: Any = make_dataclass(
-    "_Fields", [(name, Any, None) for name in (*READING, "iou_type")], frozen=True, kw_only=True
+    "ReadOptions", [(name, Any, None) for name in (*READING, "iou_type")], frozen=True, kw_only=True
 )
 
 

@@ -1,4 +1,4 @@
-"""The formats. --help and the options are made from this list, so it imports no NumPy."""
+"""The formats. The command's help is made from this list, so it imports no NumPy."""
 
 from typing import Literal, NamedTuple
 
@@ -6,12 +6,12 @@ Side = Literal["gt", "det"]
 
 
 class Format(NamedTuple):
-    name: str  # for --gt-format and --det-format; with _ for -, also its file in readers/
+    name: str  # a value of gt_format and det_format; with _ for -, also its reader's module
     suffixes: tuple[str, ...]
     sides: tuple[Side, ...]
     # What one file holds. A "part" is one image or the whole set, and its reader tells which.
     holds: Literal["image", "class", "set", "part"]
-    fast: bool = False  # it has a twin in readers/fast/
+    fast: bool = False  # it also has a scanner, in MODULE_scanner.py
 
     @property
     def module(self) -> str:

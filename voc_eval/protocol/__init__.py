@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ..findings import Phrase
 from . import rules as kinds
 from .presets import ALIASES, ROWS, SHAPE_ROWS
 from .rules import ARITHMETICS, AreaRange, Rule, bad_rule, switch
@@ -21,7 +22,7 @@ def _switch(default: Any, help: str, words: Mapping[Any, str], rare: bool = Fals
     return _field(default, switch(help, words, rare))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Protocol:
     """A complete set of scoring rules. The defaults are those of the VOC devkit from 2010 on.
 
@@ -31,14 +32,48 @@ class Protocol:
     {'pad': 0}
     """
 
-    # Programs pass these by position, so a new one goes last.
     name: str = "voc2012"  # the preset that the rules start from
+
+    # What is scored.
+    iou_type: str = _switch(
+        "bbox",
+        "What is overlapped: boxes, masks, keypoints, or rotated boxes by area or as Gaussians.",
+        {
+            "bbox": "upright boxes",
+            "segm": "masks",
+            "keypoints": "keypoints by OKS",
+            "obb": "rotated boxes",
+            "probiou": "rotated boxes by probiou",
+        },
+    )
+    sigmas: tuple[float, ...] = _field(
+        (),
+        Rule(
+            "One for each keypoint, as in 0.026,0.025. Default: COCO's 17.",
+            kinds.SIGMAS,
+            metavar="S,S,...",
+        ),
+    )
+    only_classes: tuple[str, ...] = _field(
+        (),
+        Rule(
+            "Score these classes alone: names or category ids, or a file with one on each line.",
+            kinds.NAMES,
+            metavar="A,B|FILE",
+        ),
+    )
+    class_agnostic: bool = _switch(
+        False,
+        "Pool all classes, as pycocotools' useCats = 0 does.",
+        {False: "each class is scored apart", True: "all classes are one"},
+    )
+
+    # From matches to AP.
     iou: tuple[float, ...] = _field(
         (0.5,),
         Rule(
             "IoU thresholds: 0.5, or 0.5,0.75, or 0.5:0.95.",
-            kinds.thresholds_in_words,
-            kinds.read_thresholds,
+            kinds.THRESHOLDS,
             metavar="T",
         ),
     )
@@ -64,6 +99,30 @@ class Protocol:
         },
         rare=True,
     )
+    no_gt: str = _switch(
+        "skip",
+        "How a class without objects enters the mean.",
+        {
+            "skip": "a class without objects stays out of the mean",
+            "natural": "a class without objects counts as 0, or as 0/0",
+            "zero": "a class without objects counts as 0",
+        },
+    )
+    areas: tuple[AreaRange, ...] = _field(  # with any, the result has a summary; "all" is first
+        (),
+        Rule(
+            "Object areas: tiny=0:256,rest=256:1e10, or none.",
+            kinds.AREAS,
+            metavar="RANGES",
+        ),
+    )
+    det_area: str = _switch(
+        "box",
+        "Which area a mask with a bounding box has. detectron2 and MMDetection take the mask's.",
+        {"box": "a detection's size is its box's", "mask": "a detection's size is its mask's"},
+    )
+
+    # Which objects count.
     difficult: str = _switch(
         "ignore",
         "What becomes of difficult objects and crowds.",
@@ -77,6 +136,84 @@ class Protocol:
             "marked": "only objects marked `ignore` are ignored",
         },
     )
+    id_zero: str = _switch(
+        "ordinary",
+        "The object whose annotation id is 0. pycocotools counts a match with it as none.",
+        {
+            "ordinary": "the object with id 0 is like the others",
+            "unmatched": "a match with the object of id 0 counts as none",
+        },
+        rare=True,
+    )
+    clip_gt: str = _switch(
+        "none",
+        "Whether objects are clipped to their image.",
+        {
+            "none": "objects are not clipped",
+            "last-pixel": "objects are clipped to 0 and the image's size less 1",
+        },
+        rare=True,
+    )
+    no_area: str = _switch(
+        "keep",
+        "What becomes of objects and detections whose area is not above 0.",
+        {"keep": "what has no area counts", "drop": "what has no area is deleted"},
+        rare=True,
+    )
+    unverified: str = _switch(
+        "count",
+        "What becomes of a detection whose class nobody looked for in its image.",
+        {
+            "count": "every class counts as checked in every image",
+            "drop": "a detection counts only if its class was checked in its image",
+        },
+        rare=True,
+    )
+
+    # Which detections count.
+    min_score: float = _field(
+        -math.inf,
+        Rule(
+            "Keep only the scores above this, or all with none.",
+            kinds.FLOOR,
+            [-math.inf, 0.005, 0.05],
+            "S",
+        ),
+    )
+    max_dets: tuple[int, ...] = _field(  # AP takes the largest, and recall each
+        (),
+        Rule(
+            "Detections kept per image and class: 1,10,100, or none.",
+            kinds.CAPS,
+            [(), (100,)],
+            "N",
+        ),
+    )
+    max_dets_per_image: float = _field(
+        math.inf,
+        Rule(
+            "Detections kept per image, over all classes together, or none.",
+            kinds.CAP,
+            [math.inf, 100, 300],
+            "N",
+        ),
+    )
+    fixed_ap: bool = _switch(
+        False,
+        f"LVIS's fixed AP: keep {FIXED_AP_CAP:,} detections per class, with no limit per image.",
+        {
+            False: "a class has no limit on detections",
+            True: f"at most {FIXED_AP_CAP:,} detections per class, in place of a limit per image",
+        },
+    )
+    flat_dets: str = _switch(
+        "keep",
+        "What becomes of detections without width or height.",
+        {"keep": "flat detections count", "drop": "flat detections are deleted"},
+        rare=True,
+    )
+
+    # How boxes are measured.
     pad: int = _switch(
         1,
         "Pixels added to each width and height.",
@@ -92,15 +229,24 @@ class Protocol:
         {0: "the ground truth stays in place", -1: "the ground truth moves a pixel up and left"},
         rare=True,
     )
-    compare: str = _switch(
-        ">=",
-        "How an overlap is held against its threshold.",
+    width_height: str = _switch(
+        "continuous",
+        "How corners and widths are turned into each other.",
         {
-            ">=": "an overlap equal to the threshold passes",
-            ">": "an overlap must exceed the threshold",
+            "continuous": "corners are taken as written, and given widths keep their size",
+            "corner-difference": "a given width is xmax - xmin, and is then padded",
+            "inclusive": "VOC corners become the widths and heights of their inclusive pixels",
         },
         rare=True,
     )
+    arithmetic: str = _switch(
+        "plain",
+        "Whose float width and order of operations to follow.",
+        {name: row.words for name, row in ARITHMETICS.items()},
+        rare=True,
+    )
+
+    # How they are matched.
     match: str = _switch(
         "any",
         "Take the best of all objects, or of the unclaimed ones.",
@@ -108,6 +254,15 @@ class Protocol:
             "any": "a detection takes its best object, claimed or not",
             "free": "a detection takes the best unclaimed object",
         },
+    )
+    compare: str = _switch(
+        ">=",
+        "How an overlap is compared with its threshold.",
+        {
+            ">=": "an overlap equal to the threshold passes",
+            ">": "an overlap must exceed the threshold",
+        },
+        rare=True,
     )
     iou_tie: str = _switch(
         "first",
@@ -133,165 +288,15 @@ class Protocol:
         },
         rare=True,
     )
-    no_gt: str = _switch(
-        "skip",
-        "How a class without objects enters the mean.",
-        {
-            "skip": "a class without objects stays out of the mean",
-            "natural": "a class without objects counts as 0, or as 0/0",
-            "zero": "a class without objects counts as 0",
-        },
-    )
-    arithmetic: str = _switch(
-        "plain",
-        "Whose float width and order of operations to follow.",
-        {name: row.words for name, row in ARITHMETICS.items()},
-        rare=True,
-    )
-    width_height: str = _switch(
-        "continuous",
-        "How corners and widths are turned into each other.",
-        {
-            "continuous": "corners are taken as written, and given widths keep their size",
-            "corner-difference": "a given width is xmax - xmin, and is then padded",
-            "inclusive": "VOC corners become the widths and heights of their inclusive pixels",
-        },
-        rare=True,
-    )
-    max_dets: tuple[int, ...] = _field(  # AP takes the largest, and recall each
-        (),
-        Rule(
-            "Detections kept per image and class: 1,10,100, or none.",
-            kinds.caps_in_words,
-            kinds.read_caps,
-            [(), (100,)],
-            "N",
-        ),
-    )
-    areas: tuple[AreaRange, ...] = _field(  # with any, the result has a summary; "all" is first
-        (),
-        Rule(
-            "Object areas: tiny=0:256,rest=256:1e10, or none.",
-            kinds.areas_in_words,
-            kinds.read_areas,
-            metavar="RANGES",
-        ),
-    )
-    iou_type: str = _switch(
-        "bbox",
-        "What is overlapped: boxes, masks, keypoints, or rotated boxes by area or as Gaussians.",
-        {
-            "bbox": "upright boxes",
-            "segm": "masks",
-            "keypoints": "keypoints by OKS",
-            "obb": "rotated boxes",
-            "probiou": "rotated boxes by probiou",
-        },
-    )
-    sigmas: tuple[float, ...] = _field(
-        (),
-        Rule(
-            "One for each keypoint, as in 0.026,0.025. Default: COCO's 17.",
-            kinds.sigmas_in_words,
-            kinds.read_sigmas,
-            metavar="S,S,...",
-        ),
-    )
-    det_area: str = _switch(
-        "box",
-        "What sizes a mask that comes with a box. detectron2 and MMDetection take the mask.",
-        {"box": "a detection's size is its box's", "mask": "a detection's size is its mask's"},
-    )
-    id_zero: str = _switch(
-        "ordinary",
-        "The object whose annotation id is 0. pycocotools counts a match with it as none.",
-        {
-            "ordinary": "the object with id 0 is like the others",
-            "unmatched": "a match with the object of id 0 counts as none",
-        },
-        rare=True,
-    )
-    min_score: float = _field(
-        -math.inf,
-        Rule(
-            "Keep only the scores above this, or all with none.",
-            kinds.floor_in_words,
-            kinds.read_floor,
-            [-math.inf, 0.005, 0.05],
-            "S",
-        ),
-    )
-    max_dets_per_image: float = _field(
-        math.inf,
-        Rule(
-            "Detections kept per image, over all classes together, or none.",
-            kinds.cap_in_words,
-            kinds.read_cap,
-            [math.inf, 100, 300],
-            "N",
-        ),
-    )
-    fixed_ap: bool = _switch(
-        False,
-        f"LVIS's fixed AP: keep {FIXED_AP_CAP:,} detections per class, with no limit per image.",
-        {
-            False: "a class has no limit on detections",
-            True: f"at most {FIXED_AP_CAP:,} detections per class, in place of a limit per image",
-        },
-    )
-    flat_dets: str = _switch(
-        "keep",
-        "What becomes of detections without width or height.",
-        {"keep": "flat detections count", "drop": "flat detections are deleted"},
-        rare=True,
-    )
-    no_area: str = _switch(
-        "keep",
-        "What becomes of objects and detections whose area is not above 0.",
-        {"keep": "what has no area counts", "drop": "what has no area is deleted"},
-        rare=True,
-    )
-    clip_gt: str = _switch(
-        "none",
-        "Whether objects are clipped to their image.",
-        {
-            "none": "objects are not clipped",
-            "last-pixel": "objects are clipped to 0 and the image's size less 1",
-        },
-        rare=True,
-    )
-    unverified: str = _switch(
-        "count",
-        "What becomes of a detection whose class nobody looked for in its image.",
-        {
-            "count": "every class counts as checked in every image",
-            "drop": "a detection counts only if its class was checked in its image",
-        },
-        rare=True,
-    )
-    only_classes: tuple[str, ...] = _field(
-        (),
-        Rule(
-            "Score these classes alone: names or category ids, or a file with one on each line.",
-            kinds.names_in_words,
-            kinds.read_names,
-            metavar="A,B|FILE",
-        ),
-    )
-    class_agnostic: bool = _switch(
-        False,
-        "Pool all classes, as pycocotools' useCats = 0 does.",
-        {False: "each class is scored apart", True: "all classes are one"},
-    )
 
     def __post_init__(self) -> None:
         own = vars(self)
         for name, rule in RULES.items():
             if name != "iou":
                 own[name] = rule.read(name, own[name])
-        own["iou"] = kinds.read_thresholds("iou", self.iou, ARITHMETICS[self.arithmetic].linspace)
+        own["iou"] = RULES["iou"].read("iou", self.iou, ARITHMETICS[self.arithmetic].linspace)
         if self.class_agnostic and self.unverified == "drop":
-            remedy = "Classes are checked one by one, so pooling them needs unverified to be count."
+            remedy = Phrase("Classes are verified one by one, so also give {unverified:count}.")
             raise bad_rule("class_agnostic", True, remedy)
 
     @staticmethod
@@ -315,17 +320,14 @@ class Protocol:
         preset = PRESETS.get(self.name, PRESETS["voc2012"])
         if row := SHAPE_ROWS.get((self.name, self.iou_type)):
             preset = dataclasses.replace(preset, **row)
-        return {
-            rule: getattr(self, rule)
-            for rule in RULES
-            if getattr(self, rule) != getattr(preset, rule)
-        }
+        return {rule: getattr(self, rule) for rule in differing_rules(self, preset)}
 
     def describe(self) -> str:
         """Name the protocol in words, with every departure from its preset."""
         departures = self.departures
-        shown = self.iou_type != "bbox" or "iou_type" in departures
-        main = [*["iou_type"] * shown, "ap", "iou", "difficult"]
+        main = ["ap", "iou", "difficult"]
+        if self.iou_type != "bbox" or "iou_type" in departures:
+            main.insert(0, "iou_type")
         if (self.name, self.iou_type) in SHAPE_ROWS:
             departures.pop("iou_type", None)
         rules = dict.fromkeys([*main, *departures])
@@ -347,7 +349,7 @@ RULES: Mapping[str, Rule] = {f.name: f.metadata["rule"] for f in dataclasses.fie
 SUBJECT = ("iou_type", "sigmas", "only_classes", "class_agnostic")
 # The rules with a fixed set of values, apart from those.
 SWITCHES = {n: rule.values for n, rule in RULES.items() if not rule.metavar and n not in SUBJECT}
-PRESETS: Mapping[str, Protocol] = {name: Protocol(name, **row) for name, row in ROWS.items()}
+PRESETS: Mapping[str, Protocol] = {name: Protocol(name=name, **row) for name, row in ROWS.items()}
 
 
 def default_protocol(year: int | None) -> str:
@@ -355,4 +357,8 @@ def default_protocol(year: int | None) -> str:
 
 
 def rule_in_words(rule: str, value: Any) -> str:
-    return RULES[rule].words(value)
+    return RULES[rule].kind.words(value)
+
+
+def differing_rules(one: Protocol, other: Protocol) -> list[str]:
+    return [rule for rule in RULES if getattr(one, rule) != getattr(other, rule)]

@@ -5,18 +5,31 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from ..findings import InputError
+from ..findings import InputError, Option, Phrase, Words
 
 AreaRange = tuple[str, float, float]  # name, then the least and greatest area, both inclusive
 
 
+class Kind(NamedTuple):
+    """A kind of value, such as a list of thresholds."""
+
+    parse: Callable[..., Any]  # it raises ValueError, or the like, for a bad value
+    words: Callable[[Any], str]
+    remedy: str
+
+
 class Rule(NamedTuple):
     help: str
-    words: Callable[[Any], str]  # for one value
-    read: Callable[[str, Any], Any]  # from the rule's name and what was given
+    kind: Kind
     values: Sequence[Any] = ()  # those that `explain` tries
     metavar: str = ""  # none for a switch, which has no other values
     rare: bool = False  # it only reproduces some evaluator's last digit
+
+    def read(self, name: str, given: Any, *details: Any) -> Any:
+        try:
+            return self.kind.parse(given, *details)
+        except (TypeError, ValueError, ArithmeticError):
+            raise bad_rule(name, given, self.kind.remedy) from None
 
 
 class Arithmetic(NamedTuple):
@@ -57,19 +70,16 @@ ARITHMETICS = {
 }
 
 
-def bad_rule(rule: str, value: object, remedy: str) -> InputError:
-    return InputError(f"{rule} cannot be {value!r}", remedy=remedy, kind="bad-rule")
+def bad_rule(rule: str, value: object, remedy: Words) -> InputError:
+    cause = Phrase("{} cannot be {!r}", Option(rule), value)
+    return InputError(cause, remedy=remedy, kind="bad-rule")
 
 
 def switch(help: str, words: Mapping[Any, str], rare: bool = False) -> Rule:
     values = list(words)
-
-    def read(rule: str, given: Any) -> Any:
-        if given not in values:
-            raise bad_rule(rule, given, f"Use one of: {', '.join(map(str, values))}.")
-        return values[values.index(given)]
-
-    return Rule(help, words.__getitem__, read, values, rare=rare)
+    remedy = f"Use one of: {', '.join(map(str, values))}."
+    kind = Kind(lambda given: values[values.index(given)], words.__getitem__, remedy)
+    return Rule(help, kind, values, rare=rare)
 
 
 def listed(given: Any) -> list[Any]:
@@ -79,18 +89,14 @@ def listed(given: Any) -> list[Any]:
     return list(given) if isinstance(given, Iterable) else [given]
 
 
-def read_thresholds(rule: str, given: Any, linspace: bool = False) -> tuple[float, ...]:
+def _thresholds(given: Any, linspace: bool = False) -> tuple[float, ...]:
     """Read 0.5, [0.5, 0.75], "0.5,0.75", "0.5:0.95" or "0.5:0.05:0.95"."""
-    try:
-        if isinstance(given, str) and ":" in given:
-            values = _threshold_range(given, linspace)
-        else:
-            values = [float(value) for value in listed(given)]
-    except (TypeError, ValueError, ArithmeticError):
-        values = []
+    if isinstance(given, str) and ":" in given:
+        values = _threshold_range(given, linspace)
+    else:
+        values = [float(value) for value in listed(given)]
     if not values or not all(0 < value <= 1 for value in values):
-        remedy = "Give thresholds above 0 and up to 1, as in 0.5 or 0.5,0.75 or 0.5:0.95."
-        raise bad_rule(rule, given, remedy)
+        raise ValueError
     return tuple(sorted(set(values)))
 
 
@@ -99,112 +105,121 @@ def _threshold_range(text: str, linspace: bool) -> list[float]:
     (step,) = middle or [0.05]
     steps = round((last - first) / step)
     if not 0 <= steps <= 1000 or not math.isclose(first + steps * step, last):
-        raise ValueError(text)
+        raise ValueError
     if linspace:
         return [first + k * ((last - first) / steps) for k in range(steps)] + [last]
     return [round(first + k * step, 12) for k in range(steps + 1)]
 
 
-def thresholds_in_words(values: Sequence[float]) -> str:
+def _thresholds_in_words(values: Sequence[float]) -> str:
     steps = {round(high - low, 9) for low, high in pairwise(values)}
     if len(values) > 3 and len(steps) == 1:
         return f"IoU {values[0]:g} to {values[-1]:g} in steps of {steps.pop():g}"
     return "IoU " + ", ".join(f"{threshold:.10g}" for threshold in values)
 
 
-def read_caps(rule: str, given: Any) -> tuple[int, ...]:
-    try:
-        caps = [] if str(given) == "none" else [int(str(cap)) for cap in listed(given)]
-    except ValueError:
-        caps = [0]
+def _caps(given: Any) -> tuple[int, ...]:
+    caps = [] if str(given) == "none" else [int(str(cap)) for cap in listed(given)]
     if not all(0 < cap < 2**31 for cap in caps):
-        raise bad_rule(rule, given, "Give whole numbers from 1, as in 1,10,100, or none.")
+        raise ValueError
     return tuple(sorted(set(caps)))
 
 
-def caps_in_words(caps: Sequence[int]) -> str:
+def _caps_in_words(caps: Sequence[int]) -> str:
     if not caps:
         return "any number of detections per image"
     return f"at most {caps[-1]} detections per image and class"
 
 
-def read_cap(rule: str, given: Any) -> float:
+def _cap(given: Any) -> float:
     if given is None or str(given) in ("none", "inf"):
         return math.inf
     if not (str(given).isdecimal() and 0 < float(given) < 2**31):
-        raise bad_rule(rule, given, "Give a whole number from 1, or none.")
+        raise ValueError
     return int(given)
 
 
-def cap_in_words(cap: float) -> str:
+def _cap_in_words(cap: float) -> str:
     if cap == math.inf:
         return "an image's classes share no limit on detections"
     return f"at most {cap} detections per image, over all classes"
 
 
-def read_floor(rule: str, given: Any) -> float:
-    try:
-        floor = -math.inf if given is None or str(given) == "none" else float(given)
-    except (TypeError, ValueError):
-        floor = math.nan
+def _floor(given: Any) -> float:
+    floor = -math.inf if given is None or str(given) == "none" else float(given)
     if not floor < math.inf:
-        raise bad_rule(rule, given, "Give a number, or none.")
+        raise ValueError
     return floor
 
 
-def floor_in_words(floor: float) -> str:
+def _floor_in_words(floor: float) -> str:
     return "every score counts" if floor == -math.inf else f"only scores above {floor:g} count"
 
 
-def read_sigmas(rule: str, given: Any) -> tuple[float, ...]:
-    try:
-        sigmas = tuple(map(float, listed(given)))
-    except (TypeError, ValueError):
-        sigmas = (0.0,)
+def _sigmas(given: Any) -> tuple[float, ...]:
+    sigmas = tuple(map(float, listed(given)))
     if not all(0 < sigma <= 1 for sigma in sigmas):
-        remedy = "Give one for each keypoint, above 0 and up to 1, as in 0.026,0.025,0.025."
-        raise bad_rule(rule, given, remedy)
+        raise ValueError
     return sigmas
 
 
-def sigmas_in_words(sigmas: Sequence[float]) -> str:
+def _sigmas_in_words(sigmas: Sequence[float]) -> str:
     return f"sigmas {','.join(f'{sigma:g}' for sigma in sigmas)}" if sigmas else "COCO's sigmas"
 
 
-def read_names(rule: str, given: Any) -> tuple[str, ...]:
+def _names(given: Any) -> tuple[str, ...]:
     names = [str(name).strip() for name in listed(given)]
     if not all(names):
-        raise bad_rule(rule, given, "Give the names of classes, as in cat,dog.")
+        raise ValueError
     return tuple(sorted(set(names)))
 
 
-def names_in_words(names: Sequence[str]) -> str:
+def _names_in_words(names: Sequence[str]) -> str:
+    if not names:
+        return "all classes"
     if len(names) > 5:
         return f"only {len(names):,} classes"
-    return f"only the class{'es' * (len(names) > 1)} {', '.join(names)}" if names else "all classes"
+    return f"only the {'classes' if len(names) > 1 else 'class'} {', '.join(names)}"
 
 
-def read_areas(rule: str, given: Any) -> tuple[AreaRange, ...]:
+def _areas(given: Any) -> tuple[AreaRange, ...]:
     """Read {"tiny": (0, 256)}, [("tiny", 0, 256)] or "tiny=0:256,rest=256:1e10"."""
-    remedy = "Give named ranges from low to high, as in tiny=0:256,rest=256:1e10, or none."
-    try:
-        if isinstance(given, str):
-            parts = [] if given == "none" else given.split(",")
-            rows = [part.replace("=", ":").split(":") for part in parts]
-        elif isinstance(given, Mapping):
-            rows = [[name, *ends] for name, ends in given.items()]
-        else:
-            rows = list(given)
-        ranges = {str(name).strip(): (float(low), float(high)) for name, low, high in rows}
-    except (TypeError, ValueError):
-        raise bad_rule(rule, given, remedy) from None
+    if isinstance(given, str):
+        parts = [] if given == "none" else given.split(",")
+        rows = [part.replace("=", ":").split(":") for part in parts]
+    elif isinstance(given, Mapping):
+        rows = [[name, *ends] for name, ends in given.items()]
+    else:
+        rows = list(given)
+    ranges = {str(name).strip(): (float(low), float(high)) for name, low, high in rows}
     if len(ranges) < len(rows) or not all(low <= high for low, high in ranges.values()):
-        raise bad_rule(rule, given, remedy)
+        raise ValueError
     if ranges:
         ranges = {"all": (0.0, 1e10), **ranges}
     return tuple((name, low, min(high, 1e300)) for name, (low, high) in ranges.items())
 
 
-def areas_in_words(ranges: Sequence[AreaRange]) -> str:
+def _areas_in_words(ranges: Sequence[AreaRange]) -> str:
     words = ", ".join(f"{name} {low:g} to {high:g}" for name, low, high in ranges)
     return f"area ranges {words}" if ranges else "no area ranges"
+
+
+THRESHOLDS = Kind(
+    _thresholds,
+    _thresholds_in_words,
+    "Give thresholds above 0 and up to 1, as in 0.5 or 0.5,0.75 or 0.5:0.95.",
+)
+CAPS = Kind(_caps, _caps_in_words, "Give whole numbers from 1, as in 1,10,100, or none.")
+CAP = Kind(_cap, _cap_in_words, "Give a whole number from 1, or none.")
+FLOOR = Kind(_floor, _floor_in_words, "Give a number, or none.")
+SIGMAS = Kind(
+    _sigmas,
+    _sigmas_in_words,
+    "Give one for each keypoint, above 0 and up to 1, as in 0.026,0.025,0.025.",
+)
+NAMES = Kind(_names, _names_in_words, "Give the names of classes, as in cat,dog.")
+AREAS = Kind(
+    _areas,
+    _areas_in_words,
+    "Give named ranges from low to high, as in tiny=0:256,rest=256:1e10, or none.",
+)

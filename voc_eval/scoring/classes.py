@@ -14,8 +14,7 @@ from ..io.files import File
 from ..loading.class_lists import read_class_list
 from ..loading.load import UNDETECTED, undetected_classes
 from ..progress import announce
-from ..protocol import Protocol
-from ..protocol.rules import read_names
+from ..protocol import RULES, Protocol
 
 POOLED = "object"
 
@@ -75,7 +74,9 @@ def _doubts(
 
 def chosen_classes(given: Any, encoding: str | None) -> tuple[str, ...]:
     """Read `only_classes` for a task that has no `Protocol`."""
-    return () if given is None else read_names("only_classes", listed_classes(given, encoding))
+    if given is None:
+        return ()
+    return tuple(RULES["only_classes"].read("only_classes", listed_classes(given, encoding)))
 
 
 def labels_of(chosen: Sequence[str], names: Sequence[str], ids: Sequence[Any] = ()) -> list[int]:
