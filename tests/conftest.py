@@ -6,6 +6,8 @@ import pytest
 from hypothesis import settings
 
 from tests.effort import rounds
+from voc_eval.cli.console import Terminal
+from voc_eval.progress import Listener, listening
 
 pytest.register_assert_rewrite("tests.formats.samples")
 
@@ -30,6 +32,17 @@ def pytest_collection_finish():
 def pytest_runtest_setup(item):
     if item.get_closest_marker("slow") and not item.config.getoption("slow"):
         pytest.skip("it runs with --slow")
+
+
+class _Flags(Listener):
+    spell_option = Terminal.spell_option
+
+
+@pytest.fixture(autouse=True)
+def options_as_flags():
+    """Tests read remedies as the command words them. test_findings.py has Python's wording."""
+    with listening(_Flags()):
+        yield
 
 
 @pytest.fixture(scope="session")

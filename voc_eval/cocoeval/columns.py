@@ -16,7 +16,7 @@ from ..dataset import ID_ZERO, IGNORE, Detections, GroundTruth, frozen
 from ..dataset.boxes import to_xywh
 from ..dataset.keypoints import SIGMAS, Keypoints
 from ..dataset.masks import Masks
-from ..formats.coco_shapes import written_in
+from ..formats.coco_shapes import shapes_in
 from ..kernels.arrays import Floats, Floats2D, Indices
 from ..kernels.shapes.polygons import POINTS
 from ..protocol import Protocol
@@ -131,12 +131,12 @@ def _table(records: Records, key: str, width: int) -> Floats2D:
 
 
 def _masks(coco: COCO, records: Records) -> Masks:
-    written = written_in(records, "segmentation")
-    size = written.size.copy()
-    for row in np.flatnonzero(written.form == POINTS).tolist():
+    shapes = shapes_in(records, "segmentation")
+    size = shapes.size.copy()
+    for row in np.flatnonzero(shapes.form == POINTS).tolist():
         require(len(records[row]["segmentation"][0]) > 4, "a polygon is too short")
         size[row] = itemgetter("height", "width")(coco.imgs[records[row]["image_id"]])
-    require(not written.absurd.any(), "a polygon is not finite")
-    masks = Masks.of(written, size)
+    require(not shapes.absurd.any(), "a polygon is not finite")
+    masks = Masks.of(shapes, size)
     require((masks.pixels >= 0).all(), "a mask is damaged")
     return masks

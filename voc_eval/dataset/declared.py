@@ -27,5 +27,8 @@ class Declared(NamedTuple):
     usual_classes: Mapping[int, str] | None = None  # where the format itself names its numbers
     root_category: str = ""  # the id of Roboflow's parent of all classes, which models leave out
 
+    shapes_in_pixels: bool = False  # otherwise they are in the units of the boxes
+    # Whether a detection's area is that of its shape. By default it is if any row has no box.
+    sized_by_shape: bool | None = None
     pose_width: int = 0  # the numbers that each keypoint has, or 0 if no file says so
     skeleton: Sequence[Sequence[int]] = ()

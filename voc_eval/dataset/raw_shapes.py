@@ -17,6 +17,8 @@ from . import Rows
 FARTHEST = 1e8  # five times as much still fits pycocotools' integers
 ABSURD = 1e300  # stands for whatever is no finite number, so that NaN can part polygons
 
+_PER_ROW = ("form", "span", "size", "rotated")
+
 
 class RunLengths(NamedTuple):
     size: Any
@@ -28,17 +30,21 @@ Given = RunLengths | Sequence[Sequence[Any]] | None  # the second: lists of x an
 
 @dataclass(frozen=True, eq=False)
 class RawShapes:
-    form: Codes
+    """Masks, polygons, rotated boxes or keypoints. A NaN in `values` parts two polygons."""
+
+    form: Codes  # NOTHING, POINTS, or run lengths as a STRING or as COUNTS
     span: Longs2D  # in `text` for a STRING, and otherwise in `values`
     size: Longs2D  # height and width of run lengths; 0 if they are unusable
+    rotated: Flags  # a rotated box or ellipse, which is scored as an upright one only on request
     text: Bytes
     values: Floats
+    are_keypoints: bool = False
 
     def __len__(self) -> int:
         return len(self.form)
 
     def __getitem__(self, rows: Rows | slice) -> "RawShapes":
-        return replace(self, form=self.form[rows], span=self.span[rows], size=self.size[rows])
+        return replace(self, **{name: getattr(self, name)[rows] for name in _PER_ROW})
 
     @property
     def lengths(self) -> Longs:
@@ -47,6 +53,11 @@ class RawShapes:
     @property
     def absurd(self) -> Flags:
         return np.asarray((self.count(np.abs(self.values) > FARTHEST) > 0) & (self.form == POINTS))
+
+    @property
+    def gaps(self) -> Longs:
+        """Count the polygons of each shape after its first."""
+        return self.count(np.isnan(self.values))
 
     def content(self, row: int) -> bytes:
         source = self.text if self.form[row] == STRING else self.values
@@ -69,6 +80,15 @@ class RawShapes:
             return self.values.reshape(len(self), width)
         return np.asarray(self.values[self.span[:, :1] + np.arange(width)])
 
+    def scaled(self, sizes: Floats2D) -> "RawShapes":
+        """Multiply the points of each shape's polygons by its width and height."""
+        lengths, values = self.lengths * (self.form == POINTS), self.values.copy()
+        row = np.arange(len(self)).repeat(lengths)
+        at = np.arange(len(row)) + (self.span[:, 1] - lengths.cumsum())[row]
+        is_number = ~np.isnan(values[at])
+        values[at[is_number]] *= sizes[row[is_number][::2]].ravel()
+        return replace(self, values=values)
+
     @staticmethod
     def scan(text: Bytes, spans: Indices2D, strings: Bytes, at: int) -> "RawShapes | None":
         """Read the JSON value in each span, or give up. Strings go to `strings`, from `at` on."""
@@ -79,7 +99,13 @@ class RawShapes:
             return None
         height, width = size.T
         size[(height == 0) | (width == 0) | (1.0 * height * width > MOST_PIXELS)] = 0
-        return RawShapes(shapes.form, span, size, strings, shapes.values[: used[0]].copy())
+        values = shapes.values[: used[0]].copy()
+        return RawShapes(shapes.form, span, size, np.zeros(rows, bool), strings, values)
+
+    @staticmethod
+    def none(rows: int) -> "RawShapes":
+        """Return the column for rows that have no shape."""
+        return RawShapes.of([None])[np.zeros(rows, np.int32)]
 
     @staticmethod
     def of_table(values: Floats2D) -> "RawShapes":
@@ -87,10 +113,11 @@ class RawShapes:
         rows, width = values.shape
         span = (np.arange(rows)[:, None] + np.arange(2)) * width
         form, size = np.full(rows, POINTS, np.int8), np.zeros((rows, 2), np.int64)
-        return RawShapes(form, span, size, np.zeros(0, np.uint8), _finite(values.ravel()))
+        text = np.zeros(0, np.uint8)
+        return RawShapes(form, span, size, np.zeros(rows, bool), text, _finite(values.ravel()))
 
     @staticmethod
-    def of(shapes: Sequence[Given]) -> "RawShapes":
+    def of(shapes: Sequence[Given], are_keypoints: bool = False) -> "RawShapes":
         forms, lengths, sizes = [], [], [(0, 0)] * len(shapes)
         strings: list[bytes] = []
         lists: list[Sequence[Any]] = []
@@ -116,7 +143,8 @@ class RawShapes:
         end = np.where(is_string, (length * is_string).cumsum(), (length * ~is_string).cumsum())
         text = np.frombuffer(b"".join(strings), np.uint8)
         size = np.array(sizes, np.int64).reshape(-1, 2)
-        return RawShapes(form_of, np.column_stack([end - length, end]), size, text, values)
+        span, rotated = np.column_stack([end - length, end]), np.zeros(len(shapes), bool)
+        return RawShapes(form_of, span, size, rotated, text, values, are_keypoints)
 
 
 def concatenate(parts: Sequence[RawShapes]) -> RawShapes:
@@ -130,11 +158,12 @@ def concatenate(parts: Sequence[RawShapes]) -> RawShapes:
         spans.append(part.span + np.where(is_string, starts.get(id(part.text), 0), values)[:, None])
         values += len(part.values)
     text = texts[0] if len(texts) == 1 else np.concatenate([np.zeros(0, np.uint8), *texts])
-    form, size, numbers = (
+    form, size, rotated, numbers = (
         np.concatenate([getattr(part, name) for part in parts])
-        for name in ("form", "size", "values")
+        for name in ("form", "size", "rotated", "values")
     )
-    return RawShapes(form, np.concatenate(spans), size, text, numbers)
+    are_keypoints = any(part.are_keypoints for part in parts)
+    return RawShapes(form, np.concatenate(spans), size, rotated, text, numbers, are_keypoints)
 
 
 def _encoded(counts: Any) -> bytes:

@@ -14,8 +14,8 @@ from ..io.files import File
 from ..io.text import clean, number
 from ..progress import track
 from .context import ReadContext
-from .raw import RawAnnotations, shape_column
-from .shapes import Outline, Pieces, is_rotated
+from .raw import RawAnnotations
+from .shapes import Outline, shape_column
 
 Geometry = Sequence[float] | Outline  # a box in the format's layout, or a shape
 _SCORES = ("score", "confidence", "conf", "probability", "prob")
@@ -86,9 +86,9 @@ class Builder:
             return
         if score is None:
             score = self.context.missing_score(place) if self.context.is_detections else 0.0
-        box, shape = (geometry, None) if isinstance(geometry, Sequence) else (_NO_BOX, geometry)
+        box, shape = (_NO_BOX, geometry) if isinstance(geometry, Outline) else (geometry, None)
         image = len(self._images) - 1
-        if group is not None and not (shape and is_rotated(shape)):
+        if group is not None and not (shape and shape.rotated):
             self._groups.setdefault((image, name, group), []).append(len(self._objects))
         self._objects.append(_Object(image, name, box, shape, score, difficult, area, place))
 
@@ -139,7 +139,7 @@ class Builder:
             return list(pieces)
         owner = (boxes or rows)[0]
         self._objects[owner] = self._objects[owner]._replace(
-            shape=Pieces(list(pieces.values())),
+            shape=Outline([polygon for piece in pieces.values() for polygon in piece.polygons]),
             difficult=any(self._objects[row].difficult for row in rows),
         )
         return [row for row in rows if row != owner]

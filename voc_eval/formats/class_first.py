@@ -18,8 +18,8 @@ from ..io.text import clean, count_numbers, number, plain_numbers
 from .column_map import ColumnMap, columns_remedy, map_columns
 from .context import ReadContext
 from .lines import LineReader, aligned, columns_named, common_separator
-from .raw import RawAnnotations, concatenate, shape_column
-from .shapes import Shape
+from .raw import RawAnnotations, concatenate
+from .shapes import Outline, shape_column
 from .tables import boxes_in, wanted_by
 
 WHAT = "per-image text"
@@ -44,7 +44,8 @@ class Lines:
         self.context, self._images, self._count = context, list(files), 4 + context.is_detections
         self.mapped: list[RawAnnotations] = []  # files with a header
         self.score_last: list[int] = []  # the rows of which that is known
-        self.shapes: dict[int, Shape] = {}
+        self.shapes: dict[int, Outline] = {}
+        self.are_poses = False
         self.refused: list[int] = []
         self.doubtful: dict[str, tuple[str, InputError]] = {}
         self._renamed: dict[int, str] = {}
@@ -112,7 +113,7 @@ class Lines:
             values=self.box,
             score=self.last,
             difficult=difficult,
-            shapes=shape_column(self.shapes, len(label)),
+            shapes=shape_column(self.shapes, len(label), self.are_poses),
             place=self.place,
             doubtful_classes=self.doubtful,
         )

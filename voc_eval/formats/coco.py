@@ -3,56 +3,53 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..dataset.boxes import Boxes
 from ..findings import Place, shown
 from ..io.codes import factorise, merged
 from ..io.files import File
-from ..io.json_text import id_text, json_number, lower_keys, parse_json
+from ..io.json_text import id_text, json_number, lower_keys, parse_json, plain_key
 from ..io.text import clean
-from ..kernels.arrays import Indices
-from .coco_shapes import rotated_box, shape_key, written_in
+from ..kernels.arrays import Flags, Floats, Indices
+from .coco_shapes import listed, outline_of, rotated_box, shape_key, shapes_in
 from .coco_tables import Records, marks_of, repeats_among, with_tables
 from .context import ReadContext
-from .raw import RawAnnotations, shape_column
+from .raw import RawAnnotations
 from .sample import Claim, Sample
-from .shapes import Outline, Pieces, Polygon, RotatedCorners
+from .shapes import Outline, shape_column
 
-_PLAIN_KEYS = {
-    "image_id",
-    "category_id",
-    "bbox",
-    "score",
-    "area",
-    "iscrowd",
-    "file_name",
-    "id",
-    "ignore",
-    "segmentation",
-    "keypoints",
-    "num_keypoints",
-}
-_LOOKED_AT = {
-    "filename",
-    "categoryname",
-    "area",
-    "iscrowd",
-    "difficult",
-    "attributes",
-    "rbox",
-    "id",
-    "ignore",
-    "segmentation",
-    "keypoints",
-    "numkeypoints",
-}
-_PLAIN_NUMBERS = {int, float, np.float64, np.float32}
 _LISTS = ("annotations", "results", "predictions", "detections")
 _GEOMETRY = {"bbox", "segmentation", "poly", "rbox", "obb", "keypoints"}
+_KEYS = (
+    *("id", "image_id", "category_id", "file_name", "category_name", "score", "area", "iscrowd"),
+    *("difficult", "ignore", "num_keypoints", "attributes", *_GEOMETRY),
+)
+_USUAL_KEYS = {plain_key(key): key for key in _KEYS} | {"confidence": "score", "conf": "score"}
+_NUMBER_TYPES = {int, float, np.float64, np.float32}
 _NO_BOX = [math.nan] * 4
+
+Faults = dict[int, tuple[str, str]]  # by record: the kind and the cause of its first fault
+
+
+class Fields(NamedTuple):
+    """The usable records of a list, one column for each field."""
+
+    items: Sequence[Mapping[str, Any]]  # under the usual keys
+    positions: Sequence[int]  # in the list
+    image_ids: list[int | str]
+    category_ids: list[int | str]
+    file_names: list[str]  # "" where there is none
+    category_names: list[str]
+    boxes: Boxes
+    outlines: dict[int, Outline]  # by row, in place of a box
+    number: Floats  # a detection's score, or an object's area
+    crowd: Flags
+    difficult: Flags
 
 
 def accept(sample: Sample) -> Claim:
@@ -93,9 +90,7 @@ def read_document(document: Any, file: str, context: ReadContext) -> RawAnnotati
         cause = "no record of this JSON has a bbox, as those of COCO do"
         raise Place(file).error("unknown-format", cause, "Save the boxes as COCO results or CSV.")
     key = shape_key(first := document[0] if document else None, context.iou_type)
-    records = _plain_records(document, key, file, context) or _any_records(
-        document, key, file, context
-    )
+    records = _records(read_fields(document, key, record_place(file), context), key, file, context)
     records.first, records.shape_key = first, key
     return with_tables(records, tables.get("images"), tables.get("categories"), file, context)
 
@@ -110,201 +105,163 @@ def record_place(file: str) -> Callable[[int], Place]:
     return lambda row: Place(file, None, f"annotation {row + 1}")
 
 
-def _plain_records(
-    items: Sequence[Any], key: str | None, file: str, context: ReadContext
-) -> Records | None:
-    """Read whole columns at a time. None means that some record needs a closer look."""
-    try:
-        images = [item["image_id"] for item in items]
-        categories = [item["category_id"] for item in items]
-        boxes = [item.get("bbox", _NO_BOX) if key else item["bbox"] for item in items]
-        numbers = {"values": list(chain.from_iterable(boxes))}
-        if context.is_detections:
-            numbers["score"] = [item["score"] for item in items]
-        else:
-            numbers["area"] = [item.get("area", math.nan) for item in items]
-            numbers["crowd"] = [item.get("iscrowd", 0) for item in items]
-        keys = set(chain.from_iterable(items))
-        files = [item["file_name"] for item in items] if "file_name" in keys else []
-        if (
-            not _LOOKED_AT.isdisjoint(lower_keys(dict.fromkeys(keys - _PLAIN_KEYS)))
-            or not set(map(type, files)) <= {str}
-            or not all(files)
-            or not set(map(type, chain(images, categories))) <= {int, str}
-            or not set(map(len, boxes)) <= {4}
-            or not all(set(map(type, column)) <= _PLAIN_NUMBERS for column in numbers.values())
-            or not set(numbers.get("crowd", ())) <= {0, 1}
-        ):
-            return None
-        arrays: dict[str, Any] = {
-            name: np.array(column, bool if name == "crowd" else np.float64)
-            for name, column in numbers.items()
-        }
-    except (KeyError, AttributeError, TypeError, IndexError, OverflowError):
-        return None
-    (image_ids, image), (category_ids, label) = factorise(images), factorise(categories)
-    image_ids, image = merged([id_text(value) for value in image_ids], image)
-    category_ids, label = merged([id_text(value) for value in category_ids], label)
-    names = [clean(name) for name in files]
-    if names:
-        image_ids, image, arrays["file_names"] = _keyed(
-            [image_ids[code] for code in image.tolist()], names, context.is_detections
-        )
-    values = arrays.pop("values").reshape(-1, 4)
-    records = Records(image_ids, category_ids, image, label, values, record_place(file), **arrays)
-    _add_shapes_and_marks(records, items, key, context)
-    return records
+def read_fields(
+    items: Sequence[Any], key: str | None, place: Callable[[int], Place], context: ReadContext
+) -> Fields:
+    """Read a column at a time, and look at single values only where their types are unusual."""
+    items, keys = _with_usual_keys(items)
+    faults: Faults = {}
+
+    def column(name: str) -> list[Any]:
+        return [item.get(name) for item in items] if name in keys else [None] * len(items)
+
+    def or_attribute(name: str) -> list[Any]:
+        if "attributes" not in keys:
+            return column(name)
+        extras = (lower_keys(one) if isinstance(one, dict) else {} for one in column("attributes"))
+        pairs = zip(column(name), extras, strict=True)
+        return [extra.get(name) if value is None else value for value, extra in pairs]
+
+    def flags(name: str) -> Flags:
+        given = [None] * len(items) if context.is_detections else or_attribute(name)
+        if not (set(map(type, given)) <= {int, type(None)} and {*given} <= {0, 1, None}):
+            given = [context.is_set(name, str(v), place(row)) for row, v in enumerate(given)]
+        return np.array(given, bool)
+
+    files, names = (
+        [clean(str(text or "")) for text in column(name)] if name in keys else [""] * len(items)
+        for name in ("file_name", "category_name")
+    )
+    images = _ids(column("image_id"), files, "image_id", faults)
+    categories = _ids(column("category_id"), names, "category_id", faults)
+    boxes, outlines = _boxes(items, column("bbox"), key, "attributes" in keys, faults)
+    numbers = or_attribute("score") if context.is_detections else column("area")
+    number = _as_array(numbers)
+    if number is None:
+        number = np.array([json_number(value) for value in numbers], np.float64)
+    unscored = np.flatnonzero(np.isnan(number)).tolist() if context.is_detections else []
+    for row in unscored:
+        if numbers[row] is not None and json_number(numbers[row]) is None:
+            faults.setdefault(row, ("bad-number", f"score is {shown(numbers[row])}"))
+    if faults:
+        for row in sorted(faults):
+            context.bad_box(place(row), *faults[row])
+        kept = [row for row in range(len(items)) if row not in faults]
+        rest = read_fields([items[n] for n in kept], key, lambda row: place(kept[row]), context)
+        return rest._replace(positions=kept)
+    for row in unscored:
+        if numbers[row] is None:
+            number[row] = context.missing_score(place(row))
+    marked = flags("iscrowd"), flags("difficult")
+    rows = range(len(items))
+    return Fields(items, rows, images, categories, files, names, boxes, outlines, number, *marked)
 
 
-def _add_shapes_and_marks(
-    records: Records, items: Sequence[Mapping[str, Any]], key: str | None, context: ReadContext
-) -> None:
-    records.written = written_in(items, key) if key else None
-    if not context.is_detections:
-        records.repeated_ids = repeats_among(ids := [item.get("id") for item in items])
-        flags = [flag_in(item, key) for item in items]
-        records.marks = marks_of(flags, slice(None), np.array([n == 0 for n in ids], bool), key)
+def _with_usual_keys(items: Sequence[Any]) -> tuple[Sequence[Mapping[str, Any]], set[str]]:
+    """Return the records with `imageId` as `image_id` and so on, and all the keys that they use."""
+    if not set(map(type, items)) <= {dict}:
+        items = [item if isinstance(item, Mapping) else {} for item in items]
+    keys = set(chain.from_iterable(items))
+    usual = {key: _USUAL_KEYS.get(plain_key(key), key) for key in keys}
+    if unusual := {key for key in keys if usual[key] != key}:
+        items = [{usual[k]: v for k, v in i.items() if k in unusual} | dict(i) for i in items]
+    return items, set(usual.values())
+
+
+def _as_array(numbers: Sequence[Any]) -> Floats | None:
+    """NumPy would also take text and booleans, by other rules than ours."""
+    with suppress(OverflowError):
+        return np.array(numbers, np.float64) if set(map(type, numbers)) <= _NUMBER_TYPES else None
+    return None
+
+
+def _ids(given: list[Any], names: Sequence[str], key: str, faults: Faults) -> list[int | str]:
+    """A record without an id goes by its name."""
+    if set(map(type, given)) <= {int, str}:
+        return given
+    ids = [
+        name or None if value is None else value for value, name in zip(given, names, strict=True)
+    ]
+    for row, value in enumerate(ids):
+        if value is None:
+            faults.setdefault(row, ("bad-record", f"{key} is missing"))
+        elif isinstance(value, list | tuple | dict | bool) or getattr(value, "shape", ()) != ():
+            faults.setdefault(row, ("bad-record", f"{key} is {shown(value)}"))
+    return ["" if row in faults else id_text(value) for row, value in enumerate(ids)]
+
+
+def _boxes(
+    items: Sequence[Mapping[str, Any]],
+    given: list[Any],
+    key: str | None,
+    may_be_rotated: bool,
+    faults: Faults,
+) -> tuple[Boxes, dict[int, Outline]]:
+    """If shapes are read, which `key` says, a box may be left to them."""
+    given = [_NO_BOX if box is None else box for box in given] if key else given
+    plain = set(map(type, given)) <= {list, tuple} and set(map(len, given)) <= {4}
+    if plain and not may_be_rotated and (values := _as_array([*chain(*given)])) is not None:
+        return values.reshape(-1, 4), {}
+    boxes, outlines = np.full((len(items), 4), np.nan), {}
+    for row, (item, box) in enumerate(zip(items, given, strict=True)):
+        numbers, outline = [json_number(value) for value in listed(box)], None
+        if len(numbers) == 5 and None not in numbers:
+            faults.setdefault(row, ("rotated-box", "bbox has five numbers, as a rotated box does"))
+        elif numbers and (len(numbers) != 4 or None in numbers):
+            box = box.tolist() if hasattr(box, "tolist") else box
+            faults.setdefault(row, ("bad-number", f"bbox is {shown(box)}, not four numbers"))
+        elif not numbers and not key and not (outline := outline_of(item)):
+            faults.setdefault(row, ("no-box", "it has no bbox"))
+        elif numbers and not key:
+            outline = rotated_box({"bbox": numbers, "attributes": item.get("attributes")})
+        if outline:
+            outlines[row] = outline
+        elif numbers and row not in faults:
+            boxes[row] = numbers
+    return boxes, outlines
 
 
 def flag_in(record: Mapping[str, Any], key: str | None) -> Any:
     """Return the field that may say that an object is ignored."""
-    if key == "keypoints":
-        return record.get("num_keypoints", record.get("numkeypoints"))
-    return record.get("ignore")
+    return record.get("num_keypoints" if key == "keypoints" else "ignore")
 
 
-def _any_records(items: Sequence[Any], key: str | None, file: str, context: ReadContext) -> Records:
-    rows, place = [], record_place(file)
-    for position, item in enumerate(items):
-        if row := read_record(item, key, place(position), context):
-            rows.append((position, *row))
-    positions, images, categories, boxes, scores, areas, crowd, difficult, files, names = (
-        zip(*rows, strict=True) if rows else [()] * 10
-    )
-    for field, ids, given in (("file_name", images, files), ("category_name", categories, names)):
-        if (n := _needs_name(ids, given)) is not None:
-            cause = f"{field} is missing, and the ids will not do: one goes with several names"
-            context.findings.refuse(place(positions[n]).error("bad-record", cause, "Add it."))
-    image_ids, image, file_names = _keyed(images, files, context.is_detections)
-    category_ids, label, category_names = _keyed(categories, names, by_name=True)
-    shapes = {row: box for row, box in enumerate(boxes) if not isinstance(box, list)}
-    boxes = tuple([math.nan] * 4 if row in shapes else box for row, box in enumerate(boxes))
-    records = Records(
-        image_ids,
-        category_ids,
-        image,
-        label,
-        np.array(boxes, np.float64).reshape(-1, 4),
-        lambda row: place(positions[row]),
-        np.array(scores, np.float64),
-        np.array(areas, np.float64),
-        np.array(crowd, bool),
-        np.array(difficult, bool),
-        file_names,
-        category_names,
-        shape_column(shapes, len(boxes)),
-    )
-    if key or not context.is_detections:
-        _add_shapes_and_marks(records, [lower_keys(items[n]) for n in positions], key, context)
-    return records
+def _records(fields: Fields, key: str | None, file: str, context: ReadContext) -> Records:
+    items, positions, of_position = fields.items, fields.positions, record_place(file)
 
+    def place(row: int) -> Place:
+        return of_position(positions[row])
 
-def _needs_name(ids: Sequence[str], names: Sequence[str]) -> int | None:
-    """Return the first record without a name, if the other records show that ids will not do."""
-    if all(names) or not any(names):
-        return None
-    counts = Counter(key for key, name in set(zip(ids, names, strict=True)) if name)
-    return names.index("") if max(counts.values()) > 1 else None
+    def keyed(
+        given: list[int | str], names: list[str], field: str, by_name: bool
+    ) -> tuple[list[str], Indices, list[str] | None]:
+        """Return the ids, each record's index among them, and their names if all have one."""
+        distinct, codes = factorise(given)
+        ids, codes = merged([id_text(value) for value in distinct], codes)
+        if not any(names):
+            return ids, codes, None
+        pairs, pair_codes = factorise(list(zip(codes.tolist(), names, strict=True)))
+        if all(names) and by_name:  # records with names may fill in the id with a constant
+            return [ids[code] for code, _ in pairs], pair_codes, [name for _, name in pairs]
+        if all(names):
+            return ids, codes, list(dict(pairs).values())
+        if max(Counter(code for code, name in pairs if name).values()) > 1:
+            cause = f"{field} is missing, and the ids are not enough: one goes with several names"
+            context.findings.refuse(place(names.index("")).error("bad-record", cause, "Add it."))
+        return ids, codes, None
 
-
-def _keyed(
-    ids: Sequence[str], names: Sequence[str], by_name: bool
-) -> tuple[list[str], Indices, list[str] | None]:
-    """Return the ids, each record's index among them, and their names if every record has one."""
-    if not (names and all(names)):
-        return *factorise(ids), None
-    if not by_name:
-        return *factorise(ids), list(dict(zip(ids, names, strict=True)).values())
-    # Records that name their pictures or classes may fill in the id with a constant.
-    pairs, codes = factorise(list(zip(ids, names, strict=True)))
-    return [key for key, _ in pairs], codes, [name for _, name in pairs]
-
-
-def read_record(
-    item: Any, shape_key: str | None, place: Place, context: ReadContext
-) -> tuple[Any, ...] | None:
-    record = lower_keys(item) if isinstance(item, Mapping) else {}
-    file_name = clean(str(record.get("filename") or ""))
-    name = clean(str(record.get("categoryname") or ""))
-    ids = [record.get("imageid", file_name or None), record.get("categoryid", name or None)]
-    for key, value in zip(("image_id", "category_id"), ids, strict=True):
-        if (
-            value is None
-            or isinstance(value, list | tuple | dict | bool)
-            or getattr(value, "shape", ()) != ()
-        ):
-            context.bad_box(
-                place, "bad-record", f"{key} is {'missing' if value is None else shown(value)}"
-            )
-            return None
-    extra = lower_keys(record["attributes"]) if isinstance(record.get("attributes"), dict) else {}
-    if not (box := _box(record, shape_key, place, context)):
-        return None
-    score: float | None = 0.0
-    if context.is_detections:
-        given = next(
-            (record[key] for key in ("score", "confidence", "conf") if key in record), None
-        )
-        given = extra.get("score") if given is None else given
-        score = context.missing_score(place) if given is None else json_number(given)
-        if score is None:
-            context.bad_box(place, "bad-number", f"score is {shown(given)}")
-            return None
-    area = json_number(record.get("area"))
-    crowd, difficult = (
-        not context.is_detections
-        and context.is_set(key, str(record.get(key, extra.get(key))), place)
-        for key in ("iscrowd", "difficult")
-    )
-    image, category = map(id_text, ids)
-    area = math.nan if area is None else area
-    return image, category, box, score, area, crowd, difficult, file_name, name
-
-
-def _box(
-    record: dict[str, Any], key: str | None, place: Place, context: ReadContext
-) -> list[float] | Outline:
-    """If shapes are read, a box may be left to them."""
-    given = record.get("bbox")
-    given = given.tolist() if given is not None and hasattr(given, "tolist") else given
-    if not given and key:
-        return _NO_BOX
-    if not given:
-        if polygons := _polygons(record.get("segmentation") or record.get("poly")):
-            return RotatedCorners(polygons[0].points) if "rbox" in record else Pieces(polygons)
-        if turned := rotated_box(record):
-            return turned
-        context.bad_box(place, "no-box", "it has no bbox")
-        return []
-    numbers = [json_number(value) for value in given] if isinstance(given, list | tuple) else []
-    box = [value for value in numbers if value is not None]
-    if len(box) == len(numbers) == 5:
-        context.bad_box(place, "rotated-box", "bbox has five numbers, as a rotated box does")
-    elif not len(box) == len(numbers) == 4:
-        context.bad_box(place, "bad-number", f"bbox is {shown(given)}, not four numbers")
-    elif not key and (turned := rotated_box({"bbox": box, "attributes": record.get("attributes")})):
-        return turned
+    scored = context.is_detections
+    images, image, files = keyed(fields.image_ids, fields.file_names, "file_name", scored)
+    classes, label, names = keyed(fields.category_ids, fields.category_names, "category_name", True)
+    records = Records(images, classes, image, label, fields.boxes, place)
+    records.file_names, records.category_names = files, names
+    records.shapes = shapes_in(items, key) if key else shape_column(fields.outlines, len(items))
+    if scored:
+        records.score = fields.number
     else:
-        return box
-    return []
-
-
-def _polygons(given: Any) -> list[Polygon]:
-    """Read one list of x and y, or a list of such lists. Anything else gives none."""
-    if not isinstance(given, list):
-        return []
-    nested = all(isinstance(part, list) for part in given)
-    parts = [[json_number(value) for value in part] for part in (given if nested else [given])]
-    if sum(map(len, parts)) < 4 or any(None in part or len(part) % 2 for part in parts):
-        return []
-    return [Polygon([value or 0.0 for value in part]) for part in parts if part]
+        records.area, records.crowd = fields.number, fields.crowd
+        records.difficult = fields.difficult
+        records.repeated_ids = repeats_among(ids := [item.get("id") for item in items])
+        flags = [flag_in(item, key) for item in items]
+        records.marks = marks_of(flags, slice(None), np.array([n == 0 for n in ids], bool), key)
+    return records

@@ -27,8 +27,8 @@ from ..kernels.scan.json_records import Keys, count_brackets, opening_of, scan_r
 from ..kernels.scan.rows import BOX, IGNORED, NOT_PLAIN, NUMBER, TOKEN
 from ..kernels.scan.text import PADDING, START, name_table
 from ..kernels.threads import run_all
-from .coco import flag_in, read_record, record_place
-from .coco_shapes import ROTATED, shape_key, written_in
+from .coco import Fields, flag_in, read_fields, record_place
+from .coco_shapes import ROTATED, shape_key, shapes_in
 from .coco_tables import Records, marks_of, repeats_among, with_tables
 from .context import ReadContext
 from .raw import RawAnnotations
@@ -61,7 +61,7 @@ class _List(NamedTuple):
     brackets: Longs
     piece: tuple[int, int]
     end: int  # the position in the file of the bracket that closes the list; 0 if it goes on
-    written: "RawShapes | None" = None
+    shapes: "RawShapes | None" = None
 
 
 def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations | None:
@@ -81,7 +81,7 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations | No
         _screen(scanner.brackets + _brackets(np.frombuffer(head + tail, np.uint8)), size)
         tables = _tables(head, tail) if head else {}
         records = _records(scanned, scanner.place(), key, context.is_detections)
-        records.first, records.shape_key, records.written = first, key, scanner.written()
+        records.first, records.shape_key, records.shapes = first, key, scanner.shapes()
     except (OSError, NeedsGeneralReader, ValueError, TypeError, RecursionError):
         return None
     context.findings.absorb(trial.findings)
@@ -139,7 +139,7 @@ class _Scanner:
     def __init__(
         self, file: File, start: int, size: int, key: str | None, context: ReadContext
     ) -> None:
-        self._key, self._written = key, list[Any]()
+        self._key, self._shapes = key, list[Any]()
         # Each piece leaves its masks at its own place here. Pages that stay untouched cost nothing.
         self._strings = np.zeros(size if key else 0, np.uint8)
         self._file, self._start, self._size, self._context = file, start, size, context
@@ -164,12 +164,12 @@ class _Scanner:
             raise NeedsGeneralReader
         return pieces.join(self._parts), end or self._size
 
-    def written(self) -> "RawShapes | None":
+    def shapes(self) -> "RawShapes | None":
         if not self._key:
             return None
         from ..dataset.raw_shapes import concatenate
 
-        return concatenate(self._written)
+        return replace(concatenate(self._shapes), are_keypoints=self._key == "keypoints")
 
     def place(self) -> Callable[[int], Place]:
         of_position = record_place(self._file.label)
@@ -179,10 +179,10 @@ class _Scanner:
     def _add(self, cut: list[tuple[int, int]], again: bool) -> int:
         scans = run_all(self._scan, cut)[::-1]
         while scans:
-            scanned, brackets, piece, end, written = scans.pop()
+            scanned, brackets, piece, end, shapes = scans.pop()
             if scanned:
                 self._parts.append(scanned)
-                self._written.append(written)
+                self._shapes.append(shapes)
                 self.brackets += brackets
                 self._count += len(scanned.boxes)
             elif again:
@@ -208,20 +208,20 @@ class _Scanner:
         ]
         if count == NOT_PLAIN or not pieces.is_utf8(text) or any(np.isnan(c).any() for c in needed):
             return _List(None, self.brackets, piece, 0)
-        written = None
+        shapes = None
         if self._key:
             from ..dataset.raw_shapes import RawShapes
 
-            written = RawShapes.scan(text, rows.spans[-1, :count], self._strings, piece[0])
+            shapes = RawShapes.scan(text, rows.spans[-1, :count], self._strings, piece[0])
             # A record without corners may have its rotated box under another key.
-            if written is None or (self._key == ROTATED and not written.form.all()):
+            if shapes is None or (self._key == ROTATED and not shapes.form.all()):
                 return _List(None, self.brackets, piece, 0)
             rows = rows._replace(spans=rows.spans[:-1])
         end = int(list_end[0])
         self._closed_at = min(self._closed_at, piece[0]) if end else self._closed_at
         brackets = _brackets(text[:end] if end else text)
         scanned = pieces.collect(text, rows, count)
-        return _List(scanned, brackets, piece, end and piece[0] + end - START, written)
+        return _List(scanned, brackets, piece, end and piece[0] + end - START, shapes)
 
     def _parse(self, piece: tuple[int, int]) -> int:
         """Read a piece in the general way. Returns where the list ends, if it does so here."""
@@ -233,16 +233,12 @@ class _Scanner:
             raise NeedsGeneralReader
         items, length = _items(data[START:-PADDING].tobytes().decode(), commas=bool(self._start))
         self.brackets += _brackets(data[: START + length] if length else data)
-        rows = []
-        for position, item in enumerate(items, self._count):
-            place = record_place(self._file.label)(position)
-            if row := read_record(item, self._key, place, self._context):
-                rows.append((row, lower_keys(item)))
-            else:
-                self._dropped.append(position)
+        first, place = self._count, record_place(self._file.label)
+        fields = read_fields(items, self._key, lambda row: place(first + row), self._context)
+        self._dropped += sorted(first + n for n in {*range(len(items))} - {*fields.positions})
         self._count += len(items)
-        self._parts.append(_as_scanned(rows, self._key, self._context.is_detections))
-        self._written.append(self._key and written_in([item for _, item in rows], self._key))
+        self._parts.append(_as_scanned(fields, self._key, self._context.is_detections))
+        self._shapes.append(self._key and shapes_in(fields.items, self._key))
         return length and piece[0] + length
 
 
@@ -267,30 +263,24 @@ def _items(text: str, commas: bool) -> tuple[list[Any], int]:
     return items, 0
 
 
-def _as_scanned(
-    rows: list[tuple[tuple[Any, ...], dict[str, Any]]], key: str | None, is_detections: bool
-) -> Scanned:
+def _as_scanned(fields: Fields, key: str | None, is_detections: bool) -> Scanned:
     """Put records that the general reader has read into the form that the scanner gives."""
-    boxes, numbers, tokens = [], [], []
-    for (image, category, box, score, area, crowd, difficult, file_name, name), record in rows:
-        if not isinstance(box, list):
-            raise NeedsGeneralReader
-        boxes.append(box)
-        numbers.append(score if is_detections else area)
-        values = [image, category, file_name or None, name or None, None]
-        values += (
-            [] if is_detections else [crowd, difficult, record.get("id"), flag_in(record, key)]
-        )
-        tokens.append(["" if v is None else json.dumps(v, allow_nan=False) for v in values])
-    width = len(_RESULT_TOKENS if is_detections else _OBJECT_TOKENS)
-    columns = [factorise([row[n] for row in tokens]) for n in range(width)]
-    tables = ("".join(f"{token}\0" for token in distinct) for distinct, _ in columns)
-    packed = (np.frombuffer(table.encode(), np.uint8) for table in tables)
-    return Scanned(
-        np.array(boxes, np.float64).reshape(-1, 4),
-        np.array([numbers], np.float64),
-        [Tokens(table, codes) for table, (_, codes) in zip(packed, columns, strict=True)],
-    )
+    if fields.outlines:
+        raise NeedsGeneralReader
+
+    def tokens(values: list[Any]) -> Tokens:
+        texts = ["" if value is None else json.dumps(value, allow_nan=False) for value in values]
+        distinct, codes = factorise(texts)
+        return Tokens(np.frombuffer("".join(f"{t}\0" for t in distinct).encode(), np.uint8), codes)
+
+    items, names = fields.items, (fields.file_names, fields.category_names)
+    columns: list[list[Any]] = [fields.image_ids, fields.category_ids]
+    columns += [[name or None for name in column] for column in names]
+    columns.append([None] * len(items))  # the attributes have been read
+    if not is_detections:
+        columns += [fields.crowd.tolist(), fields.difficult.tolist()]
+        columns += [[item.get("id") for item in items], [flag_in(item, key) for item in items]]
+    return Scanned(fields.boxes, fields.number[None], list(map(tokens, columns)))
 
 
 def _keys(tokens: tuple[str, ...], key: str | None, is_detections: bool, commas: bool) -> Keys:

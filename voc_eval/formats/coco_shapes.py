@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ..io.json_text import json_number, lower_keys
-from .shapes import RotatedBox
+from . import shapes
+from .shapes import Outline
 
 if TYPE_CHECKING:
     from ..dataset.raw_shapes import RawShapes
@@ -30,7 +31,7 @@ def listed(given: Any) -> Sequence[Any]:
     return given if isinstance(given, list | tuple) else () if given is None else [given]
 
 
-def written_in(records: Sequence[Mapping[str, Any]], key: str) -> "RawShapes":
+def shapes_in(records: Sequence[Mapping[str, Any]], key: str) -> "RawShapes":
     """What is wrong with a shape is said later, as for any format."""
     from ..dataset.raw_shapes import Given, RawShapes, RunLengths
 
@@ -47,26 +48,38 @@ def written_in(records: Sequence[Mapping[str, Any]], key: str) -> "RawShapes":
         )
 
     values = map(_corners, records) if key == ROTATED else (record.get(key) for record in records)
-    return RawShapes.of(list(map(shape, values)))
+    return RawShapes.of(list(map(shape, values)), key == "keypoints")
 
 
 def _corners(record: Mapping[str, Any]) -> Any:
     if (corners := record.get("poly")) is not None:
         return corners
     if box := rotated_box(record):
-        return box.polygons()
+        return box.polygons
     return record.get("rbox", record.get("obb", record.get("segmentation")))
 
 
-def rotated_box(record: Mapping[str, Any]) -> RotatedBox | None:
+def outline_of(record: Mapping[str, Any]) -> Outline | None:
+    """Return what stands in for a missing bbox: polygons, or a rotated box."""
+    given = record.get("segmentation") or record.get("poly")
+    given = given if isinstance(given, list) else []
+    is_nested = all(isinstance(part, list) for part in given)
+    parts = [[json_number(value) for value in part] for part in (given if is_nested else [given])]
+    if sum(map(len, parts)) < 4 or any(None in part or len(part) % 2 for part in parts):
+        return rotated_box(record)
+    polygons = [[value or 0.0 for value in part] for part in parts if part]
+    return Outline(polygons[:1], rotated=True) if "rbox" in record else Outline(polygons)
+
+
+def rotated_box(record: Mapping[str, Any]) -> Outline | None:
     """Read Ultralytics' `rbox`, hotcoco's `obb`, or a bbox with CVAT's `rotation` in degrees."""
     given, extra = record.get("rbox", record.get("obb")), record.get("attributes")
     degrees = json_number(lower_keys(extra).get("rotation")) if isinstance(extra, dict) else 0
     values = listed(record.get("bbox") if given is None else given)
     numbers = [math.nan if n is None else n for n in map(json_number, values)]
     if given is not None:
-        return RotatedBox(*numbers) if len(numbers) == 5 else None
+        return shapes.rotated_box(*numbers) if len(numbers) == 5 else None
     if len(numbers) != 4 or not (degrees or 0) % 180:
         return None
     x, y, width, height = numbers
-    return RotatedBox.of([x, y, x + width, y + height], math.radians(degrees or 0))
+    return shapes.rotated_about_centre([x, y, x + width, y + height], math.radians(degrees or 0))

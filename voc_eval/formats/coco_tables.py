@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import length_hint
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,6 @@ from ..dataset import ID_ZERO, IGNORE, ImageLabels
 from ..dataset.boxes import Boxes
 from ..dataset.declared import Declared
 from ..findings import Place, shown
-from ..io.codes import merged
 from ..io.json_text import id_text, json_number, lower_keys
 from ..io.text import clean, whole_number
 from ..kernels.arrays import Codes, Flags, Indices
@@ -43,11 +42,10 @@ class Records:
     difficult: NDArray[np.bool_] | None = None
     file_names: Sequence[str] | None = None  # per image id, where results give them
     category_names: Sequence[str] | None = None  # per category id, likewise
-    shapes: NDArray[np.object_] | None = None
+    shapes: "RawShapes | None" = None
     first: Any = None  # the first record, whole
     repeated_ids: int = 0
     shape_key: str | None = None
-    written: "RawShapes | None" = None
     marks: Codes | None = None
 
 
@@ -80,6 +78,9 @@ def with_tables(
             images_are_ids=True,
             lists_empty_images=bool(images),
             classes_are="names" if records.category_names else "ids",
+            shapes_in_pixels=True,
+            sized_by_shape=bool(np.isnan(records.values[:1]).all()),
+            pose_width=3 if context.iou_type == "keypoints" else 0,
         ),
         images=records.image_ids,
         classes=records.category_names or records.category_ids,
@@ -90,51 +91,62 @@ def with_tables(
         score=records.score,
         difficult=records.difficult,
         crowd=records.crowd,
-        area=records.area,
+        area=None if context.is_detections else records.area,
         shapes=records.shapes,
-        written=records.written,
         marks=records.marks if records.marks is not None and records.marks.any() else None,
-        has_keypoints=records.shape_key == "keypoints",
         layout="xywh",
         file_names=records.file_names,
     )
-    raw.classes, raw.label = merged(raw.classes, raw.label)
+    raw = raw.renamed(raw.classes)
+    image_table = _table(images, "images", file, context) if images else {}
     if images:
-        entries = _table(images, "images", file, context)
-        raw.image = _join(records.image_ids, raw.image, entries, "image", raw, context)
-        raw.images, image_entries = list(entries), entries
-        raw.file_names = [_file_name(entry) for entry in entries.values()]
-        former = {key: name for key, entry in entries.items() if (name := _former_name(entry))}
-        raw = raw.declaring(former_names=former)
-        sizes: list[Any] = [
-            entry.get(key) for entry in entries.values() for key in ("width", "height")
-        ]
-        if not set(map(type, sizes)) <= {int} or max(sizes, default=0) > 1e15:
-            sizes = [json_number(size) for size in sizes]
-        raw.sizes = np.array(sizes, np.float64).reshape(-1, 2)
+        raw = _with_images(raw, image_table, context)
     if categories:
-        entries = _table(categories, "categories", file, context)
-        used = records.category_ids
-        if context.is_detections and (offset := context.options.category_offset):
-            context.used.add("category_offset")
-            used = [key if (n := whole_number(key)) is None else str(n - offset) for key in used]
-        ids = {key: whole_number(key) for key in entries}
-        entries = {
-            key: entries[key] for key in sorted(ids, key=lambda k: (ids[k] is None, ids[k] or 0, k))
-        }
-        raw.label = _join(used, records.label, entries, "category", raw, context)
-        raw.classes = _class_names(entries, used, file, context)
-        raw.category_ids = [key if (value := ids[key]) is None else value for key in entries]
-        skeleton = _skeleton(entries) if raw.has_keypoints else ()
-        raw = raw.declaring(
-            classes_are="table", root_category=_root(entries, used), skeleton=skeleton
-        )
-        if images and any("neg_category_ids" in entry for entry in image_entries.values()):
-            raw.labels = _lvis_labels(image_entries, entries, raw.classes, file)
+        table = _table(categories, "categories", file, context)
+        ids = {key: whole_number(key) for key in table}
+        table = {k: table[k] for k in sorted(ids, key=lambda k: (ids[k] is None, ids[k] or 0, k))}
+        raw = _with_categories(raw, records, table, file, context)
+        if any("neg_category_ids" in entry for entry in image_table.values()):
+            labels = _lvis_labels(image_table, table, raw.classes, file)
+            raw = replace(raw, labels=labels).declaring(benchmark="lvis")
     _note_passed_over(records, file, context)
     if len(raw) and min(raw.image.min(), raw.label.min()) < 0:
         raw = raw.keep((raw.image >= 0) & (raw.label >= 0))
+    if raw.shapes is not None and (empty := raw.boxless & (raw.shapes.form == 0)).any():
+        for place in raw.places(empty):
+            context.bad_box(place, "no-box", "it has no bbox, and no shape")
+        raw = raw.keep(~empty)
     return raw
+
+
+def _with_images(raw: RawAnnotations, table: Entries, context: ReadContext) -> RawAnnotations:
+    sizes: list[Any] = [entry.get(key) for entry in table.values() for key in ("width", "height")]
+    if not set(map(type, sizes)) <= {int} or max(sizes, default=0) > 1e15:
+        sizes = [json_number(size) for size in sizes]
+    former = {key: name for key, entry in table.items() if (name := _former_name(entry))}
+    return replace(
+        raw.declaring(former_names=former),
+        images=list(table),
+        image=_join(raw.images, raw.image, table, "image", raw, context),
+        file_names=[_file_name(entry) for entry in table.values()],
+        sizes=np.array(sizes, np.float64).reshape(-1, 2),
+    )
+
+
+def _with_categories(
+    raw: RawAnnotations, records: Records, table: Entries, file: str, context: ReadContext
+) -> RawAnnotations:
+    used = records.category_ids
+    if context.is_detections and (offset := context.options.category_offset):
+        context.used.add("category_offset")
+        used = [key if (n := whole_number(key)) is None else str(n - offset) for key in used]
+    skeleton = _skeleton(table) if records.shape_key == "keypoints" else ()
+    return replace(
+        raw.declaring(classes_are="table", root_category=_root(table, used), skeleton=skeleton),
+        label=_join(used, records.label, table, "category", raw, context),
+        classes=_class_names(table, used, file, context),
+        category_ids=[key if (n := whole_number(key)) is None else n for key in table],
+    )
 
 
 def _lvis_labels(

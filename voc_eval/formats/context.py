@@ -1,6 +1,7 @@
 """What a reader is given: the options of its side, and where to report."""
 
 from dataclasses import dataclass, field
+from typing import Any, cast
 
 from ..dataset.boxes import Layout
 from ..findings import Findings, Option, Place, shown
@@ -28,22 +29,25 @@ class ReadContext:
 
     @property
     def format(self) -> str | None:
-        return self.options.det_format if self.is_detections else self.options.gt_format
+        return cast(str | None, self._own("format"))
 
     @property
     def layout(self) -> Layout | None:
-        return self.options.det_box if self.is_detections else self.options.gt_box
+        return cast(Layout | None, self._own("box"))
 
     @property
     def units(self) -> Units | None:
-        return self.options.det_units if self.is_detections else self.options.gt_units
+        return cast(Units | None, self._own("units"))
 
     @property
     def column_order(self) -> list[str] | None:
-        given = self.options.det_columns if self.is_detections else self.options.gt_columns
+        given = self._own("columns")
         if isinstance(given, str):
             return given.split(",") if "," in given else given.split()
         return None if given is None else list(given)
+
+    def _own(self, name: str) -> Any:
+        return getattr(self.options, self.option(name).name)
 
     def option(self, name: str) -> Option:
         """Return this side's option, such as det_box for "box"."""
@@ -86,7 +90,7 @@ class ReadContext:
             return 0.0
         message = "Detections without a score got the default; AP then depends on their order"
         self.findings.warn("default-score", message, [place])
-        return self.options.default_score
+        return float(self.options.default_score)
 
     def is_set(self, name: str, text: str, place: Place) -> bool:
         """Read a flag such as `difficult`."""

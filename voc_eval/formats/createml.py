@@ -6,7 +6,6 @@ from msgspec import Struct
 
 from ..findings import Place
 from ..io.files import File
-from ..io.image_names import short_ids
 from ..io.json_text import read_as
 from .builder import Builder
 from .context import ReadContext
@@ -58,5 +57,4 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
                 box += [one.coordinates.width, one.coordinates.height]
                 builder.add_object(str(one.label), box, place, one.confidence)
     raw = builder.finish("Create ML JSON", layout="cxcywh")
-    raw.images = raw.images if context.is_detections else short_ids(raw.images)
-    return raw
+    return raw if context.is_detections else raw.with_short_ids()

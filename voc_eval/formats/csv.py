@@ -14,7 +14,7 @@ from ..io.codes import merged
 from ..io.columns import ColumnTable, from_rows, in_file_order
 from ..io.delimited import read_table, split_piece, to_width
 from ..io.files import File
-from ..io.image_names import is_image_file, short_ids
+from ..io.image_names import is_image_file
 from ..io.scanning import scan_rest, stands_alone
 from ..io.table import Table
 from ..io.text import count_numbers, number, whole_number
@@ -152,14 +152,13 @@ def _annotations(
     names, image = merged([name.replace("\\", "/") for name in raw.images], raw.image)
     sizes = raw.sizes if len(names) == len(raw.images) else None
     raw = replace(raw, images=names, image=image, file_names=names, sizes=sizes)
-    raw.images = names if context.is_detections else short_ids(names)
     raw = raw.declaring(lists_empty_images=False)
     open_images = head.find("ImageID") is not None and head.find("LabelName") is not None
     if open_images or columns.layout == "cxcywh":
-        raw.normalised = looks_normalised(raw.values)
+        raw = replace(raw, normalised=looks_normalised(raw.values))
     if open_images:
-        raw.labels = ImageLabels("open-images")
-    return raw
+        raw = replace(raw, labels=ImageLabels("open-images")).declaring(benchmark="open-images")
+    return raw if context.is_detections else raw.with_short_ids()
 
 
 def _by_position(table: Table, context: ReadContext) -> list[str]:

@@ -1,6 +1,7 @@
 """A table for each image, named after it, as YOLOv5's `results.pandas()` gives them."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 from ..dataset.boxes import looks_normalised
 from ..findings import Place
@@ -51,5 +52,4 @@ def read_tables(
             columns = header.settle(table, places, one_image=True)
             parts[-1] = boxes_in(table, columns, context, what, places, [image], True)
     raw = concatenate(parts or [no_boxes(what, [])])
-    raw.normalised = raw.layout == "cxcywh" and looks_normalised(raw.values)
-    return raw
+    return replace(raw, normalised=raw.layout == "cxcywh" and looks_normalised(raw.values))

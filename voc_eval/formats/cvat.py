@@ -12,14 +12,13 @@ from numpy.typing import NDArray
 from ..findings import Place, shown
 from ..io import limits
 from ..io.files import File
-from ..io.image_names import short_ids
 from ..io.text import number, whole_number
 from ..io.xml_tree import Element, Parser, attributes, children, fields, line, tag
 from .builder import Builder, Geometry
 from .context import ReadContext
 from .raw import RawAnnotations
 from .sample import Claim, Sample
-from .shapes import Ellipse, Mask, Polygon, RotatedBox
+from .shapes import Outline, bitmap, ellipse, rotated_about_centre
 
 _MOST_FRAMES = 1_000_000  # that a video's header is believed to have
 _NUMBERS = {
@@ -55,7 +54,7 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
         _add_tracks(root, parts["track"], file, builder)
     raw = builder.finish("CVAT XML")
     if not context.is_detections:
-        raw.images = short_ids(raw.images)
+        raw = raw.with_short_ids()
         raw = raw.declaring(splits=dict(zip(raw.images, subsets, strict=False)))
     return raw
 
@@ -134,17 +133,17 @@ def _geometry(
         context.bad_box(place, "bad-number", f"its coordinates are {shown(' '.join(texts))}")
         return None
     if kind == "polygon":
-        return Polygon(values)
+        return Outline([values])
     a, b, c, d = values
     angle = math.radians((number(facts.get("rotation", "")) or 0) % 180)
     if kind == "box":
-        return RotatedBox.of(values, angle) if angle else values
+        return rotated_about_centre(values, angle) if angle else values
     if kind == "ellipse":
-        return Ellipse(a, b, c, d, angle)
-    return Mask([a, b, a + c, b + d], partial(_bitmap, facts.get("rle", ""), c, d))
+        return ellipse(a, b, c, d, angle, context)
+    return bitmap([a, b, a + c, b + d], partial(_pixels, facts.get("rle", ""), c, d), context)
 
 
-def _bitmap(text: str, width: float, height: float) -> NDArray[np.bool_]:
+def _pixels(text: str, width: float, height: float) -> NDArray[np.bool_]:
     """CVAT's runs go along the rows, background first."""
     runs = [int(run) for run in text.split(",")]
     if min(runs) < 0 or not sum(runs) == width * height <= limits.IMAGE_FILE_BYTES:

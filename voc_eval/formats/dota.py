@@ -13,9 +13,8 @@ from ..io.text import count_numbers, number, read_text, whole_number
 from .column_map import ColumnMap
 from .context import ReadContext
 from .lines import LineReader
-from .raw import RawAnnotations, shape_column
+from .raw import RawAnnotations
 from .sample import Claim, Sample
-from .shapes import RotatedCorners
 
 _COLUMNS = ColumnMap({"class": 8, "difficult": 9}, [0, 1, 2, 3], "xyxy", 10, [], more=range(4, 8))
 _PREAMBLE = re.compile(r"(?i)(\s*(imagesource|gsd|acquisition dates?) *:[^\r\n]*)+")
@@ -64,14 +63,10 @@ def with_corners(raw: RawAnnotations, context: ReadContext) -> RawAnnotations:
     from ..dataset.raw_shapes import RawShapes
     from ..dataset.rotated import hull
 
-    points, raw.values = raw.values, hull(raw.values.reshape(-1, 4, 2))
-    if context.iou_type != "bbox":
-        raw.written, raw.sized_by_shape = RawShapes.of_table(points), True
-        return raw
-    on_edge = (points == np.tile(raw.values[:, :2], 4)) | (points == np.tile(raw.values[:, 2:], 4))
-    turned = np.flatnonzero(~on_edge.all(axis=1)).tolist()
-    raw.shapes = shape_column(
-        {row: RotatedCorners(points[row].tolist()) for row in turned}, len(raw)
-    )
-    raw.values[turned] = np.nan
-    return raw
+    points, boxes = raw.values, hull(raw.values.reshape(-1, 4, 2))
+    shapes = RawShapes.of_table(points)
+    if context.iou_type == "bbox":
+        on_edge = (points == np.tile(boxes[:, :2], 4)) | (points == np.tile(boxes[:, 2:], 4))
+        shapes = replace(shapes, rotated=~on_edge.all(axis=1))
+        boxes[shapes.rotated] = np.nan
+    return replace(raw, values=boxes, shapes=shapes).declaring(sized_by_shape=True)

@@ -1,12 +1,12 @@
 """The metadata.jsonl of a Hugging Face image folder. Boxes are left, top, width and height."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from msgspec import Struct
 
 from ..findings import Place
 from ..io.files import File
-from ..io.image_names import short_ids
 from ..io.json_text import read_as
 from .builder import Builder
 from .context import ReadContext
@@ -49,5 +49,4 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
                 crowd, area = bool(crowds and crowds[n]), areas[n] if areas else None
                 builder.add_object(str(label), box, place, difficult=crowd, area=area)
     raw = builder.finish("Hugging Face metadata", layout="xywh", classes_are="positions")
-    raw.images, raw.crowd, raw.difficult = short_ids(raw.images), raw.difficult, None
-    return raw
+    return replace(raw, crowd=raw.difficult, difficult=None).with_short_ids()

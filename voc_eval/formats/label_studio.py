@@ -9,13 +9,13 @@ from msgspec import Struct, field
 
 from ..findings import Place
 from ..io.files import File
-from ..io.image_names import is_image_file, short_ids
+from ..io.image_names import is_image_file
 from ..io.json_text import read_as
 from .builder import Builder, Geometry
 from .context import ReadContext
 from .raw import RawAnnotations
 from .sample import Claim, Sample
-from .shapes import Ellipse, Polygon, RotatedBox
+from .shapes import Outline, ellipse, rotated_box
 
 _SHAPES = ("rectangle", "polygon", "ellipse")
 _OTHER_REGIONS = ("brush", "keypoint", "bitmask", "vector", "videorectangle")
@@ -66,9 +66,7 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
         place = Place(file.label, None, f"task {position}")
         with context.findings.attempt():
             _add_task(task, place, builder)
-    raw = builder.finish("Label Studio JSON", layout="xywh")
-    raw.images = short_ids(raw.images)
-    return raw
+    return builder.finish("Label Studio JSON", layout="xywh").with_short_ids()
 
 
 def _add_task(task: Task, place: Place, builder: Builder) -> None:
@@ -91,7 +89,7 @@ def _add_task(task: Task, place: Place, builder: Builder) -> None:
         names = value.rectanglelabels or value.polygonlabels or value.ellipselabels
         if kind in _SHAPES:
             for label in names or apart.get(result.id) or [""]:
-                builder.add_object(label, _in_pixels(kind, result), place)
+                builder.add_object(label, _in_pixels(kind, result, builder.context), place)
         elif kind in _OTHER_REGIONS or (value.width > 0 and result.id not in drawn):
             builder.context.bad_box(place, "no-box", f"a region of type {result.type} is no box")
 
@@ -104,16 +102,16 @@ def _picture(data: dict[str, Any], place: Place) -> str:
     return paths[0]
 
 
-def _in_pixels(kind: str, result: Result) -> Geometry:
+def _in_pixels(kind: str, result: Result, context: ReadContext) -> Geometry:
     value, across, down = result.value, result.original_width, result.original_height
     if kind == "polygon":
         points = [v for x, y in value.points for v in (x * across / 100, y * down / 100)]
-        return Polygon(points or [math.nan] * 2)
+        return Outline([points or [math.nan] * 2])
     x, y, angle = value.x * across / 100, value.y * down / 100, math.radians(value.rotation % 360)
     if kind == "ellipse":
-        return Ellipse(x, y, value.rx * across / 100, value.ry * down / 100, angle)
+        return ellipse(x, y, value.rx * across / 100, value.ry * down / 100, angle, context)
     w, h = value.width * across / 100, value.height * down / 100
     if not angle:
         return [x, y, w, h]
     cos, sin = math.cos(angle), math.sin(angle)  # it is turned about its top left corner
-    return RotatedBox(x + (w * cos - h * sin) / 2, y + (w * sin + h * cos) / 2, w, h, angle)
+    return rotated_box(x + (w * cos - h * sin) / 2, y + (w * sin + h * cos) / 2, w, h, angle)

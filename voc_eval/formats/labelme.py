@@ -19,7 +19,7 @@ from .builder import Builder, Geometry
 from .context import ReadContext
 from .raw import RawAnnotations
 from .sample import Claim, Sample
-from .shapes import Ellipse, Mask, Polygon, RotatedCorners
+from .shapes import Outline, bitmap, ellipse
 
 _KINDS = ("rectangle", "polygon", "circle", "mask", "rotation", "oriented_rectangle")
 
@@ -74,17 +74,21 @@ def _geometry(shape: dict[str, Any], place: Place, context: ReadContext) -> Geom
         context.bad_box(place, "bad-number", f"its points are {shown(given)}")
         return None
     if kind == "polygon":
-        return Polygon(points)
+        return Outline([points])
     if kind == "circle":
         radius = math.dist(points[:2], points[2:4])
-        return Ellipse(points[0], points[1], radius, radius)
-    if max(len(set(points[::2])), len(set(points[1::2]))) > 2:
-        return RotatedCorners(points)
-    corners = Polygon(points).bounds()  # they come in the order in which it was dragged
-    return Mask(corners, partial(_bitmap, str(shape.get("mask")))) if kind == "mask" else corners
+        return ellipse(points[0], points[1], radius, radius, 0, context)
+    xs, ys = points[::2], points[1::2]
+    if max(len(set(xs)), len(set(ys))) > 2:
+        return Outline([points], rotated=True)
+    # The points come in the order of dragging. Unlike NumPy's, Python's min would hide a NaN.
+    corners = [math.nan] * 4 if math.isnan(sum(points)) else [min(xs), min(ys), max(xs), max(ys)]
+    if kind == "mask":
+        return bitmap(corners, partial(_pixels, str(shape.get("mask"))), context)
+    return corners
 
 
-def _bitmap(text: str) -> NDArray[Any]:
+def _pixels(text: str) -> NDArray[Any]:
     from PIL import Image
 
     try:

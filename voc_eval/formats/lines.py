@@ -106,7 +106,7 @@ class LineReader:
     def without_prose(self, raw: RawAnnotations) -> RawAnnotations:
         if not self.prose:
             return raw
-        raw.unread = {raw.images[n]: error for n, error in self.prose.items()}
+        raw = replace(raw, unread={raw.images[n]: error for n, error in self.prose.items()})
         return raw.on_images([n for n in range(len(raw.images)) if n not in self.prose])
 
 

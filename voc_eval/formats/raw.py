@@ -12,7 +12,8 @@ from ..dataset import ImageLabels
 from ..dataset.boxes import Boxes, Layout
 from ..dataset.declared import Declared
 from ..findings import InputError, Place
-from ..io.codes import factorise
+from ..io.codes import factorise, merged
+from ..io.image_names import short_ids
 from ..kernels.arrays import Codes, Flags, Floats, Floats2D, Indices
 
 if TYPE_CHECKING:
@@ -20,12 +21,12 @@ if TYPE_CHECKING:
 
 COUNTED_KEYPOINTS = 4  # a mark of the readers: a field says how many keypoints are labelled
 
-_PER_BOX = ("image", "label", "values", "score", "difficult", "crowd", "area", "shapes")
-_PER_BOX_LATER = ("written", "marks", "rounding")  # no format of several files has these
+_PER_BOX = ("image", "label", "values", "score", "difficult", "crowd", "area")
+_PER_BOX_LATER = ("shapes", "marks", "rounding")  # `concatenate` takes only the first
 _PER_IMAGE = ("images", "file_names")
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class RawAnnotations:
     """The later steps own the arrays, and may freeze them without a copy."""
 
@@ -46,13 +47,10 @@ class RawAnnotations:
     score: Floats | None = None
     difficult: Flags | None = None
     crowd: Flags | None = None
-    area: Floats | None = None
+    area: Floats | None = None  # of a detection only where its mask gives it
     marks: Codes | None = None  # see `dataset.IGNORE`
-    shapes: NDArray[np.object_] | None = None  # per box: a Shape, or None
-    written: "RawShapes | None" = None  # the same as columns, from formats that hold many
+    shapes: "RawShapes | None" = None
     rounding: Floats2D | None = None
-    has_keypoints: bool = False  # the shapes are keypoints
-    sized_by_shape: bool = False
 
     # Whether these are errors depends on the names that the ground truth has.
     unread: Mapping[str, InputError] = field(default_factory=dict)  # files without boxes, by name
@@ -64,6 +62,17 @@ class RawAnnotations:
 
     def __len__(self) -> int:
         return len(self.values)
+
+    @property
+    def boxless(self) -> Flags:
+        """Mark the rows in which all four numbers are NaN."""
+        marked = np.isnan(self.values[:, 0])
+        marked[marked] = np.isnan(self.values[marked]).all(axis=1)
+        return np.asarray(marked)
+
+    def with_short_ids(self) -> "RawAnnotations":
+        """Take ids from the paths that name the images."""
+        return replace(self, images=short_ids(self.images))
 
     def keep(self, mask: Flags) -> "RawAnnotations":
         return self.take(np.flatnonzero(mask))
@@ -92,6 +101,11 @@ class RawAnnotations:
 
     def places(self, mask: Flags) -> Iterator[Place]:
         return (self.place(int(row)) for row in np.flatnonzero(mask))
+
+    def renamed(self, names: Sequence[str]) -> "RawAnnotations":
+        """Give each class a new name. Those that get the same one are merged."""
+        classes, label = merged(names, self.label)
+        return replace(self, classes=classes, label=label)
 
     def on_classes(self, names: Sequence[str]) -> "RawAnnotations":
         """Take this table of classes. A box whose class is not in it gets the label -1."""
@@ -147,13 +161,17 @@ def concatenate(parts: Sequence[RawAnnotations]) -> RawAnnotations:
     for name in _PER_BOX[2:]:
         columns = [getattr(part, name) for part in filled]
         if (given := next((column for column in columns if column is not None), None)) is not None:
-            blank = None if name == "shapes" else 0
             joined[name] = np.concatenate(
                 [
-                    np.full(len(part), blank, given.dtype) if column is None else column
+                    np.zeros(len(part), given.dtype) if column is None else column
                     for part, column in zip(filled, columns, strict=True)
                 ]
             )
+    if any(part.shapes is not None for part in filled):
+        from ..dataset import raw_shapes
+
+        none = raw_shapes.RawShapes.none
+        joined["shapes"] = raw_shapes.concatenate([p.shapes or none(len(p)) for p in filled])
     firsts, places = np.cumsum([0, *map(len, filled)]), [part.place for part in filled]
 
     def place(row: int) -> Place:
@@ -161,12 +179,3 @@ def concatenate(parts: Sequence[RawAnnotations]) -> RawAnnotations:
         return places[n](row - int(firsts[n]))
 
     return replace(filled[0], place=place, **joined)
-
-
-def shape_column(shapes: Mapping[int, object], length: int) -> NDArray[np.object_] | None:
-    """Return the column for shapes that are keyed by their rows."""
-    if not shapes:
-        return None
-    column = np.full(length, None, object)
-    column[list(shapes)] = list(shapes.values())
-    return column

@@ -1,142 +1,90 @@
-"""What a file can hold in place of an upright box, or beside one. Angles are in radians."""
+"""What a file can hold in place of an upright box, as polygons. Angles are in radians."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .context import ReadContext
+
+if TYPE_CHECKING:
+    from ..dataset.raw_shapes import RawShapes
+
 _ELLIPSE_CORNERS = 64
 
 
-@dataclass
-class Polygon:
-    points: Sequence[float]  # x, y, x, y, ...
+class Outline(NamedTuple):
+    """One row of `RawShapes`, for the readers that go through their objects one by one."""
 
-    def bounds(self) -> list[float]:
-        xs, ys = self.points[::2], self.points[1::2]
-        if math.isnan(sum(self.points)):  # min and max would hide it
-            return [math.nan] * 4
-        return [min(xs), min(ys), max(xs), max(ys)]
-
-    def polygons(self) -> list[list[float]]:
-        return [list(self.points)]
+    polygons: Sequence[Sequence[float]]  # x, y, x, y, ... of each visible part
+    rotated: bool = False
 
 
-class RotatedCorners(Polygon):
-    """A rotated box, given by its four corners."""
+def shape_column(
+    outlines: Mapping[int, Outline], length: int, are_keypoints: bool = False
+) -> "RawShapes | None":
+    """Return the column for outlines that are keyed by their rows."""
+    if not outlines:
+        return None
+    from ..dataset.raw_shapes import RawShapes
+
+    rows = [outlines.get(row) for row in range(length)]
+    shapes = RawShapes.of([row.polygons if row else None for row in rows], are_keypoints)
+    shapes.rotated[list(outlines)] = [outline.rotated for outline in outlines.values()]
+    return shapes
 
 
-@dataclass
-class RotatedBox:
-    x: float  # of its centre
-    y: float
-    width: float
-    height: float
-    angle: float
-
-    @classmethod
-    def of(cls, corners: Sequence[float], angle: float) -> "RotatedBox":
-        """Turn an upright box about its centre."""
-        left, top, right, bottom = corners
-        return cls((left + right) / 2, (top + bottom) / 2, right - left, bottom - top, angle)
-
-    def bounds(self) -> list[float]:
-        cos, sin = map(abs, _direction(self.angle))
-        across, down = self.width * cos + self.height * sin, self.width * sin + self.height * cos
-        return _around(self.x, self.y, across / 2, down / 2)
-
-    def polygons(self) -> list[list[float]]:
-        signs = ((-1, -1), (1, -1), (1, 1), (-1, 1))
-        return _turned(self, [(a * self.width / 2, b * self.height / 2) for a, b in signs])
+def rotated_box(x: float, y: float, width: float, height: float, angle: float) -> Outline:
+    """`x` and `y` are its centre."""
+    signs = ((-1, -1), (1, -1), (1, 1), (-1, 1))
+    steps = [(a * width / 2, b * height / 2) for a, b in signs]
+    return Outline([_rotated_points(x, y, steps, angle)], rotated=True)
 
 
-@dataclass
-class Ellipse:
-    x: float
-    y: float
-    rx: float
-    ry: float
-    angle: float = 0.0
-
-    def bounds(self) -> list[float]:
-        (cos, sin), rx, ry = _direction(self.angle), self.rx, self.ry
-        return _around(
-            self.x, self.y, math.hypot(rx * cos, ry * sin), math.hypot(rx * sin, ry * cos)
-        )
-
-    def polygons(self) -> list[list[float]]:
-        turns = (math.tau * k / _ELLIPSE_CORNERS for k in range(_ELLIPSE_CORNERS))
-        return _turned(self, [(self.rx * math.cos(t), self.ry * math.sin(t)) for t in turns])
+def rotated_about_centre(corners: Sequence[float], angle: float) -> Outline:
+    left, top, right, bottom = corners
+    return rotated_box((left + right) / 2, (top + bottom) / 2, right - left, bottom - top, angle)
 
 
-@dataclass
-class Mask:
-    corners: Sequence[float]
-    bitmap: Callable[[], NDArray[Any]]  # decodes the pixels from the top left corner on
-
-    def bounds(self) -> list[float]:
-        return list(self.corners)
-
-    def polygons(self) -> list[list[float]]:
-        """Return one polygon, which goes round each run down a column and then retraces its way.
-
-        Sides that are drawn twice cancel, so it fills just the mask's pixels.
-        """
-        column, row = np.nonzero(np.diff(self.bitmap().T != 0, prepend=False, append=False))
-        x, y = column[::2] + int(self.corners[0]), row.reshape(-1, 2).T + int(self.corners[1])
-        loops = np.column_stack([x, y[0], x + 1, y[0], x + 1, y[1], x, y[1], x, y[0]])
-        return [np.append(loops, loops[::-1, :2]).tolist() or [0.0] * 6]
+def ellipse(
+    x: float, y: float, rx: float, ry: float, angle: float, context: ReadContext
+) -> Outline:
+    if context.iou_type == "bbox":  # a polygon would fall short of the exact bounding box
+        cos, sin = _direction(angle)
+        across, down = math.hypot(rx * cos, ry * sin), math.hypot(rx * sin, ry * cos)
+        return Outline([[x - across, y - down, x + across, y + down]], rotated=angle != 0)
+    turns = (math.tau * k / _ELLIPSE_CORNERS for k in range(_ELLIPSE_CORNERS))
+    steps = [(rx * math.cos(turn), ry * math.sin(turn)) for turn in turns]
+    return Outline([_rotated_points(x, y, steps, angle)], rotated=angle != 0)
 
 
-@dataclass
-class Pieces:
-    """The visible parts of one object."""
+def bitmap(
+    corners: Sequence[float], decode: Callable[[], NDArray[Any]], context: ReadContext
+) -> Outline:
+    """`decode` returns the pixels from the top left corner on. For boxes it is not called.
 
-    parts: Sequence["Outline"]
-
-    def bounds(self) -> list[float]:
-        return Polygon([edge for part in self.parts for edge in part.bounds()]).bounds()
-
-    def polygons(self) -> list[list[float]]:
-        return [polygon for part in self.parts for polygon in part.polygons()]
-
-
-@dataclass
-class Pose:
-    """Keypoints stand beside a box, and never in its place."""
-
-    numbers: Sequence[float]  # x, y and perhaps a visibility, for each
-
-    def triples(self, flagged: bool, width: float, height: float) -> list[float]:
-        """Scale them, and add the flags if there are none."""
-        numbers = list(self.numbers)
-        if not flagged and len(numbers) % 2 == 0:
-            pairs = zip(numbers[::2], numbers[1::2], strict=True)
-            numbers = [value for x, y in pairs for value in (x, y, float(x >= 0 and y >= 0))]
-        return [value * (width, height, 1)[n % 3] for n, value in enumerate(numbers)]
-
-
-Outline = Polygon | RotatedBox | Ellipse | Mask | Pieces
-Shape = Outline | Pose
-
-
-def is_rotated(shape: Shape) -> bool:
-    return isinstance(shape, RotatedBox | RotatedCorners) or (
-        isinstance(shape, Ellipse) and shape.angle != 0
-    )
+    The polygon goes round each run down a column, and then retraces its way. Sides that are drawn
+    twice cancel, so it fills just the mask's pixels.
+    """
+    if context.iou_type == "bbox":
+        return Outline([corners])
+    try:
+        column, row = np.nonzero(np.diff(decode().T != 0, prepend=False, append=False))
+        x, y = column[::2] + int(corners[0]), row.reshape(-1, 2).T + int(corners[1])
+    except (ValueError, OverflowError, OSError):
+        return Outline([[math.nan] * 2])  # it is refused as not finite
+    loops = np.column_stack([x, y[0], x + 1, y[0], x + 1, y[1], x, y[1], x, y[0]])
+    return Outline([np.append(loops, loops[::-1, :2]).tolist() or [*corners[:2]] * 3])
 
 
 def _direction(angle: float) -> tuple[float, float]:
     return (math.cos(angle), math.sin(angle)) if math.isfinite(angle) else (math.nan, math.nan)
 
 
-def _turned(shape: RotatedBox | Ellipse, steps: list[tuple[float, float]]) -> list[list[float]]:
-    (cos, sin), x, y = _direction(shape.angle), shape.x, shape.y
-    return [[v for a, b in steps for v in (x + a * cos - b * sin, y + a * sin + b * cos)]]
-
-
-def _around(x: float, y: float, across: float, down: float) -> list[float]:
-    return [x - across, y - down, x + across, y + down]
+def _rotated_points(
+    x: float, y: float, steps: Iterable[tuple[float, float]], angle: float
+) -> list[float]:
+    cos, sin = _direction(angle)
+    return [value for a, b in steps for value in (x + a * cos - b * sin, y + a * sin + b * cos)]

@@ -1,6 +1,8 @@
 """From a table with a row for each box, once it is known which column holds what."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -63,7 +65,8 @@ def boxes_in(
     _refuse_bad_rows(table, columns, raw, kept, context)
     for role in ("difficult", "crowd") if not context.is_detections else ():
         if role in columns.at:
-            setattr(raw, role, _flags(table.texts[columns.at[role]], role, raw, kept, context))
+            flags: Any = _flags(table.texts[columns.at[role]], role, raw, kept, context)
+            raw = replace(raw, **{role: flags})
     if not kept.all():
         raw = raw.keep(kept).without_unused_classes()
     return raw.on_images([n for n, name in enumerate(names) if name]) if "" in names else raw

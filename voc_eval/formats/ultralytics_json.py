@@ -13,7 +13,7 @@ from .builder import Builder
 from .context import ReadContext
 from .raw import RawAnnotations
 from .sample import Claim, Sample
-from .shapes import RotatedCorners
+from .shapes import Outline
 
 
 class Box(Struct):
@@ -48,7 +48,7 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
             given = (getattr(one.box, key) for key in Box.__struct_fields__)
             points = [value for value in given if value is not None]
             extremes.append(max(points))
-            geometry = RotatedCorners(points) if len(points) == 8 else points[:4]
+            geometry = Outline([points], rotated=True) if len(points) == 8 else points[:4]
             place = Place(file.label, None, f"record {position}")
             builder.add_object(str(one.name), geometry, place, one.confidence)
 

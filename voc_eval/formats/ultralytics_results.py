@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import as_array
 from ..dataset.declared import Declared
-from ..findings import InputError, Place
+from ..findings import InputError, Phrase, Place
 from ..io.codes import factorise
 from .context import ReadContext
 from .raw import RawAnnotations
@@ -83,12 +83,17 @@ def read(results: Iterable[Any], context: ReadContext) -> RawAnnotations:
         for key in ("masks", "keypoints") if context.iou_type == "bbox" and len(sizes) == 1 else ():
             if getattr(result, key) is not None:
                 iou_type = "segm" if key == "masks" else key
-                context.findings.passed_over(f"{key}: to score them, give --iou-type {iou_type}")
+                advice = Phrase(f"To score the {key}, give {{iou_type:{iou_type}}}.")
+                context.findings.passed_over(key, advice)
     images, counts = list(sizes), [len(own) for own in scores[1:]]
     image = np.arange(len(images), dtype=np.int32).repeat(counts)
     classes, label = factorise(list(map(str, names)))
     return RawAnnotations(
-        declared=Declared("Ultralytics' detections"),
+        declared=Declared(
+            "Ultralytics' detections",
+            shapes_in_pixels=True,
+            sized_by_shape=context.iou_type in ("obb", "probiou"),
+        ),
         images=images,
         classes=classes,
         image=image,
@@ -97,6 +102,7 @@ def read(results: Iterable[Any], context: ReadContext) -> RawAnnotations:
         score=np.concatenate(scores),
         place=lambda row: Place(_GIVEN, None, images[image[row]]),
         sizes=np.array(list(sizes.values()), np.float64).reshape(-1, 2),
-        written=None if context.iou_type == "bbox" else RawShapes.of(shapes),
-        sized_by_shape=context.iou_type in ("obb", "probiou"),
+        shapes=None
+        if context.iou_type == "bbox"
+        else RawShapes.of(shapes, context.iou_type == "keypoints"),
     )

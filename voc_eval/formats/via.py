@@ -8,13 +8,12 @@ from msgspec import Struct
 
 from ..findings import Place, shown
 from ..io.files import File
-from ..io.image_names import short_ids
 from ..io.json_text import parse_json, records_of
 from .builder import Builder, Geometry
 from .context import ReadContext
 from .raw import RawAnnotations
 from .sample import Claim, Sample
-from .shapes import Ellipse, Polygon
+from .shapes import Outline, ellipse
 
 
 class Figure(Struct):
@@ -69,13 +68,12 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
         for position, region in enumerate(regions, 1):
             place = Place(file.label, None, f"region {position} of {shown(name)}")
             labels = _labels(region.region_attributes.get(keys[0])) if keys else ["object"]
-            if not (geometry := _geometry(region.shape_attributes)):
+            if not (geometry := _geometry(region.shape_attributes, context)):
                 context.bad_box(place, "no-box", f"its {region.shape_attributes.name} is no box")
             for label in (labels or [""]) if geometry else ():
                 builder.add_object(label, geometry, place)
     raw = builder.finish("VIA JSON", layout="xywh", classes_are="names" if keys else "none")
-    raw.images = short_ids(raw.images)
-    return raw
+    return raw.with_short_ids()
 
 
 def _labels(value: Any) -> list[str]:
@@ -84,14 +82,14 @@ def _labels(value: Any) -> list[str]:
     return [str(label) for label in ticked if label is not None and str(label).strip()]
 
 
-def _geometry(figure: Figure) -> Geometry:
+def _geometry(figure: Figure, context: ReadContext) -> Geometry:
     xs, ys = figure.all_points_x, figure.all_points_y
     if figure.name == "rect":
         return [figure.x, figure.y, figure.width, figure.height]
     if figure.name == "circle":
-        return Ellipse(figure.cx, figure.cy, figure.r, figure.r)
+        return ellipse(figure.cx, figure.cy, figure.r, figure.r, 0, context)
     if figure.name == "ellipse":
-        return Ellipse(figure.cx, figure.cy, figure.rx, figure.ry, figure.theta)
+        return ellipse(figure.cx, figure.cy, figure.rx, figure.ry, figure.theta, context)
     if figure.name in ("polygon", "polyline") and len(xs) == len(ys) > 2:
-        return Polygon([value for point in zip(xs, ys, strict=True) for value in point])
+        return Outline([[value for point in zip(xs, ys, strict=True) for value in point]])
     return []

@@ -14,7 +14,7 @@ from .builder import Builder, Geometry
 from .context import ReadContext
 from .raw import RawAnnotations
 from .sample import Claim, Sample
-from .shapes import Polygon, RotatedBox
+from .shapes import Outline, rotated_about_centre, rotated_box
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
@@ -86,11 +86,13 @@ def _boxes(
             return []
         boxes = [_numbers(box, _CORNERS, place, context) for box in upright]
         angle = math.radians(_rotation(parts, texts))
-        return [RotatedBox.of(box, angle) if angle else box for box in boxes if box]
+        return [rotated_about_centre(box, angle) if angle else box for box in boxes if box]
     if "robndbox" in parts:
         box = _numbers(parts["robndbox"][0], ("cx", "cy", "w", "h", "angle"), place, context)
-        # roLabelImg keeps this form for a box that was never turned.
-        return [RotatedBox(*box) if box[4] else RotatedBox(*box).bounds()] if box else []
+        if not box:
+            return []
+        x, y, w, h, angle = box  # roLabelImg keeps this form for a box that was never rotated
+        return [rotated_box(*box) if angle else [x - w / 2, y - h / 2, x + w / 2, y + h / 2]]
     if texts.get("deleted", "").strip() == "1":  # LabelMe keeps what was deleted
         return []
     if "polygon" in parts and (polygon := _polygon(parts["polygon"][0])):
@@ -126,7 +128,7 @@ def _numbers(
     return values
 
 
-def _polygon(polygon: Element) -> Polygon | None:
+def _polygon(polygon: Element) -> Outline | None:
     """Read <x1>, <y1>, <x2>... as Roboflow writes them, or <pt><x>, <y> as LabelMe does."""
     axes: dict[str, list[float]] = {"x": [], "y": []}
     for element in polygon.iter():
@@ -135,4 +137,4 @@ def _polygon(polygon: Element) -> Polygon | None:
             axes[match[1]].append(math.nan if value is None else value)
     if not len(axes["x"]) == len(axes["y"]) > 1:
         return None
-    return Polygon([value for point in zip(axes["x"], axes["y"], strict=True) for value in point])
+    return Outline([[value for point in zip(axes["x"], axes["y"], strict=True) for value in point]])

@@ -6,6 +6,7 @@ Any other file goes to the general reader, by itself.
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import compress
 from typing import Any
 
@@ -99,9 +100,11 @@ def _with_odd_files(
 
     chosen = dict(compress(files.items(), odd.tolist()))
     parts = [scanned.on_images(np.flatnonzero(~odd).tolist()), general.read(chosen, context)]
-    raw = concatenate(parts)
-    raw.file_names = [name for part in parts for name in part.file_names or ()]
-    raw.sizes = np.concatenate([part.sizes for part in parts if part.sizes is not None])
+    raw = replace(
+        concatenate(parts),
+        file_names=[name for part in parts for name in part.file_names or ()],
+        sizes=np.concatenate([part.sizes for part in parts if part.sizes is not None]),
+    )
     position = {image: n for n, image in enumerate(raw.images)}
     raw = raw.on_images([position[image] for image in scanned.images if image in position])
     raw = raw.take(np.argsort(raw.image, kind="stable"))

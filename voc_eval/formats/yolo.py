@@ -6,6 +6,7 @@ A detection adds its score, and a tracker its id. What the long rows are is deci
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from ..dataset.boxes import MOST_NORMALISED
 from ..io.files import File
@@ -16,7 +17,7 @@ from .context import ReadContext
 from .raw import RawAnnotations
 from .results_names import is_results_name
 from .sample import Claim, Sample
-from .shapes import Polygon, Pose, RotatedCorners
+from .shapes import Outline
 from .text_guesses import as_yolo, look_like_poses, settle_score
 
 Numbers = Mapping[int, list[float]]  # by row: those after the class
@@ -52,7 +53,7 @@ def settle(lines: Lines) -> RawAnnotations:
         lines.score_last = list(range(len(lines)))
     guess = settle_score(lines, context.layout, yolo=True)
     raw = lines.finish()
-    raw.layout = lines.mapped[0].layout if lines.mapped and not len(raw) else "cxcywh"
+    raw = replace(raw, layout=lines.mapped[0].layout if lines.mapped and not len(raw) else "cxcywh")
     score = lines.last
     if context.is_detections and (score > 1).any() and (score == score.round()).all():
         message = "Every score is a whole number: are they the track ids of Ultralytics?"
@@ -94,7 +95,8 @@ def _settle_rows(rows: Numbers, lines: Lines) -> None:
     if long and _are_poses([n[: len(n) - is_detections] for n in long.values()], context):
         for row, numbers in long.items():
             lines.set_box(row, numbers[:4], numbers[-1])
-            lines.shapes[row] = Pose(numbers[4 : len(numbers) - is_detections])
+            lines.shapes[row] = Outline([numbers[4 : len(numbers) - is_detections]])
+        lines.are_poses = True
         return
     if is_detections and long and context.iou_type == "segm":
         _settle_specks(rows, lines)
@@ -106,13 +108,13 @@ def _settle_rows(rows: Numbers, lines: Lines) -> None:
             _refuse_outline(row, max(points) > MOST_NORMALISED, lines)
             continue
         lines.set_box(row, [math.nan] * 4, long[row][-1] if has_score else None)
-        lines.shapes[row] = (RotatedCorners if rotated and _is_turned(points) else Polygon)(points)
+        lines.shapes[row] = Outline([points], rotated and _is_turned(points))
 
 
 def _settle_specks(odd: Numbers, lines: Lines) -> None:
     """Among a model's polygons, a row as short as a box is the outline of a tiny mask."""
     for row in sorted({*range(len(lines))} - odd.keys()):
-        lines.shapes[row] = Polygon([*lines.box[row].tolist(), *lines.box[row, 2:].tolist()])
+        lines.shapes[row] = Outline([[*lines.box[row].tolist(), *lines.box[row, 2:].tolist()]])
         lines.set_box(row, [math.nan] * 4, lines.last[row])
         message = "Polygons have only two points, and count as empty masks"
         lines.context.findings.warn("empty-mask", message, [lines.place(row)])

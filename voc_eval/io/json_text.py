@@ -69,9 +69,13 @@ def _parse_leniently(text: str, file: str) -> Any:
         raise place.error("bad-json", cause, "Correct the file, or export it again.") from None
 
 
+def plain_key(key: object) -> str:
+    """Spell a key so that case, `_` and spaces make no difference."""
+    return str(key).lower().replace("_", "").replace(" ", "")
+
+
 def lower_keys(record: Mapping[Any, Any]) -> dict[str, Any]:
-    """Return a record under keys in which case, `_` and spaces make no difference."""
-    return {str(k).lower().replace("_", "").replace(" ", ""): v for k, v in record.items()}
+    return {plain_key(key): value for key, value in record.items()}
 
 
 def id_text(value: Any) -> str:

@@ -38,7 +38,7 @@ def validate_boxes(
         sizes = np.ones((len(raw.images), 2))
     boxes, frame = from_layout(raw.values, raw.layout, raw.normalised)
     if raw.normalised and raw.layout == "xyxy":
-        raw.rounding = rounding_of(raw.values, boxes)
+        raw = replace(raw, rounding=rounding_of(raw.values, boxes))
     inverted = is_inverted(boxes, frame)
     if len(raw) and not context.layout and _wrong_layout(raw, inverted, sizes, context):
         return replace(raw, values=boxes).keep(np.zeros(len(raw), bool)), frame
@@ -157,9 +157,9 @@ def _settle_repeats(raw: RawAnnotations, once: bool, context: ReadContext) -> Ra
     rows = np.flatnonzero(suspect[_low_bits(key)])
     columns = [raw.image, raw.label, *values.T, *([] if score is None else [score])]
     table = np.array([column[rows] for column in columns])
-    by_shape = raw.has_keypoints or not once  # Ultralytics knows a polygon by its box alone
-    if by_shape and (raw.written is not None or raw.shapes is not None):
-        table = np.vstack([table, factorise([_shape_at(raw, row) for row in rows.tolist()])[1]])
+    # Ultralytics knows a polygon by its box alone.
+    if raw.shapes is not None and (raw.shapes.are_keypoints or not once):
+        table = np.vstack([table, factorise(list(map(raw.shapes.content, rows.tolist())))[1]])
     order = np.lexsort(table)
     repeated = np.sort(rows[order[1:]][(table[:, order[1:]] == table[:, order[:-1]]).all(axis=0)])
     if len(repeated):
@@ -178,14 +178,6 @@ def _settle_repeats(raw: RawAnnotations, once: bool, context: ReadContext) -> Ra
 
 def _low_bits(keys: Floats) -> NDArray[np.uint16]:
     return keys.view(np.int64).astype(np.uint16)
-
-
-def _shape_at(raw: RawAnnotations, row: int) -> object:
-    return (
-        raw.written.content(row)
-        if raw.written
-        else raw.shapes is not None and repr(raw.shapes[row])
-    )
 
 
 def _note(raw: RawAnnotations, mask: Flags, kind: str, message: str, context: ReadContext) -> None:

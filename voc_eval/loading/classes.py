@@ -12,7 +12,6 @@ from ..findings import Place, shown
 from ..formats.column_map import columns_remedy
 from ..formats.context import ReadContext
 from ..formats.raw import RawAnnotations
-from ..io.codes import merged
 from ..io.files import File
 from ..io.text import all_numbers, whole_number
 from .class_numbers import (
@@ -41,21 +40,20 @@ def truth_classes(raw: RawAnnotations, own_list: OwnList, context: ReadContext) 
             raw = named(raw, {str(n): name for n, name in listed.items()}, 0, context)
             raw = raw.on_classes(list(dict.fromkeys(listed.values())))
             ids = dict(listed.items())
-    raw.category_ids = list(ids) or None
+    raw = replace(raw, category_ids=list(ids) or None)
     names = _settle_similar(_new_names(raw.classes, context), [], raw, context)
     new = dict(zip(raw.classes, names, strict=True))
     if (labels := raw.labels) and (names != raw.classes or context.options.rename):
         new = context.options.new_names() | new
-        raw.labels = labels._replace(
+        labels = labels._replace(
             checked=[(image, new.get(name, name)) for image, name in labels.checked],
             incomplete=[(image, new.get(name, name)) for image, name in labels.incomplete],
             frequency={new[name]: value for name, value in labels.frequency.items()},
         )
-    raw.classes, raw.label = merged(names, raw.label)
+    raw = replace(raw.renamed(names), labels=labels)
     if not ids:
         return raw.on_classes(sorted(raw.classes))
-    raw.category_ids = CategoryIds.of({key: new[name] for key, name in ids.items()})
-    return raw
+    return replace(raw, category_ids=CategoryIds.of({key: new[name] for key, name in ids.items()}))
 
 
 def detection_classes(
@@ -83,12 +81,12 @@ def detection_classes(
     names = list(raw.classes) if renamed else _new_names(raw.classes, context)
     names = _settle_similar(names, known, raw, context)
     numbers = dict(zip(names, written, strict=False))
-    raw.classes, raw.label = merged(names, raw.label)
+    raw = raw.renamed(names)
     extra = set(raw.classes).difference(known)
     if (
         extra and raw.declared.classes_are != "files"
     ):  # a table may declare classes that are never used
-        extra &= {raw.classes[n] for n in np.flatnonzero(np.bincount(raw.label))}
+        extra &= {raw.classes[n] for n in np.flatnonzero(np.bincount(raw.label)).tolist()}
     if extra and context.options.unknown_classes == "skip":
         raw = raw.on_classes(known)
         if count := int((raw.label < 0).sum()):
@@ -108,8 +106,7 @@ def name_by_files(
             cause = f"this file and {first[name].label} both hold the class {name!r}"
             remedy = "Keep the results of one run and one image set in a folder."
             context.findings.refuse(Place(file.label).error("repeated-class", cause, remedy))
-    classes, label = merged(names, raw.label)
-    return replace(raw, classes=classes, label=label)
+    return raw.renamed(names)
 
 
 def _only_class(raw: RawAnnotations, truth: GroundTruth, context: ReadContext) -> str:

@@ -21,10 +21,10 @@ from ..protocol import RULES
 from ..protocol.keywords import IouType, PathLike, Readable, ReadKeywords, Unpack, spelled_out
 from .box_checks import validate_boxes
 from .classes import detection_classes, name_by_files, truth_classes
-from .folders import list_images, opened
+from .folders import list_images, opened, real_path
 from .images import detection_images
 from .nearest import misnumbering
-from .pair_checks import note_same_source, note_scored_truth, real_path
+from .pair_checks import note_same_source, note_scored_truth
 from .selection import detected_split
 from .sources import LoadedSource, read_detections, read_truth
 from .text_files import TruthNames
@@ -213,8 +213,7 @@ def _truth(
     if context.iou_type != "bbox":
         from .shapes import scored_shapes
 
-        raw, shapes = scored_shapes(raw, frame, sizes, None, context)
-        sizes = None if raw.sizes is None or np.isnan(raw.sizes).all() else raw.sizes
+        raw, shapes, sizes, _ = scored_shapes(raw, frame, sizes, None, context)
 
     given = {name: getattr(raw, name) for name in ("difficult", "crowd", "area")}
     given["_marks"] = raw.marks
@@ -279,18 +278,17 @@ def _detections(
     raw = detection_images(raw, truth, context)
     raw, numbers = detection_classes(raw, truth, loaded.class_list, context)
     raw = validate_numbers(raw, context, truth.shapes)
-    settle_units(raw, truth, context)
+    raw = settle_units(raw, truth, context)
     known = _on_more_images(truth, raw.images)
     sizes = _detection_sizes(raw, known, packed, context)
     raw, frame = validate_boxes(raw, sizes, context)
     if sizes is not None and raw.normalised != (truth.frame == "unit"):
         assume_idle_sizes(sizes, known, raw, context)
-    shapes, area = None, raw.area if raw.sized_by_shape else None
+    shapes, area = None, raw.area
     if context.iou_type != "bbox":
         from .shapes import scored_shapes
 
-        raw, shapes = scored_shapes(raw, frame, sizes, truth, context)
-        area = shapes.area if raw.sized_by_shape else None
+        raw, shapes, _, area = scored_shapes(raw, frame, sizes, truth.shapes, context)
     note_same_source(raw, loaded.name, truth, context)
     if not len(raw) and not findings.errors:
         findings.warn("no-detections", f"{loaded.name} holds no detections")
@@ -331,7 +329,7 @@ def _detection_sizes(
     unsized = truth.image_sizes is None or bool(np.isnan(truth.image_sizes).any())
     # The truth's own folder was measured with it, if it needed that.
     needed = raw.normalised or (truth.frame == "unit" and folder != truth.image_folder)
-    needed |= context.iou_type == "segm" and raw.written is None
+    needed |= context.iou_type == "segm" and (raw.shapes is None or not raw.shapes.size.all())
     pictures = (list_images(folder) if folder else packed) if unsized and needed else []
     return image_sizes(raw, truth.file_names, truth.image_sizes, pictures, context)
 

@@ -1,21 +1,21 @@
-"""From shapes as written to the column that is scored, in pixels. Bad ones are refused."""
+"""From shapes as written to their bounding boxes, and to the shapes that are scored."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from ..dataset import IGNORE, GroundTruth, Shapes
-from ..dataset.boxes import Frame, to_corners, to_pixels
+from ..dataset import IGNORE, Shapes
+from ..dataset.boxes import Frame, to_corners, to_layout, to_pixels
 from ..dataset.keypoints import BOX_FILL, Keypoints
 from ..dataset.masks import Masks
-from ..dataset.raw_shapes import ABSURD, FARTHEST, Given, RawShapes, concatenate
+from ..dataset.raw_shapes import FARTHEST, RawShapes, concatenate
 from ..dataset.rotated import ROUND, RotatedBoxes
+from ..findings import Phrase, Place, Words
 from ..formats.context import ReadContext
 from ..formats.raw import COUNTED_KEYPOINTS, RawAnnotations
-from ..formats.shapes import Pose
-from ..kernels.arrays import Flags, Floats2D, Longs2D
+from ..kernels.arrays import Codes, Flags, Floats, Floats2D, Longs2D
 from ..kernels.shapes.polygons import NOTHING, POINTS, STRING
-from ..protocol import rule_in_words
 
 
 class _Check:
@@ -28,193 +28,241 @@ class _Check:
         for row in np.flatnonzero(bad & self.kept).tolist():
             self.kept[row] = self.context.bad_box(self.raw.place(row), kind, cause(row))
 
-    def note(self, marked: Flags, kind: str, message: str) -> None:
+    def warn(self, marked: Flags, kind: str, message: str, advice: Words = "") -> None:
         if count := int(marked.sum()):
-            self.context.findings.warn(kind, message, self.raw.places(marked), count)
+            self.context.findings.warn(kind, message, self.raw.places(marked), count, advice)
 
-    def require_sizes(self, unknown: Flags) -> None:
-        if unknown.any():
+    def require_sizes(self, sizes: Floats2D, needed: Flags | bool = True) -> None:
+        if (unknown := np.isnan(sizes[:, 0])[self.raw.image] & needed).any():
             name = self.raw.images[self.raw.image[row := int(unknown.argmax())]]
             cause = f"the shape needs the size of image {name!r}, which no file gives"
-            remedy = "Give the pictures with --images DIR, or one size with --image-size WxH."
+            remedy = Phrase("Give the images with {images:DIR}, or one size with {image_size:WxH}.")
             raise self.raw.place(row).error("unknown-size", cause, remedy)
+
+    def sound_rows(self, raw: RawAnnotations) -> RawAnnotations:
+        return raw if self.kept.all() else raw.keep(self.kept)
+
+
+def with_boxes(
+    raw: RawAnnotations, truth_shapes: Shapes | None, context: ReadContext
+) -> RawAnnotations:
+    """Give a bounding box to each row that has only a shape. Drop shapes that are not scored."""
+    shapes, check, values, area = raw.shapes, _Check(raw, context), raw.values, raw.area
+    assert shapes is not None
+    boxless = raw.boxless & (shapes.form != NOTHING)
+    if raw.declared.sized_by_shape is None:
+        raw = raw.declaring(sized_by_shape=bool(boxless.any()))
+    if boxless.any():
+        corners, pixels = _measure(shapes, truth_shapes, check)
+        values = np.where(boxless[:, None], to_layout(corners, raw.layout), values)
+        if context.is_detections and raw.declared.sized_by_shape:
+            area = pixels
+    if context.iou_type == "bbox":
+        _note_scored_as_boxes(shapes, boxless, check)
+    if context.iou_type == "bbox" or shapes.are_keypoints != (context.iou_type == "keypoints"):
+        shapes = None
+    return check.sound_rows(replace(raw, values=values, area=area, shapes=shapes))
+
+
+def _measure(
+    shapes: RawShapes, truth_shapes: Shapes | None, check: _Check
+) -> tuple[Floats2D, Floats | None]:
+    """Return the corners of each shape's bounding box, and the areas of run-length masks."""
+    width = 2
+    if shapes.are_keypoints:
+        usual = 3 if (shapes.lengths % 3 == 0).any() else 2
+        width = _pose_width(shapes, _keypoint_count(truth_shapes), check.raw) or usual
+    corners = shapes.bounds(width)
+    if not len(rows := np.flatnonzero((shapes.form != POINTS) & (shapes.form != NOTHING))):
+        return corners, None
+    masks, pixels = Masks.of(shapes[rows], shapes.size[rows]), np.full(len(shapes), np.nan)
+    corners[rows], pixels[rows] = masks.corners, masks.area
+    check.refuse(pixels < 0, "bad-mask", lambda row: _mask_fault(shapes, row))
+    return corners, pixels
+
+
+def _note_scored_as_boxes(shapes: RawShapes, boxless: Flags, check: _Check) -> None:
+    if shapes.are_keypoints:
+        advice = Phrase("To score them by OKS, give {iou_type:keypoints}.")
+        message = "Keypoints are scored by their boxes"
+        check.warn(shapes.form != NOTHING, "keypoints", message, advice)
+        return
+    for row in np.flatnonzero(boxless & shapes.rotated).tolist():
+        repair = "take the upright box around it"
+        check.kept[row] = check.context.rotated_box(check.raw.place(row), repair)
+    advice = Phrase("To score their masks, give {iou_type:segm}.")
+    message = "Polygons and other shapes are scored by the boxes around them"
+    check.warn(boxless & ~shapes.rotated, "polygon", message, advice)
 
 
 def scored_shapes(
     raw: RawAnnotations,
     frame: Frame,
     sizes: Floats2D | None,
-    truth: GroundTruth | None,
+    truth_shapes: Shapes | None,
     context: ReadContext,
-) -> tuple[RawAnnotations, Shapes]:
-    """`truth` is given for detections. Masks also leave their images' sizes in `raw.sizes`."""
-    check = _Check(raw, context)
-    raw.sizes = np.full((len(raw.images), 2), np.nan) if sizes is None else sizes.copy()
+) -> tuple[RawAnnotations, Shapes, Floats2D | None, Floats | None]:
+    """Return the sound rows, their shapes in pixels, the images' sizes, and the rows' areas.
+
+    `truth_shapes` is given for detections. Masks may supply sizes that were not known.
+    """
+    check, iou_type = _Check(raw, context), context.iou_type
+    sizes = np.full((len(raw.images), 2), np.nan) if sizes is None else sizes.copy()
+    given = RawShapes.none(len(raw)) if raw.shapes is None else raw.shapes
     if raw.normalised:
-        check.require_sizes(np.isnan(raw.sizes[:, 0])[raw.image])
-    points = truth.shapes.points.shape[1] if truth and isinstance(truth.shapes, Keypoints) else 0
-    written = _from_objects(raw, points) if raw.written is None else raw.written
-    if raw.written is not None and raw.normalised and (written.form == POINTS).any():
-        cause = "the boxes are normalised, and this format has its shapes in pixels"
-        raise raw.place(0).error("units", cause, "Save both in pixels.")
-    absent = written.form == NOTHING
-    needed = context.iou_type == "keypoints" or (
-        context.iou_type == "segm" and not context.is_detections
-    )
+        check.require_sizes(sizes)
+        if raw.declared.shapes_in_pixels and (given.form == POINTS).any():
+            cause = "the boxes are normalised, and this format has its shapes in pixels"
+            raise raw.place(0).error("units", cause, "Save both in pixels.")
+    absent = given.form == NOTHING
+    needed = iou_type == "keypoints" or (iou_type == "segm" and not context.is_detections)
     if needed and len(raw) and absent.all():
-        what = rule_in_words("iou_type", context.iou_type).partition(" by ")[0]
-        remedy = "Name the file that has them, or score its boxes with --iou-type bbox."
-        raise (
-            raw.place(0)
-            ._replace(line=None, part="")
-            .error("no-shapes", f"there are no {what}", remedy)
-        )
+        cause = f"there are no {'masks' if iou_type == 'segm' else 'keypoints'}"
+        remedy = Phrase("Name the file that has them, or score its boxes with {iou_type:bbox}.")
+        raise Place(raw.place(0).file).error("no-shapes", cause, remedy)
     check.refuse(
-        written.absurd, "not-finite", lambda _: "the shape holds text, NaN or an absurd number"
+        given.absurd, "not-finite", lambda _: "the shape holds text, NaN or an absurd number"
     )
 
     shapes: Shapes
-    if context.iou_type == "keypoints":
-        shapes = _keypoints(written, points, check)
+    if iou_type == "keypoints":
+        shapes = _keypoints(given, _keypoint_count(truth_shapes), sizes, check)
+        raw = raw if context.is_detections else replace(raw, marks=_pose_marks(shapes, check))
     else:
-        if context.iou_type == "segm" or absent.all():
-            message = (
-                "Boxes have no shape of their own, and are scored as the rectangles that they are"
-            )
-            check.note(absent, "box-as-shape", message)
-        written = _with_rectangles(written, absent, raw, frame)
-        shapes = _masks(written, check) if context.iou_type == "segm" else _rotated(written, check)
-    raw.shapes = raw.written = None
-    return raw if check.kept.all() else raw.keep(check.kept), shapes
-
-
-def _from_objects(raw: RawAnnotations, keypoints: int) -> RawShapes:
-    assert raw.sizes is not None
-    given: list[Given] = [None] * len(raw)
-    flagged = raw.has_keypoints and _have_flags(raw, keypoints)
-    for row, shape in enumerate(() if raw.shapes is None else raw.shapes):
-        scale = raw.sizes[raw.image[row]].tolist() if raw.normalised else [1.0, 1.0]
-        if isinstance(shape, Pose):
-            given[row] = [shape.triples(flagged, *scale)] if raw.has_keypoints else None
-        elif shape and not raw.has_keypoints:
-            try:
-                given[row] = [_scaled(points, *scale) for points in shape.polygons()]
-            except (ValueError, OSError):  # a bitmap that cannot be decoded
-                given[row] = [[ABSURD]]
-    return RawShapes.of(given)
-
-
-def _have_flags(raw: RawAnnotations, keypoints: int) -> bool:
-    """Decide for all poses whether a keypoint has three numbers. The truth may give their count."""
-    shapes = () if raw.shapes is None else raw.shapes
-    poses = {row: pose.numbers for row, pose in enumerate(shapes) if isinstance(pose, Pose)}
-    count = len(next(iter(poses.values()), ()))
-    if keypoints or raw.declared.pose_width:
-        return count != 2 * keypoints if keypoints else raw.declared.pose_width == 3
-    if count % 6 or {flag for numbers in poses.values() for flag in numbers[2::3]} <= {0, 1, 2}:
-        return count % 3 == 0
-    cause = f"its {count} numbers could be {count // 2} keypoints, or {count // 3} with flags"
-    remedy = "Name a data.yaml with kpt_shape, or put one among the labels."
-    raise raw.place(min(poses)).error("bad-keypoints", cause, remedy)
-
-
-def _scaled(points: list[float], width: float, height: float) -> list[float]:
-    scaled = list(points)
-    scaled[::2], scaled[1::2] = [x * width for x in points[::2]], [y * height for y in points[1::2]]
-    return scaled
+        if iou_type == "segm" or absent.all():
+            message = "Boxes have no shape of their own, and are scored as rectangles"
+            check.warn(absent, "box-as-shape", message)
+        given = given.scaled(sizes[raw.image]) if raw.normalised else given
+        given = _with_rectangles(given, absent, raw, frame, sizes)
+        shapes = _masks(given, sizes, check) if iou_type == "segm" else _rotated(given, check)
+    raw = check.sound_rows(replace(raw, shapes=None))
+    area = shapes.area if context.is_detections and raw.declared.sized_by_shape else raw.area
+    return raw, shapes, None if np.isnan(sizes).all() else sizes, area
 
 
 def _with_rectangles(
-    written: RawShapes, absent: Flags, raw: RawAnnotations, frame: Frame
+    shapes: RawShapes, absent: Flags, raw: RawAnnotations, frame: Frame, sizes: Floats2D
 ) -> RawShapes:
     if not absent.any():
-        return written
-    assert raw.sizes is not None
+        return shapes
     boxes = raw.values[absent]
-    boxes = to_pixels(boxes, raw.sizes[raw.image[absent]]) if frame == "unit" else boxes
+    boxes = to_pixels(boxes, sizes[raw.image[absent]]) if frame == "unit" else boxes
     corners = to_corners(boxes, frame).clip(-FARTHEST, FARTHEST)
-    rows = np.arange(len(written))
-    rows[absent] = len(written) + np.arange(len(boxes))
-    return concatenate([written, RawShapes.of_table(corners[:, ROUND])])[rows]
+    return concatenate([shapes, RawShapes.of_table(corners[:, ROUND])])[
+        np.where(absent, len(shapes) + absent.cumsum() - 1, np.arange(len(shapes)))
+    ]
 
 
-def _masks(written: RawShapes, check: _Check) -> Masks:
-    raw, drawn = check.raw, written.form == POINTS
-    assert raw.sizes is not None
-    gaps = written.count(np.isnan(written.values))
-    thin = drawn & (written.lengths - gaps <= 5 * (gaps + 1))
-    for row in np.flatnonzero(thin).tolist():  # one polygon with three corners will do
-        ends = np.flatnonzero(np.isnan(written.values[slice(*written.span[row])]))
-        thin[row] = np.diff(ends, prepend=-1, append=written.lengths[row]).max() <= 6
+def _masks(shapes: RawShapes, sizes: Floats2D, check: _Check) -> Masks:
+    """Where no file gives an image's size, that of its first mask is entered in `sizes`."""
+    image, drawn, gaps = check.raw.image, shapes.form == POINTS, shapes.gaps
+    thin = drawn & (shapes.lengths - gaps <= 5 * (gaps + 1))
+    for row in np.flatnonzero(thin).tolist():  # one polygon with three corners is enough
+        ends = np.flatnonzero(np.isnan(shapes.values[slice(*shapes.span[row])]))
+        thin[row] = np.diff(ends, prepend=-1, append=shapes.lengths[row]).max() <= 6
     check.refuse(thin, "bad-mask", lambda _: "the polygon has fewer than three points")
 
-    # Where no file gives an image's size, its first mask does.
-    telling = np.flatnonzero(np.isnan(raw.sizes[:, 0])[raw.image] & (written.size[:, 0] > 0))[::-1]
-    raw.sizes[raw.image[telling]] = written.size[telling, ::-1]
-    check.require_sizes(np.isnan(raw.sizes[:, 0])[raw.image] & drawn)
-    wanted: Longs2D = np.nan_to_num(raw.sizes).clip(0, 2**32).round().astype(np.int64)[:, ::-1]
-    wanted = wanted.take(raw.image, axis=0)
-    differ = (written.size[:, 0] != wanted[:, 0]) | (written.size[:, 1] != wanted[:, 1])
+    has_size = shapes.size[:, 0] > 0
+    rows = np.flatnonzero(np.isnan(sizes[:, 0])[image] & has_size)[::-1]
+    sizes[image[rows]] = shapes.size[rows, ::-1]
+    check.require_sizes(sizes, drawn)
+    wanted: Longs2D = np.nan_to_num(sizes).clip(0, 2**32).round().astype(np.int64)[:, ::-1]
+    wanted = wanted.take(image, axis=0)
     check.refuse(
-        differ & (written.size[:, 0] > 0),
+        has_size & ((shapes.size[:, 0] != wanted[:, 0]) | (shapes.size[:, 1] != wanted[:, 1])),
         "mask-size",
         lambda row: (
-            f"the mask's size is {written.size[row].tolist()}, and its image's height "
+            f"the mask's size is {shapes.size[row].tolist()}, and its image's height "
             f"and width are {wanted[row].tolist()}"
         ),
     )
-    size = np.where(drawn[:, None], wanted * check.kept[:, None], written.size)
-    masks = Masks.of(written, size)
-    check.refuse(masks.pixels < 0, "bad-mask", lambda row: mask_fault(written, row))
+    masks = Masks.of(shapes, np.where(drawn[:, None], wanted * check.kept[:, None], shapes.size))
+    check.refuse(masks.pixels < 0, "bad-mask", lambda row: _mask_fault(shapes, row))
     return masks if check.kept.all() else masks.take(np.flatnonzero(check.kept))
 
 
-def mask_fault(written: RawShapes, row: int) -> str:
-    height, width = written.size[row].tolist()
-    if written.form[row] == POINTS:
+def _mask_fault(shapes: RawShapes, row: int) -> str:
+    height, width = shapes.size[row].tolist()
+    if shapes.form[row] == POINTS:
         return "the polygon is too intricate, or its image too large, for a mask"
     if not height:
         return "the mask's size is not a height and a width"
-    what = "are damaged, or do not" if written.form[row] == STRING else "are not whole numbers that"
+    what = "are damaged, or do not" if shapes.form[row] == STRING else "are not whole numbers that"
     return f"the mask's counts {what} add up to its {height} by {width} pixels"
 
 
-def _keypoints(written: RawShapes, points: int, check: _Check) -> Keypoints:
-    raw, context, lengths = check.raw, check.context, written.lengths * (written.form == POINTS)
-    whose = "the ground truth has" if points else "most objects have"
-    if not points:
-        points = int(np.bincount(lengths[lengths % 3 == 0], minlength=4)[3:].argmax()) // 3 + 1
-    # A detection's flags are never read, and a model that was trained without them writes none.
-    width = 2 if context.is_detections and (lengths == 2 * points).all() else 3
+def _keypoint_count(shapes: Shapes | None) -> int:
+    return shapes.points.shape[1] if isinstance(shapes, Keypoints) else 0
+
+
+def _pose_width(shapes: RawShapes, count: int, raw: RawAnnotations) -> int:
+    """Return 3 if each keypoint has a flag, 2 if none has, and 0 if nothing says so.
+
+    `count` is the ground truth's. A model that was trained without flags writes none.
+    """
+    if not count:
+        return raw.declared.pose_width
+    return 2 if (shapes.lengths == 2 * count).sum() > (shapes.lengths == 3 * count).sum() else 3
+
+
+def _evident_pose_width(shapes: RawShapes, raw: RawAnnotations) -> int:
+    """Tell it from the length of the first pose, or from the values that would be the flags."""
+    if not len(rows := np.flatnonzero(lengths := shapes.lengths)):
+        return 3
+    if (length := int(lengths[rows[0]])) % 6:
+        return 3 if length % 2 or not length % 3 else 2
+    if np.isin(shapes[np.flatnonzero(lengths == length)].table(length)[:, 2::3], (0, 1, 2)).all():
+        return 3
+    cause = f"its {length} numbers could be {length // 2} keypoints, or {length // 3} with flags"
+    remedy = "Name a data.yaml with kpt_shape, or put one among the labels."
+    raise raw.place(int(rows[0])).error("bad-keypoints", cause, remedy)
+
+
+def _keypoints(shapes: RawShapes, count: int, sizes: Floats2D, check: _Check) -> Keypoints:
+    raw, lengths = check.raw, shapes.lengths * (shapes.form == POINTS)
+    width = _pose_width(shapes, count, raw) or _evident_pose_width(shapes, raw)
+    whose = "the ground truth has" if count else "most objects have"
+    if not count:
+        count = (
+            int(np.bincount(lengths[lengths % width == 0] // width, minlength=2)[1:].argmax()) + 1
+        )
+    fields = "x, y and a flag" if width == 3 else "x and y"
     check.refuse(
-        (lengths != width * points) | (written.count(np.isnan(written.values)) > 0),
+        (lengths != width * count) | (shapes.gaps > 0),
         "bad-keypoints",
         lambda row: (
             f"keypoints has {lengths[row]} numbers, where {whose} a flat list of "
-            f"{3 * points}: x, y and a flag for each of {points}"
+            f"{width * count}: {fields} for each of {count}"
         ),
     )
-    table = written[np.flatnonzero(check.kept)].table(width * points).reshape(-1, points, width)
-    shapes = Keypoints(np.pad(table, [(0, 0), (0, 0), (0, 3 - width)]), raw.declared.skeleton)
-    if not context.is_detections:
-        marks = np.zeros(len(raw), np.int8) if raw.marks is None else raw.marks.copy()
-        marks[check.kept] |= (
-            shapes.unlabelled * (marks[check.kept] & COUNTED_KEYPOINTS == 0) * IGNORE
-        )
-        raw.marks = marks
+    rows = np.flatnonzero(check.kept)
+    points = np.empty((len(rows), count, 3))
+    points[..., :width] = shapes[rows].table(width * count).reshape(-1, count, width)
+    if width == 2:  # Ultralytics writes a missing keypoint as a negative number
+        points[..., 2] = (points[..., 0] >= 0) & (points[..., 1] >= 0)
+    if raw.normalised:
+        points[..., :2] *= sizes[raw.image[rows], None]
+    if not check.context.is_detections:
         unknown = np.ones(len(raw), bool) if raw.area is None else np.isnan(raw.area)
         message = f"Objects have no area, so OKS takes {BOX_FILL} of their box, as Ultralytics does"
-        check.note(unknown, "no-area", message)
-    return shapes
+        check.warn(unknown, "no-area", message)
+    return Keypoints(points, raw.declared.skeleton)
 
 
-def _rotated(written: RawShapes, check: _Check) -> RotatedBoxes:
-    odd = (written.form != POINTS) | (written.lengths != 8)
-    odd |= written.count(np.isnan(written.values)) > 0
+def _pose_marks(shapes: Keypoints, check: _Check) -> Codes:
+    """Ignore the objects without a labelled keypoint, unless a field has counted those."""
+    given, kept = check.raw.marks, check.kept
+    marks = np.zeros(len(kept), np.int8) if given is None else given.copy()
+    marks[kept] |= shapes.unlabelled * (marks[kept] & COUNTED_KEYPOINTS == 0) * IGNORE
+    return marks
+
+
+def _rotated(shapes: RawShapes, check: _Check) -> RotatedBoxes:
+    odd = (shapes.form != POINTS) | (shapes.lengths != 8) | (shapes.gaps > 0)
     check.refuse(odd, "bad-corners", lambda _: "the shape is not a rotated box of four corners")
     rows = np.flatnonzero(check.kept)
-    shapes, crossed = RotatedBoxes.of(written[rows].table(8)), np.zeros(len(written), bool)
-    crossed[rows] = shapes.crossed
+    boxes, crossed = RotatedBoxes.of(shapes[rows].table(8)), np.zeros(len(shapes), bool)
+    crossed[rows] = boxes.crossed
     message = "Corners do not go round their box, so its sides cross and its overlaps are too low"
-    check.note(crossed, "crossed-corners", message)
-    return shapes
+    check.warn(crossed, "crossed-corners", message)
+    return boxes

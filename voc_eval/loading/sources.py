@@ -220,22 +220,21 @@ def _read_annotations(
         for error in raw.unread.values():
             context.findings.unread(str(error.file))
         if len(folders := own_folders(selection.files)) > 1:
-            _add_folders(raw, keyed, folders)
+            raw = _with_folders(raw, keyed, folders)
     own_list = partial(class_list_near, source, context)
     loaded = LoadedSource(raw, source.name, selection.files, own_list, left_out=left_out)
     return _selected(loaded, source, selection, context)
 
 
-def _add_folders(raw: RawAnnotations, files: Mapping[str, File], own: Mapping[str, str]) -> None:
+def _with_folders(
+    raw: RawAnnotations, files: Mapping[str, File], own: Mapping[str, str]
+) -> RawAnnotations:
     """An id may be a bare name, but seqA/2.jpg must still not be found in seqB."""
-    folders = [files[image].folder for image in raw.images]
-    names = zip(folders, raw.images, raw.file_names or raw.images, strict=True)
-    raw.file_names = [
-        own[folder] + (name or image).rpartition("/")[2] for folder, image, name in names
-    ]
-    raw.declared = raw.declared._replace(
-        splits={image: splits.split_of(own[files[image].folder]) for image in raw.images}
-    )
+    folders = {image: own[files[image].folder] for image in raw.images}
+    names = zip(raw.images, raw.file_names or raw.images, strict=True)
+    paths = [folders[image] + (name or image).rpartition("/")[2] for image, name in names]
+    marks = {image: splits.split_of(folder) for image, folder in folders.items()}
+    return replace(raw, file_names=paths).declaring(splits=marks)
 
 
 def _selected(

@@ -1,6 +1,7 @@
 """Whether the numbers are finite, which units they have, and the sizes of the images."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -23,11 +24,10 @@ def validate_numbers(
     raw: RawAnnotations, context: ReadContext, truth: Shapes | None = None
 ) -> RawAnnotations:
     """Apply the flags for layout and units, and refuse or skip NaN and infinity."""
-    raw.layout = context.layout or raw.layout
-    raw.normalised = context.units == "normalised" if context.units else raw.normalised
-    raw.has_keypoints |= context.iou_type == "keypoints"
-    if raw.shapes is not None or raw.written is not None:
-        from .shape_boxes import with_boxes
+    normalised = context.units == "normalised" if context.units else raw.normalised
+    raw = replace(raw, layout=context.layout or raw.layout, normalised=normalised)
+    if raw.shapes is not None:
+        from .shapes import with_boxes
 
         raw = with_boxes(raw, truth, context)
     return _finite(raw, context)
@@ -47,7 +47,7 @@ def _finite(raw: RawAnnotations, context: ReadContext) -> RawAnnotations:
     elif not context.units and not context.is_detections and are_fractions(raw.values):
         message = "All ground-truth numbers lie in 0..1, and are read as fractions of the image"
         context.findings.warn(GUESSED_UNITS, f"{message} (if they are not: --gt-units pixels)")
-        raw.normalised = True
+        return replace(raw, normalised=True)
     return raw
 
 
@@ -75,23 +75,25 @@ def without(
     return raw.keep(~bad)
 
 
-def settle_units(raw: RawAnnotations, truth: GroundTruth, context: ReadContext) -> None:
+def settle_units(raw: RawAnnotations, truth: GroundTruth, context: ReadContext) -> RawAnnotations:
     """Where a format has pixels, only the other side can vouch for numbers in 0..1."""
     if context.units or raw.normalised or not len(raw):
-        return
+        return raw
     small, flag = are_fractions(raw.values), context.flag("units")
-    raw.normalised = small and truth.frame == "unit"
-    if small and not raw.normalised and not (len(truth) and truth.boxes.max() <= MOST_NORMALISED):
+    if small and truth.frame == "unit":
+        return replace(raw, normalised=True)
+    if small and not (len(truth) and truth.boxes.max() <= MOST_NORMALISED):
         cause = "all box numbers lie in 0..1, where this format and the ground truth have pixels"
         remedy = (
             f"If they are fractions of the image, give {flag} normalised; if not, {flag} pixels."
         )
         context.findings.refuse(raw.place(0).error("units", cause, remedy))
-        raw.normalised = True
-    elif not small and any(notice.kind == GUESSED_UNITS for notice in truth.warnings):
+        return replace(raw, normalised=True)
+    if not small and any(notice.kind == GUESSED_UNITS for notice in truth.warnings):
         cause = "the detections are in pixels, and all ground-truth numbers lie in 0..1"
         remedy = "If those are fractions of the image, give --gt-units normalised."
         context.findings.refuse(raw.place(0).error("units", cause, remedy))
+    return raw
 
 
 def image_sizes(

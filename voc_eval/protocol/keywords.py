@@ -17,7 +17,6 @@ from typing import (
     TypedDict,
     TypeVar,
     get_args,
-    get_origin,
 )
 
 if sys.version_info >= (3, 11):
@@ -210,7 +209,7 @@ class Keywords(RuleKeywords, _ImageSetKeyword, ReadKeywords, total=False):
 READING: Mapping[str, tuple[Any, Flag]] = {
     name: get_args(hint)
     for name, hint in Keywords.__annotations__.items()
-    if get_origin(hint) is Annotated
+    if hasattr(hint, "__metadata__")
 }
 
 
