@@ -20,7 +20,8 @@ from voc_eval import (
 from voc_eval.analysis.explain import search
 from voc_eval.analysis.explain.ties import tie_range
 from voc_eval.analysis.explain.variants import Variants
-from voc_eval.report.explanation import flags, to_text
+from voc_eval.report.explanation import blocks, flags
+from voc_eval.report.render import as_text
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +36,7 @@ def result(inputs):
 
 
 def words(explanation):
-    return " ".join(to_text(explanation).split())
+    return " ".join(as_text(blocks(explanation)).split())
 
 
 @pytest.mark.parametrize("base", ["voc2007", "coco"])

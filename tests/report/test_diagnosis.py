@@ -4,8 +4,13 @@ import io
 from tests.analysis.planted import BIRD, CAT, DOG, EMPTY_PLACE, loosened, perfect, result_of
 from voc_eval import diagnose
 from voc_eval.report import diagnosis as report
+from voc_eval.report.render import as_text
 
 BOX = (10, 10, 50, 50)
+
+
+def text_of(result):
+    return as_text(report.blocks(result, diagnose(result)))
 
 
 def test_a_row_for_each_detection_and_miss():
@@ -42,7 +47,7 @@ def test_a_row_for_each_detection_and_miss():
 def test_a_matrix_too_wide_gives_way_to_its_largest_cells():
     rows = [(i, DOG if c == CAT and i < 15 else c, box, score) for i, c, box, score in perfect()]
     result = result_of(rows, classes=["cat", "dog", *(f"class {k}" for k in range(30))])
-    text = report.to_text(result, diagnose(result))
+    text = text_of(result)
     assert ["cat", "dog", "15", "25.0"] in [line.split() for line in text.splitlines()]
     assert max(map(len, text.splitlines())) <= 80
 
@@ -50,10 +55,10 @@ def test_a_matrix_too_wide_gives_way_to_its_largest_cells():
 def test_each_class_shows_its_counts():
     rows = [(i, DOG if c == CAT and i < 15 else c, box, score) for i, c, box, score in perfect()]
     result = result_of([*rows[:-1], (0, BIRD, EMPTY_PLACE, 0.9)])
-    lines = [line.split() for line in report.to_text(result, diagnose(result)).splitlines()]
+    lines = [line.split() for line in text_of(result).splitlines()]
     assert ["dog", "15", "0", "0", "0", "0", "0"] in lines
     assert ["bird", "0", "0", "0", "0", "1", "1"] in lines
 
 
 def test_a_perfect_detector_has_no_costliest_error():
-    assert report.finding(diagnose(result_of(perfect()))) == "mAP 100.00 at IoU 0.5."
+    assert report.headline(diagnose(result_of(perfect()))) == "mAP 100.00 at IoU 0.5."

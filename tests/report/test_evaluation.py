@@ -9,6 +9,8 @@ from rich.cells import cell_len
 from tests import scenes
 from voc_eval import evaluate
 from voc_eval.report import evaluation as report
+from voc_eval.report.latex import result_rows
+from voc_eval.report.render import as_markdown, as_text
 
 HOSTILE = [
     "=HYPERLINK(1)",
@@ -30,7 +32,7 @@ def result():
 
 
 def test_the_terminal_table_fits_80_columns_and_steers_nothing(result):
-    text = report.to_text(result)
+    text = as_text(report.blocks(result))
     assert max(map(cell_len, text.splitlines())) <= 80
     assert all(line.isprintable() for line in text.split("\n"))
     assert r"\x1b[2Jred\u202e" in text
@@ -49,14 +51,14 @@ def test_no_csv_cell_is_a_formula(result):
 
 
 def test_markdown_renders_names_as_plain_text(result):
-    tokens = MarkdownIt("commonmark").enable("table").parse(report.to_markdown(result))
+    tokens = MarkdownIt("commonmark").enable("table").parse(as_markdown(report.blocks(result)))
     first_cells = [tokens[k + 2] for k, token in enumerate(tokens) if token.type == "tr_open"]
     assert {child.type for cell in first_cells for child in cell.children} == {"text"}
     assert first_cells[4].children[0].content == HOSTILE[3]
 
 
 def test_latex_has_one_cell_for_each_class_and_no_command_of_the_users(result):
-    comment, *rows = report.to_latex(result, "my_model").splitlines()
+    comment, *rows = result_rows(result, "my_model").splitlines()
     assert comment.startswith("% voc2012")
     assert [len(re.split(r"(?<!\\)&", row)) for row in rows] == [len(HOSTILE) + 2] * 2
     assert r"50\% \textbackslash{}input\{x\} a\_b \& \$c\textasciicircum{}2\$ \#" in rows[0]

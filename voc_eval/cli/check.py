@@ -4,18 +4,17 @@ from typing import Any
 
 import click
 
-from .console import width
 from .options import SectionedCommand, input_options, rule_option
-from .outputs import as_json, deliver, json_option
+from .outputs import deliver, output_options
 
 
 @click.command("check", cls=SectionedCommand)
 @click.argument("gt")
 @click.argument("det", required=False)
-@json_option
+@output_options()
 @rule_option("iou_type")
 @input_options
-def command(gt: str, det: str | None, json_file: str | None, **options: Any) -> None:
+def command(gt: str, det: str | None, **options: Any) -> None:
     """List every problem in the files, without scoring.
 
     The exit status is 1 if there is one that would stop `evaluate`. Warnings alone give 0.
@@ -27,7 +26,7 @@ def command(gt: str, det: str | None, json_file: str | None, **options: Any) -> 
       voc-eval check results.tar.gz --image-set test.txt
     """
     from ..loading.inspection import inspect
-    from ..report.inspection import to_text
+    from ..report.tasks import inspection_blocks
     from ..tasks.submission.checking import check_submission, is_submission
 
     if det is None and is_submission(gt):
@@ -40,10 +39,6 @@ def command(gt: str, det: str | None, json_file: str | None, **options: Any) -> 
         inspection = check_submission(gt, **given)
     else:
         inspection = inspect(gt, det, **options)
-    deliver(
-        lambda: to_text(inspection, width()),
-        (),
-        (json_file, lambda: as_json(inspection.to_dict())),
-    )
+    deliver(inspection_blocks(inspection), (), json=inspection.to_dict)
     if inspection.refusals:
         click.get_current_context().exit(1)

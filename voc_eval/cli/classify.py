@@ -6,18 +6,15 @@ from typing import Any
 import click
 
 from ..protocol import SWITCHES
-from .console import width
 from .options import SectionedCommand, rule_option, unlisted_images_option
-from .outputs import as_json, deliver, json_option, output_option
+from .outputs import deliver, output_options
 from .plots import Plot, plot_option, write_plots
 
 
 @click.command("classify", cls=SectionedCommand)
 @click.argument("gt")
 @click.argument("results")
-@json_option
-@output_option("csv", "each class's figures as CSV")
-@output_option("curves", "each class's curve as CSV")
+@output_options(csv="each class's metrics as CSV", curves="each class's curve as CSV")
 @plot_option(pr="each class's PR curve", roc="ROC beside PR", ap="AP as bars")
 @click.option(
     "--protocol",
@@ -42,15 +39,7 @@ from .plots import Plot, plot_option, write_plots
     help="Leave out results for classes without labels.",
 )
 @click.option("--encoding", metavar="NAME", help="Of files that are not UTF-8, such as cp1252.")
-def command(
-    gt: str,
-    results: str,
-    json_file: str | None,
-    csv_file: str | None,
-    curves_file: str | None,
-    plots: list[Plot],
-    **options: Any,
-) -> None:
+def command(gt: str, results: str, plots: list[Plot], **options: Any) -> None:
     """Score the VOC classification task, with AP and ROC-AUC.
 
     GT holds the label files CLASS_SET.txt, as a VOC folder does in ImageSets/Main. RESULTS holds a
@@ -60,14 +49,15 @@ def command(
       voc-eval classify VOCdevkit/VOC2007 results/
     """
     from ..curves import classify
-    from ..report import curves as report
+    from ..report.curves import points_csv
+    from ..report.tasks import classification_blocks, classification_csv
 
     result = classify(gt, results, **options)
     result = replace(result, warnings=(*result.warnings, *write_plots(plots, result)))
     deliver(
-        lambda: report.classification_text(result, width()),
+        classification_blocks(result),
         result.warnings,
-        (json_file, lambda: as_json(result.to_dict())),
-        (csv_file, lambda: report.classification_csv(result)),
-        (curves_file, lambda: report.points_csv(result.curves)),
+        json=result.to_dict,
+        csv=lambda: classification_csv(result),
+        curves=lambda: points_csv(result.curves),
     )

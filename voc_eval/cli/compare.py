@@ -5,11 +5,9 @@ from typing import Any
 
 import click
 
-from .console import width
-from .gates import enforce, gate_options, gates_markdown, with_gates
-from .options import SectionedCommand, input_options, rule_options
-from .outputs import as_json, deliver, json_option, output_option
-from .resampling import bootstrap_options
+from .gates import enforce, gate_options
+from .options import SectionedCommand, bootstrap_options, input_options, rule_options
+from .outputs import deliver, output_options
 
 
 @click.command("compare", cls=SectionedCommand)
@@ -17,9 +15,7 @@ from .resampling import bootstrap_options
 @click.argument("det_a")
 @click.argument("det_b")
 @bootstrap_options("The number of resamples. Default: 1000.", default=1000)
-@json_option
-@output_option("csv", "each class's figures as CSV")
-@output_option("markdown", "the table as Markdown")
+@output_options(csv="each class's metrics as CSV", markdown="the table as Markdown")
 @gate_options(
     fail_under="Fail if B's mAP is lower.",
     max_drop="Fail if B's mAP is further below A's.",
@@ -33,9 +29,6 @@ def command(
     det_b: str,
     bootstrap: int,
     seed: int,
-    json_file: str | None,
-    csv_file: str | None,
-    markdown_file: str | None,
     fail_under: float | None,
     max_drop: float | None,
     strict: bool,
@@ -51,7 +44,7 @@ def command(
     """
     from ..analysis.compare import compare, evaluate_both
     from ..analysis.gates import check_limits, judge
-    from ..report import comparison as report
+    from ..report.comparison import comparison_blocks, comparison_csv
 
     check_limits(fail_under, max_drop)
     a, b = evaluate_both(gt, det_a, det_b, **options)
@@ -60,10 +53,10 @@ def command(
     gates = judge(b.map, found.warnings, fail_under, before, max_drop, strict)
     found = replace(found, warnings=found.warnings + gates.warnings)
     deliver(
-        lambda: report.to_text(a, b, found, width()),
+        comparison_blocks(a, b, found),
         found.warnings,
-        (json_file, lambda: as_json(with_gates(found.to_dict(), gates))),
-        (csv_file, lambda: report.to_csv(found)),
-        (markdown_file, lambda: report.to_markdown(a, b, found) + gates_markdown(gates)),
+        gates=gates,
+        json=found.to_dict,
+        csv=lambda: comparison_csv(found),
     )
     enforce(gates)

@@ -1,4 +1,4 @@
-"""Standard output and standard error: figures, warnings, errors and progress."""
+"""Standard output and standard error: reports, warnings, errors and progress."""
 
 import os
 import shlex
@@ -13,7 +13,7 @@ import click
 
 from ..findings import InputError
 from ..progress import Item, Listener
-from ..report.table import WIDTH, paragraph, printable
+from ..report.render import WIDTH, printable, wrapped
 from .destinations import refuse_to_overwrite
 
 _PATIENCE = 0.5  # seconds of work before a progress bar appears
@@ -64,10 +64,8 @@ def _columns() -> int:
 
 def complain(level: str, text: str) -> None:
     """Print an error, a warning or how a gate went: wrapped for a person, on one line for a log."""
-    if sys.stderr.isatty():
-        text = paragraph(text, _columns(), " " * (len(level) + 2))
-    else:
-        text = printable(text)
+    indent = len(level) + 2
+    text = wrapped(text, _columns(), indent) if sys.stderr.isatty() else printable(text)
     label = click.style(f"{level}:", fg=_COLOURS.get(level, "red"), bold=True)
     _tell(f"{label} {text}")
 

@@ -1,5 +1,6 @@
 """voc-eval curve"""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -7,18 +8,20 @@ import click
 from ..findings import Notice
 from ..output import SCHEMA
 from ..protocol import SWITCHES
-from .console import width
+from .destinations import destinations
 from .options import SectionedCommand
-from .outputs import as_json, deliver, json_option, output_option
+from .outputs import deliver, output_options
 from .plots import Plot, plot_option, write_plots
 
 if TYPE_CHECKING:
     from ..curves import Counts
 
 
-def _four_counts(context: click.Context, option: click.Parameter, text: str | None) -> Any:
-    cells = [] if text is None else [cell.strip() for cell in text.split(",")]
-    if text is not None and not (len(cells) == 4 and all(map(str.isdecimal, cells))):
+def _four_counts(context: click.Context, option: click.Parameter, text: str | None) -> list[int]:
+    if text is None:
+        return []
+    cells = [cell.strip() for cell in text.split(",")]
+    if len(cells) != 4 or not all(map(str.isdecimal, cells)):
         raise click.BadParameter("Give four whole numbers, as in 90,10,10,999890.")
     return list(map(int, cells))
 
@@ -49,8 +52,7 @@ def _four_counts(context: click.Context, option: click.Parameter, text: str | No
 )
 @click.option("--positive", metavar="LABEL", help="The positive label; all others are negative.")
 @click.option("--encoding", metavar="NAME", help="Of a file that is not UTF-8, such as cp1252.")
-@json_option
-@output_option("csv", "the curve's points as CSV")
+@output_options(csv="the curve's points as CSV")
 @plot_option(roc="ROC beside PR", pr="PR alone", f1="the F-score against the threshold")
 def command(
     scores: str | None,
@@ -63,8 +65,6 @@ def command(
     recall_grid: str,
     positive: str | None,
     encoding: str | None,
-    json_file: str | None,
-    csv_file: str | None,
     plots: list[Plot],
 ) -> None:
     """PR and ROC of any ranked list.
@@ -82,52 +82,51 @@ def command(
 
     Counts(0, 0, 0).f_beta(beta)  # a bad beta is refused before the file is read
     if scores is None or counts:
-        if not counts or {scores, threshold, top, csv_file} != {None} or table or plots:
+        of_a_list = {scores, threshold, top} != {None} or table or plots or "csv" in destinations()
+        if not counts or of_a_list:
             raise click.UsageError("Give either SCORES, or --counts with only --beta and --json.")
-        return _bare_counts(Counts(*counts), beta, json_file)
+        return _bare_counts(Counts(*counts), beta)
 
     given = read_score_table(scores, positive, encoding)
     ranked = RankedList(given.score, given.label, recall_grid=recall_grid)
     curve = ranked.per_item if points == "per-item" else ranked.per_score
-    shown = curve if top is None else curve._take(curve.tp + curve.fp <= top)
-    notices = [*given.warnings, *ranked.warnings]
-    rows: dict[str, Counts] = {}
+    kept: dict[str, Counts] = {}
     more: dict[str, Any] = {"beta": beta}
     if threshold is not None:
-        rows[f"score >= {threshold}"] = at = ranked.at(threshold)
-        more["at_threshold"] = {"threshold": threshold, **_entry(at, beta)}
+        kept[f"score >= {threshold}"] = at = ranked.at(threshold)
+        more["at_threshold"] = {"threshold": threshold, **_rates(at, beta)}
     if top is not None:
-        rows[f"top {top:,}"] = at = ranked.top(top)
-        more["at_top"] = {"top": top, **_entry(at, beta)}
+        kept[f"top {top:,}"] = at = ranked.top(top)
+        more["at_top"] = {"top": top, **_rates(at, beta)}
+    listed = None
+    if table:
+        listed = curve if top is None else curve._take(curve.tp + curve.fp <= top)
+    drawn = write_plots(plots, ranked, beta=beta, threshold=threshold)
+    notices = [*given.warnings, *ranked.warnings, *drawn]
 
-    def text() -> str:
-        blocks = [report.list_text(ranked, scores, width())]
-        blocks += [report.counts_text(rows, beta, width())] if rows else []
-        blocks += [report.top_table(shown, beta)] if table else []
-        return "\n\n".join(blocks)
+    def json() -> dict[str, Any]:
+        rows = {} if listed is None else {"table": listed.to_dict()}
+        return ranked.to_dict() | more | rows | _warnings(notices)
 
-    def json() -> str:
-        listed = {"table": shown.to_dict()} if table else {}
-        return as_json(ranked.to_dict() | more | listed | _warnings(notices))
-
-    notices += write_plots(plots, ranked, beta=beta, threshold=threshold)
-    deliver(text, notices, (json_file, json), (csv_file, lambda: report.points_csv(curve, beta)))
-
-
-def _bare_counts(counts: "Counts", beta: float, json_file: str | None) -> None:
-    from ..report.curves import counts_text
-
-    report = {"schema": SCHEMA, "beta": beta, **_entry(counts, beta), **_warnings(counts.warnings)}
     deliver(
-        lambda: counts_text({f"{counts.tp + counts.fp:,}": counts}, beta, width()),
-        counts.warnings,
-        (json_file, lambda: as_json(report)),
+        report.blocks(ranked, scores, kept, listed, beta),
+        notices,
+        json=json,
+        csv=lambda: report.points_csv(curve, beta),
     )
 
 
-def _entry(counts: "Counts", beta: float) -> Any:
+def _bare_counts(counts: "Counts", beta: float) -> None:
+    from ..report.curves import counts_table
+
+    report = {"schema": SCHEMA, "beta": beta, **_rates(counts, beta), **_warnings(counts.warnings)}
+    table = counts_table({f"{counts.tp + counts.fp:,}": counts}, beta)
+    deliver([table], counts.warnings, json=lambda: report)
+
+
+def _rates(counts: "Counts", beta: float) -> dict[str, Any]:
     return counts.to_dict() | {"f_beta": counts.f_beta(beta)}
 
 
-def _warnings(notices: "list[Notice] | tuple[Notice, ...]") -> dict[str, Any]:
+def _warnings(notices: Iterable[Notice]) -> dict[str, Any]:
     return {"warnings": [notice.to_dict() for notice in notices]}

@@ -4,9 +4,8 @@ from typing import Any
 
 import click
 
-from .console import width
 from .options import SectionedCommand, input_options, rule_options
-from .outputs import as_json, deliver, json_option, output_option
+from .outputs import deliver, output_options
 
 
 @click.command("diagnose", cls=SectionedCommand)
@@ -29,23 +28,15 @@ from .outputs import as_json, deliver, json_option, output_option
     metavar="N",
     help="How many of the worst images to list. Default: 10.",
 )
-@json_option
-@output_option("csv", "every detection and missed object, with its outcome, as CSV")
-@output_option("confusion", "the confusion matrix as CSV")
-@output_option("suspects", "likely faults in the ground truth, likeliest first, as CSV")
+@output_options(
+    csv="every detection and missed object, with its outcome, as CSV",
+    confusion="the confusion matrix as CSV",
+    suspects="likely faults in the ground truth, likeliest first, as CSV",
+)
 @rule_options
 @input_options
 def command(
-    gt: str,
-    det: str,
-    score_threshold: float | None,
-    groups: str | None,
-    worst: int,
-    json_file: str | None,
-    csv_file: str | None,
-    confusion_file: str | None,
-    suspects_file: str | None,
-    **options: Any,
+    gt: str, det: str, score_threshold: float | None, groups: str | None, worst: int, **options: Any
 ) -> None:
     """Say what each kind of error costs.
 
@@ -71,10 +62,10 @@ def command(
         encoding=options["encoding"],
     )
     deliver(
-        lambda: report.to_text(result, found, width()),
+        report.blocks(result, found),
         found.warnings,
-        (json_file, lambda: as_json(found.to_dict())),
-        (csv_file, lambda: report.boxes_csv(result, found)),
-        (confusion_file, lambda: report.confusion_csv(found.confusion)),
-        (suspects_file, lambda: report.suspects_csv(found)),
+        json=found.to_dict,
+        csv=lambda: report.boxes_csv(result, found),
+        confusion=lambda: report.confusion_csv(found.confusion),
+        suspects=lambda: report.suspects_csv(found),
     )

@@ -4,12 +4,10 @@ from typing import Any
 
 import click
 
-from .console import width
-from .gates import enforce, gate_options, gates_markdown, with_gates
-from .options import SectionedCommand, input_options, rule_options
-from .outputs import as_json, deliver, json_option, output_option
+from .gates import enforce, gate_options
+from .options import SectionedCommand, bootstrap_options, input_options, rule_options
+from .outputs import deliver, output_options
 from .plots import Plot, plot_option, write_plots
-from .resampling import bootstrap_options
 
 
 @click.command("evaluate", cls=SectionedCommand)
@@ -23,11 +21,12 @@ from .resampling import bootstrap_options
     metavar="S",
     help="Add precision, recall and F1 of the detections that score S or more. AP does not change.",
 )
-@json_option
-@output_option("csv", "each class's figures as CSV")
-@output_option("markdown", "the table as Markdown")
-@output_option("latex", "a row for a paper's VOC table")
-@output_option("curves", "each class's PR curve as CSV")
+@output_options(
+    csv="each class's metrics as CSV",
+    markdown="the table as Markdown",
+    latex="a row for a paper's VOC table",
+    curves="each class's PR curve as CSV",
+)
 @plot_option(
     pr="each class's PR curve",
     ap="AP as bars",
@@ -49,11 +48,6 @@ def command(
     bootstrap: int | None,
     seed: int,
     score_threshold: float | None,
-    json_file: str | None,
-    csv_file: str | None,
-    markdown_file: str | None,
-    latex_file: str | None,
-    curves_file: str | None,
     plots: list[Plot],
     fail_under: float | None,
     baseline: str | None,
@@ -95,13 +89,11 @@ def command(
         )
         result.warnings += gates.warnings
 
-    def markdown() -> str:
-        return report.to_markdown(result, intervals, cut, name) + gates_markdown(gates)
-
     def latex() -> str:
         from ..analysis.compare.model_names import named
+        from ..report.latex import result_rows
 
-        return report.to_latex(result, next(iter(named([det], [name]))), intervals)
+        return result_rows(result, next(iter(named([det], [name]))), intervals)
 
     def curves() -> str:
         from ..analysis.detection_curves import class_curves
@@ -110,15 +102,12 @@ def command(
         return points_csv(class_curves(result))
 
     deliver(
-        lambda: report.to_text(result, width(), intervals, cut, name),
+        report.blocks(result, intervals, cut, name),
         result.warnings,
-        (
-            json_file,
-            lambda: as_json(with_gates(report.to_dict(result, intervals, cut, name), gates)),
-        ),
-        (csv_file, lambda: report.to_csv(result, intervals, cut)),
-        (markdown_file, markdown),
-        (latex_file, latex),
-        (curves_file, curves),
+        gates=gates,
+        json=lambda: report.to_dict(result, intervals, cut, name),
+        csv=lambda: report.to_csv(result, intervals, cut),
+        latex=latex,
+        curves=curves,
     )
     enforce(gates)

@@ -4,9 +4,8 @@ from typing import Any
 
 import click
 
-from .console import width
 from .options import SectionedCommand, input_options, rule_options
-from .outputs import as_json, deliver, json_option
+from .outputs import deliver, output_options
 
 
 @click.command("explain", cls=SectionedCommand)
@@ -18,10 +17,10 @@ from .outputs import as_json, deliver, json_option
     help="Find the rules that give this: a number as a paper prints it (72.1, 0.7214), or a JSON"
     " or CSV file of per-class APs.",
 )
-@json_option
+@output_options()
 @rule_options
 @input_options
-def command(gt: str, det: str, target: str | None, json_file: str | None, **options: Any) -> None:
+def command(gt: str, det: str, target: str | None, **options: Any) -> None:
     """Show why evaluators disagree on these detections.
 
     Gives the mAP under every preset, what each single rule is worth, and how far the order of tied
@@ -31,12 +30,8 @@ def command(gt: str, det: str, target: str | None, json_file: str | None, **opti
       voc-eval explain VOCdevkit/VOC2007 results/ --target 67.98
     """
     from ..analysis.explain import explain
-    from ..report.explanation import to_text
+    from ..report.explanation import blocks
     from ..scoring.evaluation import evaluate
 
     explanation = explain(evaluate(gt, det, **options), target, encoding=options["encoding"])
-    deliver(
-        lambda: to_text(explanation, width()),
-        explanation.warnings,
-        (json_file, lambda: as_json(explanation.to_dict())),
-    )
+    deliver(blocks(explanation), explanation.warnings, json=explanation.to_dict)

@@ -1,17 +1,18 @@
 """The options that fail a run, and the exit status that follows."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from ..formats.options import flag_of
+from ..report.render import as_markdown
 from .console import complain
-from .options import Command, GateOption
+from .options import Decorator, together
 
 if TYPE_CHECKING:
     from ..analysis.gates import Gates
 
-UNDER_A_GATE = 3
+_UNDER_A_GATE = 3
 _FORMS: dict[str, dict[str, Any]] = {
     "fail_under": {"type": click.FloatRange(0, 100), "metavar": "PERCENT"},
     "baseline": {"metavar": "REPORT.json"},
@@ -20,16 +21,16 @@ _FORMS: dict[str, dict[str, Any]] = {
 }
 
 
-def gate_options(**helps: str) -> Callable[[Command], Command]:
+class _GateOption(click.Option):
+    section = f"Gates, under which the exit status is {_UNDER_A_GATE}"
+
+
+def gate_options(**helps: str) -> Decorator:
     """Add the gates that are named, each with its help."""
-
-    def add(command: Command) -> Command:
-        for name, help in reversed(helps.items()):
-            flag = f"--{name.replace('_', '-')}"
-            command = click.option(flag, cls=GateOption, help=help, **_FORMS[name])(command)
-        return command
-
-    return add
+    return together(
+        click.option(flag_of(name), cls=_GateOption, help=help, **_FORMS[name])
+        for name, help in helps.items()
+    )
 
 
 def with_gates(report: dict[str, Any], gates: "Gates | None") -> dict[str, Any]:
@@ -37,20 +38,20 @@ def with_gates(report: dict[str, Any], gates: "Gates | None") -> dict[str, Any]:
 
 
 def gates_markdown(gates: "Gates | None") -> str:
-    from ..report.table import markdown_text
-
+    if gates is None:
+        return ""
     return "".join(
         f"\n{'Passed' if gate.passed else '**Failed**'} `--{gate.name}`: "
-        f"{markdown_text(gate.message)}\n"
-        for gate in (() if gates is None else gates.checks)
+        + as_markdown([gate.message])
+        for gate in gates.checks
     )
 
 
 def enforce(gates: "Gates | None") -> None:
-    """Say how each gate went, once all is written."""
+    """Say how each gate went, once everything is written."""
     if gates is None:
         return
     for gate in gates.checks:
         complain("passed" if gate.passed else "failed", f"--{gate.name}: {gate.message}")
     if not gates.passed:
-        click.get_current_context().exit(UNDER_A_GATE)
+        click.get_current_context().exit(_UNDER_A_GATE)

@@ -1,7 +1,7 @@
 """The flags that commands share, made from the rules and the reading options, and their help."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 import click
 
@@ -12,11 +12,8 @@ from ..protocol.presets import ALIASES
 from .console import Terminal
 from .destinations import check_outputs
 
-Command = TypeVar("Command", bound=Callable[..., Any])
-
-
-class GateOption(click.Option):
-    section = "Gates, under which the exit status is 3"
+Command = Callable[..., None]
+Decorator = Callable[[Command], Command]
 
 
 class RuleOption(click.Option):
@@ -86,7 +83,7 @@ def _once(context: click.Context, parameter: click.Parameter, given: tuple[str, 
     return given[0] if given else None
 
 
-def rule_option(name: str) -> Callable[[Command], Command]:
+def rule_option(name: str) -> Decorator:
     rule = RULES[name]
     form: dict[str, Any] = {"type": click.Choice(rule.values)}
     if rule.metavar:
@@ -120,10 +117,10 @@ def rule_options(command: Command) -> Command:
             help="Default: the CPUs that the process may use, up to 16.",
         ),
     ]
-    return _with(options, command)
+    return together(options)(command)
 
 
-def _input_option(name: str) -> Callable[[Command], Command]:
+def _input_option(name: str) -> Decorator:
     hint, flag = READING[name]
     form: dict[str, Any] = {"help": flag.help, "metavar": flag.metavar or None}
     if name in CHOICES:
@@ -138,13 +135,13 @@ def _input_option(name: str) -> Callable[[Command], Command]:
 
 
 def input_options(command: Command) -> Command:
-    return _with(map(_input_option, READING), command)
+    return together(map(_input_option, READING))(command)
 
 
 def detection_options(command: Command) -> Command:
     """Add the reading options that mean the same when there is no ground truth."""
     names = [name for name, (_, flag) in READING.items() if not flag.needs_truth]
-    return _with(map(_input_option, names), command)
+    return together(map(_input_option, names))(command)
 
 
 def unlisted_images_option(command: Command) -> Command:
@@ -153,7 +150,28 @@ def unlisted_images_option(command: Command) -> Command:
     return click.option("--unknown-images", type=click.Choice(["skip"]), help=words)(command)
 
 
-def _with(options: Iterable[Callable[[Command], Command]], command: Command) -> Command:
-    for option in reversed(list(options)):
-        command = option(command)
-    return command
+def bootstrap_options(help: str, default: int | None = None) -> Decorator:
+    """Add --bootstrap and --seed."""
+    resamples = click.option(
+        "--bootstrap", type=click.IntRange(100, 1_000_000), default=default, metavar="N", help=help
+    )
+    seed = click.option(
+        "--seed",
+        type=click.IntRange(0),
+        default=0,
+        metavar="N",
+        help="The seed of the resamples. Default: 0.",
+    )
+    return together([resamples, seed])
+
+
+def together(options: Iterable[Decorator]) -> Decorator:
+    """Return one decorator that adds the options in this order."""
+    last_first = list(options)[::-1]
+
+    def add(command: Command) -> Command:
+        for option in last_first:
+            command = option(command)
+        return command
+
+    return add

@@ -1,14 +1,14 @@
 """The --plot option."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import click
 
 from ..findings import Notice
-from .options import Command
+from .options import Decorator
 
 
 class Plot(NamedTuple):
@@ -16,7 +16,7 @@ class Plot(NamedTuple):
     file: str
 
 
-def plot_option(**kinds: str) -> Callable[[Command], Command]:
+def plot_option(**kinds: str) -> Decorator:
     """Add `--plot [KIND=]FILE`, which arrives as `plots`. The first kind is the default."""
 
     def parse(context: click.Context, option: click.Parameter, given: Sequence[str]) -> list[Plot]:

@@ -7,12 +7,12 @@ from typing import Any
 
 import click
 
-from .console import complain, width
-from .gates import enforce, gate_options, gates_markdown, with_gates
-from .options import SectionedCommand, input_options, rule_options
-from .outputs import as_json, deliver, json_option, output_option
+from .console import complain
+from .destinations import destinations
+from .gates import enforce, gate_options
+from .options import SectionedCommand, bootstrap_options, input_options, rule_options
+from .outputs import deliver, output_options
 from .plots import Plot, plot_option, write_plots
-from .resampling import bootstrap_options
 
 
 def _split(text: str) -> tuple[str | None, str]:
@@ -37,10 +37,11 @@ def _by_name(context: click.Context, _: click.Parameter, given: Sequence[str]) -
 @click.argument("gt")
 @click.argument("models", metavar="[NAME=]DET...", nargs=-1, required=True, callback=_by_name)
 @bootstrap_options("The number of resamples. Default: 1000.", default=1000)
-@json_option
-@output_option("csv", "a row for each model as CSV")
-@output_option("markdown", "the tables as Markdown")
-@output_option("latex", "a table for a paper, with the best in bold")
+@output_options(
+    csv="a row for each model as CSV",
+    markdown="the tables as Markdown",
+    latex="a table for a paper, with the best in bold",
+)
 @click.option("--latex-intervals", is_flag=True, help="Put the 95% intervals in that table.")
 @plot_option(pr="each model's PR curve", map="each model's mAP with its interval")
 @gate_options(strict="Fail on any warning, and so on a refused model.")
@@ -51,10 +52,6 @@ def command(
     models: dict[str, str],
     bootstrap: int,
     seed: int,
-    json_file: str | None,
-    csv_file: str | None,
-    markdown_file: str | None,
-    latex_file: str | None,
     latex_intervals: bool,
     plots: list[Plot],
     strict: bool,
@@ -70,11 +67,12 @@ def command(
       voc-eval rank VOCdevkit/VOC2007 runs/*/results --latex table.tex
       voc-eval rank instances.json Baseline=a.json Ours=b.json --protocol coco
     """
-    if latex_intervals and latex_file is None:
+    if latex_intervals and "latex" not in destinations():
         raise click.UsageError("--latex-intervals needs --latex.")
     from ..analysis.compare.leaderboard import rank
     from ..analysis.gates import judge
-    from ..report import leaderboard as report
+    from ..report.comparison import leaderboard_blocks, leaderboard_csv
+    from ..report.latex import leaderboard_table
 
     board = rank(gt, models, resamples=bootstrap, seed=seed, **options)
     if board.models:
@@ -82,12 +80,12 @@ def command(
     last = board.models[-1].map if board.models else float("nan")  # undefined if any is
     gates = judge(last, board.warnings, strict=strict)
     deliver(
-        lambda: report.to_text(board, width()),
+        leaderboard_blocks(board),
         board.warnings,
-        (json_file, lambda: as_json(with_gates(board.to_dict(), gates))),
-        (csv_file, lambda: report.to_csv(board)),
-        (markdown_file, lambda: report.to_markdown(board) + gates_markdown(gates)),
-        (latex_file, lambda: report.to_latex(board, latex_intervals)),
+        gates=gates,
+        json=board.to_dict,
+        csv=lambda: leaderboard_csv(board),
+        latex=lambda: leaderboard_table(board, latex_intervals),
     )
     if not board.models:
         for name, error in board.refused.items():

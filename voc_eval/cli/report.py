@@ -5,11 +5,9 @@ from typing import Any
 import click
 
 from ..progress import announce
-from .console import width
-from .destinations import OutputOption
-from .options import SectionedCommand, input_options, rule_options
-from .outputs import as_json, deliver, json_option
-from .resampling import bootstrap_options
+from .destinations import note_destination
+from .options import SectionedCommand, bootstrap_options, input_options, rule_options
+from .outputs import deliver, output_options
 
 
 @click.command("report", cls=SectionedCommand)
@@ -19,14 +17,14 @@ from .resampling import bootstrap_options
 @click.option(
     "-o",
     "--output",
-    cls=OutputOption,
+    callback=note_destination,
     default="report.html",
     metavar="FILE|-",
     help="Where the page goes. Default: report.html.",
 )
-@click.option("--no-gallery", is_flag=True, help="Put no part of any picture into the page.")
+@click.option("--no-gallery", is_flag=True, help="Put no part of any image into the page.")
 @bootstrap_options("The number of resamples that compare DET_B. Default: 1000.", default=1000)
-@json_option
+@output_options()
 @rule_options
 @input_options
 def command(
@@ -37,13 +35,12 @@ def command(
     no_gallery: bool,
     bootstrap: int,
     seed: int,
-    json_file: str | None,
     **options: Any,
 ) -> None:
-    """Put every figure and analysis on one HTML page.
+    """Put every metric and analysis on one HTML page.
 
     The file needs no network or server. It has each class's curves, thresholds and error costs,
-    the confusion matrix, what other evaluators would say and, where the pictures are at hand, the
+    the confusion matrix, what other evaluators would say and, where the images are available, the
     worst mistakes. It is about DET; DET_B adds the comparison of the two.
 
     \b
@@ -54,17 +51,13 @@ def command(
     from ..report.page import html_report
     from ..scoring.evaluation import evaluate
 
-    a, b = (
-        (evaluate(gt, det, **options), None)
-        if det_b is None
-        else evaluate_both(gt, det, det_b, **options)
-    )
+    if det_b is None:
+        a, b = evaluate(gt, det, **options), None
+    else:
+        a, b = evaluate_both(gt, det, det_b, **options)
     report = html_report(a, b, gallery=not no_gallery, resamples=bootstrap, seed=seed)
     deliver(
-        lambda: report._findings.to_text(width()),
-        report.warnings,
-        (output, lambda: report.html),
-        (json_file, lambda: as_json(report.to_dict())),
+        report._analyses.blocks(), report.warnings, json=report.to_dict, output=lambda: report.html
     )
     if output != "-":
         announce(f"Wrote {output} ({len(report.html) / 1e6:.2f} MB)")

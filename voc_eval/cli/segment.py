@@ -4,17 +4,14 @@ from typing import Any
 
 import click
 
-from .console import width
 from .options import SectionedCommand, rule_option
-from .outputs import as_json, deliver, json_option, output_option
+from .outputs import deliver, output_options
 
 
 @click.command("segment", cls=SectionedCommand)
 @click.argument("gt")
 @click.argument("results")
-@json_option
-@output_option("csv", "each class's figures as CSV")
-@output_option("markdown", "the table as Markdown")
+@output_options(csv="each class's metrics as CSV", markdown="the table as Markdown")
 @click.option(
     "--image-set",
     metavar="FILE|NAME",
@@ -37,14 +34,7 @@ from .outputs import as_json, deliver, json_option, output_option
 )
 @rule_option("only_classes")
 @click.option("--encoding", metavar="NAME", help="Of lists that are not UTF-8, such as cp1252.")
-def command(
-    gt: str,
-    results: str,
-    json_file: str | None,
-    csv_file: str | None,
-    markdown_file: str | None,
-    **options: Any,
-) -> None:
+def command(gt: str, results: str, **options: Any) -> None:
     """Score the VOC segmentation task: IoU for each class, and mIoU.
 
     GT is a VOC folder, a VOCdevkit or a folder of PNG masks, and RESULTS holds a PNG for each
@@ -54,14 +44,13 @@ def command(
       voc-eval segment VOCdevkit/VOC2012 results.tar.gz
       voc-eval segment masks/ predictions/ --classes classes.txt
     """
-    from ..report import segmentation as report
+    from ..report.tasks import segmentation_blocks, segmentation_csv
     from ..tasks.segmentation import segment
 
     result = segment(gt, results, **options)
     deliver(
-        lambda: report.to_text(result, width()),
+        segmentation_blocks(result),
         result.warnings,
-        (json_file, lambda: as_json(result.to_dict())),
-        (csv_file, lambda: report.to_csv(result)),
-        (markdown_file, lambda: report.to_markdown(result)),
+        json=result.to_dict,
+        csv=lambda: segmentation_csv(result),
     )

@@ -1,16 +1,12 @@
 """voc-eval submit"""
 
-from pathlib import Path
 from typing import Any
 
 import click
 
-from ..output import counted
-from ..report.table import paragraph
-from .console import width
-from .destinations import OutputOption
+from .destinations import note_destination
 from .options import SectionedCommand, detection_options, unlisted_images_option
-from .outputs import as_json, deliver, json_option
+from .outputs import deliver, output_options
 
 
 @click.command("submit", cls=SectionedCommand)
@@ -24,7 +20,7 @@ from .outputs import as_json, deliver, json_option
 @click.option(
     "-o",
     "--output",
-    cls=OutputOption,
+    callback=note_destination,
     metavar="ARCHIVE",
     required=True,
     help="NAME.tar.gz for the VOC archive, or NAME.zip for COCO results.",
@@ -53,7 +49,7 @@ from .outputs import as_json, deliver, json_option
     type=click.Choice(["bbox", "segm", "keypoints"]),
     help="Write the masks or the keypoints too, into COCO results. Default: boxes alone.",
 )
-@json_option
+@output_options()
 @unlisted_images_option
 @click.option(
     "--unknown-classes",
@@ -61,7 +57,7 @@ from .outputs import as_json, deliver, json_option
     help="Leave out classes that the benchmark lacks.",
 )
 @detection_options
-def command(det: str, output: str, json_file: str | None, **options: Any) -> None:
+def command(det: str, output: str, **options: Any) -> None:
     """Write an archive for an evaluation server.
 
     DET holds detections in any format, classification results for comp1 and comp2, or PNG masks
@@ -73,19 +69,8 @@ def command(det: str, output: str, json_file: str | None, **options: Any) -> Non
         -o detections_test-dev2017_mine_results.zip
       voc-eval submit masks/ --competition comp6 --image-set test.txt -o results.tar.gz
     """
+    from ..report.tasks import submission_blocks
     from ..tasks.submission.writing import write_submission
 
     submission = write_submission(det, output, **options)
-    files = submission.files
-    held = f"{len(files):,} files such as" if len(files) > 1 else "the file"
-    text = (
-        f"Wrote {output}: {counted(sum(files.values()), 'result')} for "
-        f"{counted(submission.images, 'image')}, in {held} {next(iter(files))}"
-    )
-    if (file := Path(next(iter(files)))).suffix == ".json" and file.stem != Path(output).stem:
-        text += f". COCO asks that the zip be called {file.stem}.zip"
-    deliver(
-        lambda: paragraph(text, width()),
-        submission.warnings,
-        (json_file, lambda: as_json(submission.to_dict())),
-    )
+    deliver(submission_blocks(submission, output), submission.warnings, json=submission.to_dict)

@@ -5,9 +5,8 @@ from typing import Any
 
 import click
 
-from .console import width
 from .options import SectionedCommand, input_options, rule_options
-from .outputs import as_json, deliver, json_option, output_option
+from .outputs import deliver, output_options
 from .plots import Plot, plot_option, write_plots
 
 
@@ -20,21 +19,13 @@ from .plots import Plot, plot_option, write_plots
 )
 @click.option("--recall", type=float, metavar="R", help="Seek a recall of R (0 to 1) or more.")
 @click.option("--fppi", type=float, metavar="N", help="Allow N false positives per image.")
-@json_option
-@output_option("csv", "each cut-off and its figures as CSV")
+@output_options(csv="each cut-off and its metrics as CSV")
 @plot_option(
     f1="the F-score against the threshold", froc="recall against false positives per image"
 )
 @rule_options
 @input_options
-def command(
-    gt: str,
-    det: str,
-    json_file: str | None,
-    csv_file: str | None,
-    plots: list[Plot],
-    **options: Any,
-) -> None:
+def command(gt: str, det: str, plots: list[Plot], **options: Any) -> None:
     """Find the score cut-offs to deploy, per class and shared.
 
     Keeping the detections with a score at or above a cut-off gives exactly the counts shown. They
@@ -55,8 +46,8 @@ def command(
     drawn = write_plots(plots, result, beta=goal.beta, threshold=chosen.shared.threshold)
     chosen = replace(chosen, warnings=(*chosen.warnings, *drawn))
     deliver(
-        lambda: report.to_text(result, chosen, width()),
+        report.blocks(result, chosen),
         chosen.warnings,
-        (json_file, lambda: as_json(chosen.to_dict())),
-        (csv_file, lambda: report.to_csv(chosen)),
+        json=chosen.to_dict,
+        csv=lambda: report.to_csv(chosen),
     )

@@ -1,1 +1,1 @@
-"""Figures as tables, files and pictures. Users' text stays text in every one of them."""
+"""Results as tables, files and plots. Users' text stays text in every one of them."""

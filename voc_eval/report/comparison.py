@@ -1,69 +1,124 @@
-"""A `Comparison` as a terminal table, Markdown and CSV."""
+"""The reports of several models: a `Comparison` of two, and a `Leaderboard` of many."""
 
-from dataclasses import astuple
+from collections import defaultdict
+from itertools import groupby
+from typing import TYPE_CHECKING
 
 from ..analysis.bootstrap import FEWEST_IMAGES
 from ..analysis.compare import Comparison, Difference
 from ..scoring.result import Result
-from .heading import labelled, markdown_heading, markdown_warnings
-from .table import WIDTH, Table, as_csv, as_markdown, as_text, markdown_text, paragraph, percent
+from .blocks import Blocks, Bullets, Facts, Fitted, Headline, Table, percent
+from .data_files import as_csv, class_csv
 
+if TYPE_CHECKING:
+    from ..analysis.compare.leaderboard import Leaderboard
 
-def heading(a: Result, b: Result, comparison: Comparison) -> dict[str, str]:
-    """Return what was compared and how, as labelled lines."""
-    lines = {
-        "Protocol": comparison.protocol.describe(),
-        "Ground truth": a.truth.source,
-        "A": a.detections.source,
-        "B": b.detections.source,
-        "Bootstrap": f"{comparison.resamples:,} resamples of the images, seed {comparison.seed}",
-    }
-    return {label: text for label, text in lines.items() if text}
-
-
-def class_table(comparison: Comparison) -> Table:
-    def cells(row: Difference) -> list[str]:
-        changes = (percent(value, signed=True) for value in (row.map, row.low, row.high))
-        return [percent(row.a), percent(row.b), *changes, row.winner or ""]
-
-    return Table(
-        header=["class", "A", "B", "B - A", "low", "high", "better"],
-        rows=[[name, *cells(row)] for name, row in comparison.classes.items()],
-        footer=[["all", *cells(comparison.difference)]],
-    )
-
-
-REMARK = (
+COMPARISON_REMARK = (
     "Low and high bound a 95% interval for that row alone. Among many classes, some exclude 0 by"
     " chance, so a class is marked only if its difference allows for that, and if it has objects"
     f" in {FEWEST_IMAGES} images or more."
 )
+_LEADERBOARD_REMARK = (
+    "Low and high bound a 95% interval for that model's mAP. Beats lists the ranks that it is"
+    " clearly better than, allowing for the number of pairs. Both models of a pair are scored on"
+    " the same resamples, so a difference can be clear although their intervals overlap."
+)
 
 
-def to_text(a: Result, b: Result, comparison: Comparison, width: int = WIDTH) -> str:
-    blocks = [
-        labelled(heading(a, b, comparison), width),
-        as_text(class_table(comparison), width),
-        paragraph(REMARK, width),
-        paragraph(comparison.verdict, width),
+def comparison_blocks(a: Result, b: Result, comparison: Comparison) -> Blocks:
+    def cells(row: Difference) -> list[str]:
+        changes = (percent(value, signed=True) for value in (row.map, row.low, row.high))
+        return [percent(row.a), percent(row.b), *changes, row.winner or ""]
+
+    yield Headline(comparison.verdict)
+    yield Facts(comparison_facts(a, b, comparison))
+    yield Table(
+        header=["class", "A", "B", "B - A", "low", "high", "better"],
+        rows=[[name, *cells(row)] for name, row in comparison.classes.items()],
+        footer=[["all", *cells(comparison.difference)]],
+    )
+    yield COMPARISON_REMARK
+
+
+def comparison_facts(a: Result, b: Result, comparison: Comparison) -> dict[str, str]:
+    return {
+        "Protocol": comparison.protocol.describe(),
+        "Ground truth": a.truth.source,
+        "A": a.detections.source,
+        "B": b.detections.source,
+        "Bootstrap": _resampling(comparison),
+    }
+
+
+def _resampling(found: "Comparison | Leaderboard") -> str:
+    return f"{found.resamples:,} resamples of the images, seed {found.seed}"
+
+
+def comparison_csv(comparison: Comparison) -> str:
+    def values(row: Difference) -> dict[str, object]:
+        return vars(row) | {"difference": row.map}
+
+    classes = {name: values(row) for name, row in comparison.classes.items()}
+    columns = ["a", "b", "difference", "low", "high", "winner"]
+    return class_csv(columns, classes, values(comparison.difference))
+
+
+def leaderboard_blocks(board: "Leaderboard") -> Blocks:
+    def details(width: int | None) -> Blocks:
+        if width is not None:  # these tables are too wide for a terminal
+            yield from (Bullets([f"Refused {name}: {why}"]) for name, why in board.refused.items())
+            return
+        if board.models:
+            yield _detail_table(board)
+        if board.refused:
+            yield Table(["refused", "cause"], list(board.refused.items()), text_columns=2)
+
+    lines = {"Protocol": board.protocol.describe(), "Ground truth": board.ground_truth}
+    yield Headline(board.verdict)
+    yield Facts(lines | {"Bootstrap": _resampling(board)})
+    if board.models:
+        yield _model_table(board)
+        yield _LEADERBOARD_REMARK
+    yield Fitted(details)
+
+
+def _model_table(board: "Leaderboard") -> Table:
+    ranks = {model.name: model.rank or 0 for model in board.models}
+    beaten = defaultdict(set)
+    for pair in board.pairs:
+        beaten[pair.winner].add(pair.a)
+    more = [name for name in ("AP50", "AP75") if name in board.models[0].summary]
+    rows = [
+        [
+            str(model.rank or "-"),
+            model.name,
+            *map(percent, (model.map, model.low, model.high, *(model.summary[n] for n in more))),
+            _as_ranges(ranks, beaten[model.name]),
+        ]
+        for model in board.models
     ]
-    return "\n\n".join(blocks)
+    return Table(["rank", "model", "mAP", "low", "high", *more, "beats"], rows, text_columns=2)
 
 
-def to_markdown(a: Result, b: Result, comparison: Comparison) -> str:
-    lines = heading(a, b, comparison)
-    blocks = [
-        f"**{markdown_text(comparison.verdict)}**\n",
-        markdown_heading(lines),
-        as_markdown(class_table(comparison)),
-        f"{REMARK}\n",
-        *markdown_warnings(comparison.warnings),
-    ]
-    return "\n".join(blocks)
+def _as_ranges(ranks: dict[str, int], beaten: set[str]) -> str:
+    """Write 3, 4, 5 and 7 as "3-5, 7". A shared rank is listed if all who hold it are beaten."""
+    unbeaten = {rank for name, rank in ranks.items() if name not in beaten}
+    runs = [list(run) for out, run in groupby(ranks.values(), unbeaten.__contains__) if not out]
+    return ", ".join(f"{run[0]}-{run[-1]}" if run[0] < run[-1] else str(run[0]) for run in runs)
 
 
-def to_csv(comparison: Comparison) -> str:
-    """One row for each class, then the mean in a row whose class is empty."""
-    rows = [*comparison.classes.items(), ("", comparison.difference)]
-    header = ["class", "a", "b", "difference", "low", "high", "winner"]
-    return as_csv(header, ([name, *astuple(row)] for name, row in rows))
+def _detail_table(board: "Leaderboard") -> Table:
+    """Return the protocol's summary of each model, or else each class's AP in each model."""
+    if names := list(board.models[0].summary):
+        rows = [[model.name, *map(percent, model.summary.values())] for model in board.models]
+        return Table(["model", *names], rows)
+    rows = [[c, *(percent(model.ap[c]) for model in board.models)] for c in board.models[0].ap]
+    return Table(["class", *(model.name for model in board.models)], rows)
+
+
+def leaderboard_csv(board: "Leaderboard") -> str:
+    """Write a row for each model, best first. Refused models come last, with only an `error`."""
+    columns, rows = board._records()
+    blank = [None] * (len(columns) - 1)
+    refused = [[name, *blank, error] for name, error in board.refused.items()]
+    return as_csv([*columns, "error"], [*([*row, None] for row in rows), *refused])

@@ -1,4 +1,4 @@
-"""A `Diagnosis` as terminal tables, and its boxes, suspects and confusion matrix as CSV."""
+"""The report of a `Diagnosis`, and its boxes, suspects and confusion matrix as CSV."""
 
 from collections.abc import Iterator, Mapping
 from itertools import islice
@@ -11,8 +11,10 @@ from ..analysis.diagnose.mistakes import KINDS
 from ..analysis.diagnose.subsets import Subset
 from ..progress import track
 from ..scoring.result import Result
-from .heading import heading_text
-from .table import WIDTH, Table, as_csv, as_text, paragraph, percent
+from .blocks import Block, Blocks, Facts, Fitted, Headline, Table, percent
+from .data_files import as_csv
+from .evaluation import facts
+from .render import WIDTH, as_text
 
 MEANINGS = {
     "class": "fits an object of another class",
@@ -27,7 +29,50 @@ _BACKGROUND = "(background)"
 MOST_PAIRS = 10
 
 
-def kinds_table(diagnosis: Diagnosis) -> Table:
+def blocks(result: Result, diagnosis: Diagnosis) -> Blocks:
+    several = ", over all IoU thresholds" if len(result.protocol.iou) > 1 else ""
+    above = f"from a score of {diagnosis.score_threshold:g} up"
+    yield Headline(headline(diagnosis))
+    yield Facts(facts(result))
+    yield from _section(
+        f"Errors at IoU {diagnosis.iou:g}. A cost is the mAP that fixing that kind alone would"
+        " gain; misses are the objects lost to it.",
+        _kinds_table(diagnosis),
+    )
+    yield from _section(
+        "Costs by class. 'Confused with' is its largest cell of the confusion matrix: 'out' counts"
+        " its objects detected as the other class, 'in' the reverse, and 0 means that only weaker"
+        " guesses confuse them.",
+        _costs_table(diagnosis),
+    )
+    yield from _section(
+        "Counts by class. A false positive counts for the class it names.", _counts_table(diagnosis)
+    )
+    yield Fitted(lambda width: _confusion_section(diagnosis.confusion, above, width or WIDTH))
+    yield from _section(f"By object size{several}", _subsets_table("size", diagnosis.sizes))
+    yield from _section(f"By group of images{several}", _subsets_table("group", diagnosis.groups))
+    yield from _section(f"Worst images, {above}", images_table(diagnosis))
+
+
+def _section(title: str, table: Table) -> list[Block]:
+    return [title, table] if table.rows else []
+
+
+def _confusion_section(confusion: Confusion, above: str, width: int) -> list[Block]:
+    """Show the whole matrix if it fits, or else its largest cells."""
+    if 3 * len(confusion.classes) < width:
+        whole = _confusion_table(confusion)
+        if max(map(len, as_text([whole], 10 * width).splitlines())) <= width:
+            return [f"Confusion, {above}. Columns are the detected classes.", whole]
+    title = f"Most confused classes, {above}. --confusion FILE writes the whole matrix."
+    return _section(title, pairs_table(confusion))
+
+
+def headline(diagnosis: Diagnosis) -> str:
+    return f"mAP {percent(diagnosis.map)} at IoU {diagnosis.iou:g}. {costliest(diagnosis)}".strip()
+
+
+def _kinds_table(diagnosis: Diagnosis) -> Table:
     rows = [
         [kind, MEANINGS[kind], f"{error.count:,}", f"{error.misses:,}", percent(error.cost)]
         for kind, error in diagnosis.errors.items()
@@ -35,11 +80,11 @@ def kinds_table(diagnosis: Diagnosis) -> Table:
     return Table(["kind", "meaning", "count", "misses", "cost"], rows, text_columns=2)
 
 
-def costs_table(diagnosis: Diagnosis) -> Table:
+def _costs_table(diagnosis: Diagnosis) -> Table:
     rows = [
-        [name, _partner(name, row), *(percent(value, 1) for value in (row.ap, *costs))]
+        [name, _partner(name, row), percent(row.ap, 1)]
+        + [percent(error.cost, 1) for error in row.errors.values()]
         for name, row in diagnosis.classes.items()
-        for costs in [[error.cost for error in row.errors.values()]]
     ]
     return Table(["", "confused with", "AP", *_SHORT_KINDS], rows, text_columns=2)
 
@@ -51,7 +96,7 @@ def _partner(name: str, row: ClassDiagnosis) -> str:
     return f"{row.confused_with} ({count:,} {direction})" if count else f"{row.confused_with} (0)"
 
 
-def counts_table(diagnosis: Diagnosis) -> Table:
+def _counts_table(diagnosis: Diagnosis) -> Table:
     rows = [
         [name, *(f"{error.count:,}" for error in row.errors.values())]
         for name, row in diagnosis.classes.items()
@@ -59,8 +104,8 @@ def counts_table(diagnosis: Diagnosis) -> Table:
     return Table(["", *_SHORT_KINDS], rows)
 
 
-def confusion_table(confusion: Confusion) -> Table:
-    """The whole matrix, with numbers for the columns' classes."""
+def _confusion_table(confusion: Confusion) -> Table:
+    """Return the whole matrix, with numbers for the columns' classes."""
     marks = [*map(str, range(1, len(confusion.classes) + 1)), "bg"]
     names = [*confusion.classes, _BACKGROUND]
     rows = [
@@ -82,7 +127,7 @@ def pairs_table(confusion: Confusion) -> Table:
     return Table(["true class", "detected as", "objects", "% of class"], rows, text_columns=2)
 
 
-def subsets_table(title: str, subsets: Mapping[str, Subset]) -> Table:
+def _subsets_table(title: str, subsets: Mapping[str, Subset]) -> Table:
     rows = [
         [name, f"{part.objects:,}", str(np.isfinite([*part.ap.values()]).sum()), percent(part.map)]
         for name, part in subsets.items()
@@ -96,42 +141,6 @@ def images_table(diagnosis: Diagnosis) -> Table:
         for row in diagnosis.worst_images
     ]
     return Table(["image", "objects", "false positives", "misses"], rows)
-
-
-def to_text(result: Result, diagnosis: Diagnosis, width: int = WIDTH) -> str:
-    several = ", over all IoU thresholds" if len(result.protocol.iou) > 1 else ""
-    above = f"from a score of {diagnosis.score_threshold:g} up"
-    sections = {
-        f"Errors at IoU {diagnosis.iou:g}. A cost is the mAP that fixing that kind alone would"
-        " gain; misses are the objects lost to it.": kinds_table(diagnosis),
-        "Costs by class. 'Confused with' is its largest cell of the confusion matrix: 'out' counts"
-        " its objects detected as the other class, 'in' the reverse, and 0 means that only weaker"
-        " guesses confuse them.": costs_table(diagnosis),
-        "Counts by class. A false positive counts for the class it names.": counts_table(diagnosis),
-        **_confusion_section(diagnosis.confusion, above, width),
-        f"By object size{several}": subsets_table("size", diagnosis.sizes),
-        f"By group of images{several}": subsets_table("group", diagnosis.groups),
-        f"Worst images, {above}": images_table(diagnosis),
-    }
-    blocks = [
-        f"{paragraph(title, width)}\n\n{as_text(table, width)}"
-        for title, table in sections.items()
-        if table.rows
-    ]
-    return "\n\n".join([heading_text(result, width), *blocks, paragraph(finding(diagnosis), width)])
-
-
-def _confusion_section(confusion: Confusion, above: str, width: int) -> dict[str, Table]:
-    if 3 * len(confusion.classes) < width:
-        whole = confusion_table(confusion)
-        if max(map(len, as_text(whole, 10 * width).splitlines())) <= width:
-            return {f"Confusion, {above}. Columns are the detected classes.": whole}
-    title = f"Most confused classes, {above}. --confusion FILE writes the whole matrix."
-    return {title: pairs_table(confusion)}
-
-
-def finding(diagnosis: Diagnosis) -> str:
-    return f"mAP {percent(diagnosis.map)} at IoU {diagnosis.iou:g}. {costliest(diagnosis)}".strip()
 
 
 def costliest(diagnosis: Diagnosis) -> str:
@@ -153,15 +162,12 @@ def confusion_csv(confusion: Confusion) -> str:
     start = np.searchsorted(confusion.cells[:, 0], range(len(names) + 1))
 
     def row(true: int) -> list[object]:
-        counts, (_, called, count) = (
-            np.zeros(len(names), int),
-            confusion.cells[start[true] : start[true + 1]].T,
-        )
+        _, called, count = confusion.cells[start[true] : start[true + 1]].T
+        counts = np.zeros(len(names), int)
         counts[called] = count
         return [names[true], *counts.tolist()]
 
-    rows = map(row, range(len(names)))
-    return as_csv(["true class", *names], rows)
+    return as_csv(["true class", *names], map(row, range(len(names))))
 
 
 def boxes_csv(result: Result, diagnosis: Diagnosis) -> str:

@@ -1,57 +1,83 @@
-"""A `Result` as a terminal table, Markdown, CSV and LaTeX."""
+"""The report of a `Result`."""
 
-from collections.abc import Callable
-from dataclasses import astuple, fields
+from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 from ..scoring.ranking import reasons
 from ..scoring.result import ClassResult, Result
-from .heading import heading, labelled, markdown_heading, markdown_warnings
-from .table import (
-    WIDTH,
-    Table,
-    as_csv,
-    as_markdown,
-    as_text,
-    paragraph,
-    percent,
-)
+from .blocks import Block, Blocks, Facts, Headline, Notes, Table, percent, warning_notes
+from .data_files import class_csv
+from .render import as_html
 
 if TYPE_CHECKING:
     from ..analysis.bootstrap import Intervals
     from ..analysis.detection_curves import CutOff
 
-
-def headline(result: Result, intervals: "Intervals | None" = None) -> str:
-    if intervals is None:
-        return f"mAP {percent(result.map)}"
-    ends = " to ".join(map(percent, astuple(intervals.map)))
-    drawn = f"{intervals.resamples:,} resamples, seed {intervals.seed}"
-    return f"mAP {percent(result.map)} (95% interval {ends}; {drawn})"
+_COUNTS = {"objects": "objects", "detections": "detections", "TP": "tp", "FP": "fp"}
 
 
-def _interval_columns(intervals: "Intervals | None") -> dict[str, list[float]]:
-    """Return the columns that a bootstrap adds: a figure for each class, then the mean's."""
-    if intervals is None:
-        return {}
-    rows = [*intervals.classes.values(), intervals.map]
-    return {"low": [row.low for row in rows], "high": [row.high for row in rows]}
+def blocks(
+    result: Result,
+    intervals: "Intervals | None" = None,
+    cut: "CutOff | None" = None,
+    name: str | None = None,
+) -> Blocks:
+    yield _headline(result, intervals)
+    yield Facts({"Model": name} | facts(result))
+    yield _class_table(result, intervals)
+    yield remarks(result)
+    yield from mean_tables(result)
+    if cut:
+        from .thresholds import cut_off_table
+
+        yield f"Keeping the scores of {cut.threshold} or more, at IoU {cut.iou:g}:"
+        yield cut_off_table(cut)
 
 
-def class_table(result: Result, intervals: "Intervals | None" = None) -> Table:
-    def counts(*rows: ClassResult) -> list[str]:
-        columns = ("objects", "detections", "tp", "fp")
-        return [f"{sum(getattr(row, column) for row in rows):,}" for column in columns]
+def to_html(result: Result) -> str:
+    """Show a result in a notebook. The summary comes first, since the class table may be long."""
+    top: list[Block] = [Headline(f"mAP {percent(result.map)}", result.protocol.describe())]
+    if summary := result.summary:
+        top.append(Table(list(summary), [list(map(percent, summary.values()))], text_columns=0))
+    classes = as_html([_class_table(result)._replace(footer=())])
+    return (
+        # These classes keep MathJax 2 and 3 from reading a name between dollar signs as a formula.
+        f'<div class="tex2jax_ignore mathjax_ignore">{as_html(top)}'
+        f'<div style="max-height: 48em; overflow: auto">{classes}</div>'
+        f"{as_html([warning_notes(result.warnings)])}</div>"
+    )
 
-    rows = [
-        [name, *counts(row), percent(row.recall), percent(row.ap)]
-        for name, row in result.classes.items()
-    ]
-    rows.append(["all", *counts(*result.classes.values()), "", percent(result.map)])
-    ends = _interval_columns(intervals)
-    rows = [[*row, *map(percent, more)] for row, *more in zip(rows, *ends.values(), strict=True)]
-    header = ["class", "objects", "detections", "TP", "FP", "recall", "AP", *ends]
-    return Table(header, rows[:-1], footer=rows[-1:])
+
+def facts(result: Result) -> dict[str, str]:
+    """Return what was scored and how."""
+    return {
+        "Protocol": result.protocol.describe(),
+        "Ground truth": result.truth.source,
+        "Detections": result.detections.source,
+    }
+
+
+def _headline(result: Result, intervals: "Intervals | None") -> Headline:
+    text = f"mAP {percent(result.map)}"
+    if intervals:
+        ends = f"{percent(intervals.map.low)} to {percent(intervals.map.high)}"
+        text += f" (95% interval {ends}; {intervals.resamples:,} resamples, seed {intervals.seed})"
+    return Headline(text)
+
+
+def _class_table(result: Result, intervals: "Intervals | None" = None) -> Table:
+    rows = result.classes.values()
+    columns = {"class": [*result.classes, "all"]}
+    for title, field in _COUNTS.items():
+        counts = [getattr(row, field) for row in rows]
+        columns[title] = [f"{count:,}" for count in (*counts, sum(counts))]
+    columns["recall"] = [*(percent(row.recall) for row in rows), ""]
+    columns["AP"] = [*(percent(row.ap) for row in rows), percent(result.map)]
+    if intervals:
+        ends = [*intervals.classes.values(), intervals.map]
+        columns["low"] = [percent(interval.low) for interval in ends]
+        columns["high"] = [percent(interval.high) for interval in ends]
+    return Table.with_total(columns)
 
 
 def mean_tables(result: Result) -> list[Table]:
@@ -67,7 +93,7 @@ def mean_tables(result: Result) -> list[Table]:
     return [Table(row, [[percent(means[name]) for name in row]], text_columns=0) for row in rows]
 
 
-def remarks(result: Result) -> list[str]:
+def remarks(result: Result) -> Notes:
     """Explain what the class table does not show."""
     lines = []
     if len(result.protocol.iou) > 1:
@@ -75,24 +101,7 @@ def remarks(result: Result) -> list[str]:
         lines.append(f"TP, FP and recall are at IoU {lowest:g}; AP is the mean over thresholds.")
     if ignored := sum(row.ignored for row in result.classes.values()):
         lines.append(f"Neither TP nor FP: {ignored:,} {', or '.join(reasons(result.protocol))}.")
-    return lines
-
-
-def _cut_off_blocks(cut: "CutOff | None", render: Callable[[Table], str]) -> list[str]:
-    if cut is None:
-        return []
-    from .thresholds import cut_off_table
-
-    caption = f"Keeping the scores of {cut.threshold} or more, at IoU {cut.iou:g}:"
-    return [f"{caption}\n\n{render(cut_off_table(cut))}"]
-
-
-def _cut_off_columns(cut: "CutOff | None") -> dict[str, list[float]]:
-    """Return the columns that a cut-off adds: a figure for each class, then that of all."""
-    if cut is None:
-        return {}
-    rows = [counts.to_dict() for counts in (*cut.classes.values(), cut.total)]
-    return {f"{key}_at_threshold": [row[key] for row in rows] for key in rows[0]}
+    return Notes(lines)
 
 
 def to_dict(
@@ -106,64 +115,26 @@ def to_dict(
     return report | {key: part.to_dict() for key, part in added.items() if part}
 
 
-def to_text(
-    result: Result,
-    width: int = WIDTH,
-    intervals: "Intervals | None" = None,
-    cut: "CutOff | None" = None,
-    name: str | None = None,
-) -> str:
-    blocks = [
-        labelled(heading(result, name), width),
-        as_text(class_table(result, intervals), width),
-        "\n".join(paragraph(line, width) for line in remarks(result)),
-        *(as_text(table, width) for table in mean_tables(result)),
-        *_cut_off_blocks(cut, lambda table: as_text(table, width)),
-        headline(result, intervals),
-    ]
-    return "\n\n".join(filter(None, blocks))
-
-
-def to_markdown(
-    result: Result,
-    intervals: "Intervals | None" = None,
-    cut: "CutOff | None" = None,
-    name: str | None = None,
-) -> str:
-    lines = heading(result, name)
-    blocks = [
-        f"**{headline(result, intervals)}**\n",
-        markdown_heading(lines),
-        as_markdown(class_table(result, intervals)),
-        *(f"{line}\n" for line in remarks(result)),
-        *map(as_markdown, mean_tables(result)),
-        *_cut_off_blocks(cut, as_markdown),
-        *markdown_warnings(result.warnings),
-    ]
-    return "\n".join(blocks)
-
-
 def to_csv(
     result: Result, intervals: "Intervals | None" = None, cut: "CutOff | None" = None
 ) -> str:
-    """One row for each class, then the mean in a row whose class is empty."""
-    by_iou = result.ap_by_iou if len(result.protocol.iou) > 1 else {}
-    columns = [field.name for field in fields(ClassResult)]
-    rows = [
-        [name, *astuple(row), *(ap[name] for ap in by_iou.values())]
-        for name, row in result.classes.items()
-    ]
-    mean = ["", result.map, *[""] * (len(columns) - 1), *(result.map_by_iou[t] for t in by_iou)]
-    ends = _interval_columns(intervals) | _cut_off_columns(cut)
-    rows = [[*row, *more] for row, *more in zip([*rows, mean], *ends.values(), strict=True)]
-    return as_csv(["class", *columns, *(f"ap@{iou:g}" for iou in by_iou), *ends], rows)
+    classes = {name: dict(vars(row)) for name, row in result.classes.items()}
+    total = dict.fromkeys(field.name for field in fields(ClassResult)) | {"ap": result.map}
+    rows = [*classes.values(), total]
 
+    def add_column(title: str, values: list[float]) -> None:
+        for row, value in zip(rows, values, strict=True):
+            row[title] = value
 
-def to_latex(result: Result, method: str, intervals: "Intervals | None" = None) -> str:
-    """The heading and the row of a paper's VOC table: the method, mAP, then each class."""
-    from . import latex
-
-    ends = [intervals.map, *intervals.classes.values()] if intervals else []
-    row = latex.Row(method, [result.map, *result.ap.values()], ends)
-    lines = latex.lines(latex.class_heading(result.ap), [row])
-    return "\n".join([latex.comment(result.protocol.describe()), *lines]) + "\n"
+    if len(result.protocol.iou) > 1:
+        for iou, ap in result.ap_by_iou.items():
+            add_column(f"ap@{iou:g}", [*ap.values(), result.map_by_iou[iou]])
+    if intervals:
+        ends = [*intervals.classes.values(), intervals.map]
+        add_column("low", [interval.low for interval in ends])
+        add_column("high", [interval.high for interval in ends])
+    if cut:
+        kept = [counts.to_dict() for counts in (*cut.classes.values(), cut.total)]
+        for key in kept[0]:
+            add_column(f"{key}_at_threshold", [counts[key] for counts in kept])
+    return class_csv(list(total), classes, total)

@@ -1,4 +1,4 @@
-"""An `Explanation` as terminal text."""
+"""The report of an `Explanation`."""
 
 import math
 import shlex
@@ -8,8 +8,8 @@ from typing import Any
 from ..analysis.explain import Explanation
 from ..analysis.explain.search import Search
 from ..protocol import PRESETS, rule_in_words
-from .heading import heading_text
-from .table import WIDTH, Table, as_text, paragraph, percent
+from .blocks import Blocks, Facts, Table, percent
+from .evaluation import facts
 
 _DIGITS = 4
 _VISIBLE = 0.5 * 10.0 ** -(_DIGITS + 2)  # the least change that shows at those digits
@@ -33,41 +33,39 @@ def flags(rules: Mapping[str, Any]) -> str:
     return " ".join(spelled(*item) for item in rules.items())
 
 
-def to_text(explanation: Explanation, width: int = WIDTH) -> str:
+def blocks(explanation: Explanation) -> Blocks:
     result = explanation.result
-    blocks = [
-        f"{heading_text(result, width)}\n{'mAP':14}{percent(result.map, _DIGITS)}",
-        f"What each evaluator gives at {rule_in_words('iou', result.protocol.iou)}",
-        as_text(_evaluators(explanation), width),
-        *_rules(explanation, width),
-        paragraph(tie_remark(explanation), width),
-        *(_search(explanation.search, width) if explanation.search else []),
-    ]
-    return "\n\n".join(blocks)
+    yield Facts(facts(result) | {"mAP": percent(result.map, _DIGITS)})
+    yield f"What each evaluator gives at {rule_in_words('iou', result.protocol.iou)}"
+    yield _evaluators(explanation)
+    yield from _rules(explanation)
+    yield tie_remark(explanation)
+    if search := explanation.search:
+        yield from _matches(search) if search.matches else _nearest(search)
 
 
-def _figures(mean: float, change: float) -> list[str]:
+def _cells(mean: float, change: float) -> list[str]:
     shown = "" if abs(change) < _VISIBLE else percent(change, _DIGITS, signed=True)
     return [percent(mean, _DIGITS), shown]
 
 
 def _evaluators(explanation: Explanation) -> Table:
     rows = [
-        [name, PRESETS[name].ap, *_figures(mean, mean - explanation.result.map)]
+        [name, PRESETS[name].ap, *_cells(mean, mean - explanation.result.map)]
         for name, mean in explanation.evaluators.items()
     ]
     return Table(["preset", "AP rule", "mAP", "change"], rows, text_columns=2)
 
 
-def _rules(explanation: Explanation, width: int) -> list[str]:
+def _rules(explanation: Explanation) -> Blocks:
     rows = [
-        [flags({effect.rule: effect.value}), effect.words, *_figures(effect.map, effect.change)]
+        [flags({effect.rule: effect.value}), effect.words, *_cells(effect.map, effect.change)]
         for effect in explanation.rules
         if abs(effect.change) >= _VISIBLE or math.isnan(effect.change)
     ]
-    rest = f"{len(explanation.rules) - len(rows)} other changes are each worth under 0.0001 here."
-    table = Table(["option", "if", "mAP", "change"], rows, text_columns=2)
-    return ["What each rule is worth, changed alone", as_text(table, width), rest]
+    yield "What each rule is worth, changed alone"
+    yield Table(["option", "if", "mAP", "change"], rows, text_columns=2)
+    yield f"{len(explanation.rules) - len(rows)} other changes are each worth under 0.0001 here."
 
 
 def tie_remark(explanation: Explanation) -> str:
@@ -84,25 +82,24 @@ def tie_remark(explanation: Explanation) -> str:
     )
 
 
-def _search(search: Search, width: int) -> list[str]:
-    target, found = search.target, len(search.matches)
+def _nearest(search: Search) -> Blocks:
     scope = f"Tried {search.tried:,} protocols: every preset and single change"
     if search.complete_up_to > 1:
         scope += f", and every combination of up to {search.complete_up_to}"
-    if not found:
-        verdict = (
-            f"Nothing gives {target.words}. {scope}, then the likeliest larger ones. The"
-            " detections, their rounding or the image set may not be the source's. The nearest:"
-        )
-        rows = [
-            [flags(each.rules) or "(as it is)", percent(each.map, _DIGITS), _gap(each.distance)]
-            for each in search.nearest
-        ]
-        table = Table(
-            ["options", "mAP", "worst class off by" if target.classes else "off by"], rows
-        )
-        return [paragraph(verdict, width), as_text(table, width)]
-    best = search.matches[0].rules
+    yield (
+        f"Nothing gives {search.target.words}. {scope}, then the likeliest larger ones. The"
+        " detections, their rounding or the image set may not be the source's. The nearest:"
+    )
+    rows = [
+        [flags(each.rules) or "(as it is)", percent(each.map, _DIGITS), _gap(each.distance)]
+        for each in search.nearest
+    ]
+    distance = "worst class off by" if search.target.classes else "off by"
+    yield Table(["options", "mAP", distance], rows)
+
+
+def _matches(search: Search) -> Blocks:
+    target, found, best = search.target, len(search.matches), search.matches[0].rules
     why = "; ".join(
         f"the rules of {value}" if rule == "protocol" else rule_in_words(rule, value)
         for rule, value in best.items()
@@ -113,14 +110,14 @@ def _search(search: Search, width: int) -> list[str]:
     if not best:
         verdict = f"This protocol, as it is, gives {target.words}."
     if found == 1:
-        return [paragraph(verdict, width)]
-    verdict += f" It is the simplest of {found} that do, and the target cannot tell them apart." + (
-        "" if target.classes else " More digits, or per-class APs, might."
-    )
+        yield verdict
+        return
+    verdict += f" It is the simplest of {found} that do, and the target cannot tell them apart."
+    yield verdict if target.classes else f"{verdict} More digits, or per-class APs, might."
     rows = [[flags(m.rules) or "(as it is)", percent(m.map, _DIGITS)] for m in search.matches]
     if found > _MOST_MATCHES:
         rows[_MOST_MATCHES:] = [[f"and {found - _MOST_MATCHES} more, listed by --json", ""]]
-    return [paragraph(verdict, width), as_text(Table(["options", "mAP"], rows), width)]
+    yield Table(["options", "mAP"], rows)
 
 
 def _gap(distance: float) -> str:

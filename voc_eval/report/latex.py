@@ -1,4 +1,4 @@
-"""The rows of a paper's table. They need no package."""
+"""Tables for a paper, in LaTeX that needs no package."""
 
 import math
 import re
@@ -8,11 +8,15 @@ from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..loading.class_lists import SHORT_NAMES
-from .table import percent, printable
+from .blocks import percent
+from .render import printable
 
 if TYPE_CHECKING:
-    from ..analysis.bootstrap import Interval
+    from ..analysis.bootstrap import Interval, Intervals
+    from ..analysis.compare.leaderboard import Leaderboard
+    from ..scoring.result import Result
 
+_MOST_CLASS_COLUMNS = 100  # TeX cannot set a much wider table
 _WORDS = {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -29,46 +33,82 @@ _PLAIN = "ßæÆœŒøØłŁ\N{LATIN SMALL LETTER DOTLESS I}¡¿§°±µ²³·\N
 _ACCENTED = re.compile("[a-zA-Z][\u0300-\u0304\u0306-\u0308\u030a-\u030c\u0327]")
 
 
-class Row(NamedTuple):
+class _Row(NamedTuple):
     method: str
-    figures: Sequence[float]
-    intervals: "Sequence[Interval]" = ()  # of the first figures
+    values: Sequence[float]
+    intervals: "Sequence[Interval]" = ()  # of the first values
 
 
-def comment(text: str) -> str:
-    return f"% {printable(text)}"
+def result_rows(result: "Result", method: str, intervals: "Intervals | None" = None) -> str:
+    """Write the heading and the row of a paper's VOC table: the method, mAP, then each class."""
+    ends = [intervals.map, *intervals.classes.values()] if intervals else []
+    row = _Row(method, [result.map, *result.ap.values()], ends)
+    return _with_comments([result.protocol.describe()], _lines(_class_heading(result.ap), [row]))
 
 
-def class_heading(names: Iterable[str]) -> list[str]:
+def leaderboard_table(board: "Leaderboard", intervals: bool = False) -> str:
+    """Write a whole tabular: the summary of COCO and LVIS, or else mAP and the classes."""
+    notes = [board.protocol.describe()]
+    notes += [f"Refused {name}: {error}" for name, error in board.refused.items()]
+    summary = _summary_columns(board)
+    classes = list(board.models[0].ap) if board.models and not summary else []
+    if len(classes) > _MOST_CLASS_COLUMNS:
+        notes.append(f"The {len(classes):,} classes are too many for columns; the CSV has them.")
+        classes = []
+    rows = []
+    for model in board.models:
+        means = [model.summary[name] for name in summary] or [model.map]
+        ends = [model.interval, *(model.ap_intervals[name] for name in classes)]
+        values = [*means, *(model.ap[name] for name in classes)]
+        rows.append(_Row(model.name, values, ends if intervals else ()))
+    titles = _summary_heading(summary) or _class_heading(classes)
+    head, *body = _lines(titles, rows)
+    begin = rf"\begin{{tabular}}{{l{'c' * len(titles)}}}"
+    table = [begin, r"\hline", head, r"\hline", *body, r"\hline", r"\end{tabular}"]
+    return _with_comments(notes, table)
+
+
+def _summary_columns(board: "Leaderboard") -> list[str]:
+    """Return those that papers print: the APs, and for keypoints the recall too."""
+    recall = "AR" if board.protocol.iou_type == "keypoints" else None
+    names = board.models[0].summary if board.models else ()
+    return [name for name in names if name.startswith("AP") or name == recall]
+
+
+def _with_comments(notes: Iterable[str], lines: Iterable[str]) -> str:
+    return "\n".join([*(f"% {printable(note)}" for note in notes), *lines]) + "\n"
+
+
+def _class_heading(names: Iterable[str]) -> list[str]:
     """Return the headings of a VOC table: mAP, then each class, as papers abbreviate them."""
     names = list(names)
     is_voc = SHORT_NAMES.keys() <= set(names)
-    return ["mAP", *(escaped(SHORT_NAMES.get(name, name) if is_voc else name) for name in names)]
+    return ["mAP", *(_escaped(SHORT_NAMES.get(name, name) if is_voc else name) for name in names)]
 
 
-def summary_heading(names: Iterable[str]) -> list[str]:
+def _summary_heading(names: Iterable[str]) -> list[str]:
     """Return AP, AP50 and the like with their subscripts."""
-    parts = [(name[:2], escaped(name[2:].removeprefix("_"))) for name in names]
+    parts = [(name[:2], _escaped(name[2:].removeprefix("_"))) for name in names]
     sizes = {"s": "S", "m": "M", "l": "L"}
     return [rf"{kind}\textsubscript{{{sizes.get(of, of)}}}" if of else kind for kind, of in parts]
 
 
-def lines(heading: Sequence[str], rows: Sequence[Row]) -> list[str]:
+def _lines(heading: Sequence[str], rows: Sequence[_Row]) -> list[str]:
     """Return the heading, then each method with its intervals below it.
 
-    Among several methods, the best figure of a column is bold, and so is any that reads the same.
+    Among several methods, the best value of a column is bold, and so is any that reads the same.
     """
     best = [
-        _figure(max((ap for ap in column if not math.isnan(ap)), default=math.nan))
-        for column in zip(*(row.figures for row in rows), strict=True)
+        _number(max((ap for ap in column if not math.isnan(ap)), default=math.nan))
+        for column in zip(*(row.values for row in rows), strict=True)
     ]
     table = [["Method", *heading]]
     for row in rows:
         cells = [
-            rf"\textbf{{{cell}}}" if rows[1:] and cell == top != "--" else cell
-            for cell, top in zip(map(_figure, row.figures), best, strict=True)
+            rf"\textbf{{{cell}}}" if len(rows) > 1 and cell == top != "--" else cell
+            for cell, top in zip(map(_number, row.values), best, strict=True)
         ]
-        table.append([escaped(row.method), *cells])
+        table.append([_escaped(row.method), *cells])
         if row.intervals:
             ends = [r"95\% interval", *map(_interval, row.intervals)]
             small = [rf"{{\scriptsize {text}}}" for text in ends]
@@ -76,15 +116,15 @@ def lines(heading: Sequence[str], rows: Sequence[Row]) -> list[str]:
     return [" & ".join(cells) + r" \\" for cells in table]
 
 
-def _figure(fraction: float) -> str:
+def _number(fraction: float) -> str:
     return percent(fraction, 1).replace("-", "--")
 
 
 def _interval(ends: "Interval") -> str:
-    return "--" if math.isnan(ends.low) else f"{_figure(ends.low)}--{_figure(ends.high)}"
+    return "--" if math.isnan(ends.low) else f"{_number(ends.low)}--{_number(ends.high)}"
 
 
-def escaped(text: str) -> str:
+def _escaped(text: str) -> str:
     """Return a user's text so that it compiles under any engine, and runs no command."""
     parts = []
     for plain, chars in groupby(unicodedata.normalize("NFC", printable(text)), _is_plain):

@@ -60,11 +60,9 @@ class Result:
         return f"<Result: mAP {self.map:.4f}, {len(self.ap)} classes, {self.protocol.describe()}>"
 
     def _repr_html_(self) -> str:
-        from .notebook import as_html
+        from ..report.evaluation import to_html
 
-        return as_html(
-            self.map, self.protocol.describe(), self.summary, self.classes, self.warnings
-        )
+        return to_html(self)
 
     @cached_property
     def map(self) -> float:

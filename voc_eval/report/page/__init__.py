@@ -18,17 +18,17 @@ class Report:
 
     html: str
     warnings: tuple[Notice, ...]  # those of the results, then its own
-    _findings: Analyses
+    _analyses: Analyses
 
     def __repr__(self) -> str:
-        return f"<Report: mAP {self._findings.result.map:.4f}, {len(self.html):,} bytes of HTML>"
+        return f"<Report: mAP {self._analyses.result.map:.4f}, {len(self.html):,} bytes of HTML>"
 
     def save(self, path: str | os.PathLike[str]) -> None:
         write_text(path, self.html)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the JSON report: that of `evaluate`, with those of the analyses inside."""
-        return self._findings.to_dict() | {"warnings": [n.to_dict() for n in self.warnings]}
+        return self._analyses.to_dict() | {"warnings": [n.to_dict() for n in self.warnings]}
 
 
 def html_report(

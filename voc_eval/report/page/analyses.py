@@ -9,10 +9,10 @@ from ...analysis.explain import Explanation, explain
 from ...analysis.thresholds import Thresholds, choose_thresholds
 from ...findings import Notice
 from ...scoring.result import Result
-from .. import comparison
+from ..blocks import Blocks, Facts, percent
+from ..comparison import comparison_facts
 from ..diagnosis import costliest
-from ..heading import heading, labelled
-from ..table import paragraph, percent
+from ..evaluation import facts
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,10 +36,10 @@ class Analyses:
         return (*(self.comparison or self.result).warnings, *own)
 
     @property
-    def heading(self) -> dict[str, str]:
+    def facts(self) -> dict[str, str]:
         if self.b and self.comparison:
-            return comparison.heading(self.result, self.b, self.comparison)
-        return heading(self.result)
+            return comparison_facts(self.result, self.b, self.comparison)
+        return facts(self.result)
 
     @property
     def conclusions(self) -> list[str]:
@@ -56,10 +56,10 @@ class Analyses:
         verdict = self.comparison.verdict if self.comparison else ""
         return list(filter(None, [verdict, errors.strip()]))
 
-    def to_text(self, width: int) -> str:
-        lines = self.heading | {"mAP of A" if self.b else "mAP": percent(self.result.map)}
-        sentences = (paragraph(text, width) for text in self.conclusions)
-        return "\n\n".join([labelled(lines, width), *sentences])
+    def blocks(self) -> Blocks:
+        """Sum the page up for a terminal."""
+        yield Facts(self.facts | {"mAP of A" if self.b else "mAP": percent(self.result.map)})
+        yield from self.conclusions
 
     def to_dict(self) -> dict[str, Any]:
         return self.result.to_dict() | {

@@ -12,8 +12,9 @@ from ...analysis.diagnose import ErrorCost
 from ...analysis.diagnose.confusion import ConfusedPair, Confusion
 from ...analysis.thresholds import Choice
 from ...kernels.arrays import Longs
+from ..blocks import percent
 from ..diagnosis import MOST_PAIRS, pair_rows
-from ..table import percent, printable
+from ..render import printable
 from .analyses import Analyses
 
 Panel = dict[str, Any]

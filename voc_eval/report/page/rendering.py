@@ -16,7 +16,8 @@ from ...findings import Notice
 from ...output import jsonable
 from ...protocol import PRESETS, rule_in_words
 from .. import comparison, diagnosis, evaluation, explanation
-from ..table import percent, printable
+from ..blocks import Block, Bullets, Facts, Table, percent
+from ..render import as_html, printable
 from .analyses import Analyses
 from .gallery import Gallery
 from .matrix import heat_map
@@ -32,10 +33,10 @@ def render(analyses: Analyses, gallery: Gallery | None, warnings: Sequence[Notic
     page = _environment().get_template("page.html")
     html = page.render(
         **vars(analyses),
-        heading=analyses.heading,
+        facts=Facts(analyses.facts),
         conclusions=analyses.conclusions,
         gallery=gallery,
-        warnings=[str(notice) for notice in warnings],
+        warnings=Bullets([str(notice) for notice in warnings]),
         panels=jsonable(make_panels(analyses)),
         heat=heat_map(analyses.diagnosis.confusion),
         style=_static(_STYLES),
@@ -61,7 +62,12 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    environment.filters |= {"percent": percent, "thousands": "{:,}".format, "reach": _reach}
+    environment.filters |= {
+        "percent": percent,
+        "thousands": "{:,}".format,
+        "reach": _reach,
+        "block": _block,
+    }
     environment.tests["finite"] = math.isfinite
     environment.globals |= {
         "version": __version__,
@@ -77,6 +83,13 @@ def _environment() -> Environment:
         },
     }
     return environment
+
+
+def _block(block: Block) -> Markup:
+    """Show one of the terminal's blocks. On the page, a column's title starts with a capital."""
+    if isinstance(block, Table):
+        block = block._replace(header=[title[:1].upper() + title[1:] for title in block.header])
+    return Markup(as_html([block]))
 
 
 def _as_text(value: Any) -> Any:

@@ -11,7 +11,7 @@ from matplotlib.collections import LineCollection, PolyCollection
 from ...curves import Curve
 from ...kernels.arrays import Floats
 from ...scoring.ap import mean_of_defined
-from ..table import percent
+from ..blocks import percent
 from .lettering import literal, shortened
 from .lines import envelope_points, raw_points
 from .style import BLUE, FAINT, INK, VERMILION, axes_or_new, frame

@@ -7,7 +7,7 @@ from typing import Any
 
 from matplotlib import font_manager, rcParams
 
-from ..table import printable
+from ..render import printable
 
 
 def shortened(name: str, length: int) -> str:

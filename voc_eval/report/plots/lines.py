@@ -12,7 +12,7 @@ from ...analysis.detection_curves import MISS_RATE_FPPI, DetectionCurve
 from ...curves import Curve, achievable, interpolate
 from ...curves.curve import from_origin
 from ...kernels.arrays import Floats, Floats2D
-from ..table import percent
+from ..blocks import percent
 from .lettering import literal, shortened
 from .style import (
     BLUE,

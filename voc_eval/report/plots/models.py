@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ...analysis.compare.leaderboard import RECALL, Leaderboard
-from ..table import percent
+from ..blocks import percent
 from .lettering import literal, shortened
 from .lines import MOST_NAMED, legend_beside
 from .style import BLUE, FAINT, frame, line_style
