@@ -19,10 +19,10 @@ def scores(demo):
     return demo.parent / "scores.csv"
 
 
-def test_the_figures_and_the_counts(scores):
+def test_the_values_and_the_counts(scores):
     report = json.loads(run(scores, "--top", 5, "--threshold", 0.68, "--json", "-").stdout)
-    figures = [round(report[key], 6) for key in ("ap_11_point", "ap_all_point", "roc_auc")]
-    assert (report["schema"], report["warnings"], figures) == (1, [], [0.725108, 0.697619, 0.84])
+    values = [round(report[key], 6) for key in ("ap_11_point", "ap_all_point", "roc_auc")]
+    assert (report["schema"], report["warnings"], values) == (1, [], [0.725108, 0.697619, 0.84])
     assert [report["at_top"][key] for key in ("tp", "fp", "fn", "tn")] == [3, 2, 2, 13]
     assert report["at_threshold"]["precision"] == 4 / 7
     assert "70.89" in run(scores, "--recall-grid", "step").stdout

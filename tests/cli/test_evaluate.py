@@ -41,7 +41,7 @@ def test_the_table_names_the_protocol_the_set_and_every_class(demo):
     assert wanted in [line.split() for line in done.stdout.splitlines()]
 
 
-def test_every_output_holds_the_same_figures(demo, tmp_path):
+def test_every_output_holds_the_same_values(demo, tmp_path):
     files = {form: tmp_path / form for form in ("csv", "markdown", "latex")}
     asked = [word for form, file in files.items() for word in (f"--{form}", file)]
     done = run("evaluate", demo / "dataset", demo / "good", "--iou=0.5,0.75", "--json=-", *asked)

@@ -39,16 +39,16 @@ def test_the_json_holds_that_of_each_command(run, demo):
     assert report == json.loads(run("--json", "-", command="evaluate").stdout)
 
 
-def test_the_page_can_go_to_standard_output_and_without_pictures(run, tmp_path):
+def test_the_page_can_go_to_standard_output_and_without_images(run, tmp_path):
     page = run("-o", "-", "--no-gallery").stdout
     assert page.startswith("<!DOCTYPE html>")
     assert "<img" not in page
     assert not list(tmp_path.iterdir())
 
 
-def test_pictures_can_be_elsewhere(run, demo, tmp_path):
+def test_images_can_be_elsewhere(run, demo, tmp_path):
     bare = shutil.copytree(demo / "dataset", tmp_path / "bare", ignore=lambda *_: ["JPEGImages"])
-    assert "No pictures were at hand" in run("-o", "-", truth=bare).stdout
+    assert "No images were found" in run("-o", "-", truth=bare).stdout
     assert "<img" in run("-o", "-", "--images", demo / "dataset/JPEGImages", truth=bare).stdout
 
 

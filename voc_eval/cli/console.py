@@ -16,7 +16,7 @@ from ..progress import Item, Listener
 from ..report.render import WIDTH, printable, wrapped
 from .destinations import refuse_to_overwrite
 
-_PATIENCE = 0.5  # seconds of work before a progress bar appears
+_BAR_DELAY = 0.5  # seconds of work before a progress bar appears
 _COLOURS = {"warning": "yellow", "passed": "green"}
 
 
@@ -29,12 +29,12 @@ def prepare_streams() -> None:
 
 
 def discard(stream: TextIO) -> None:
-    """Let what a failed stream still holds go nowhere, or Python would try again on exit."""
+    """Drop what a failed stream has buffered. Otherwise Python would write it again on exit."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def show(content: str | bytes) -> None:
-    """Write to standard output. A reader that has had enough, as `head` does, is no failure."""
+    """Write to standard output. A reader that stops early, as `head` does, is not an error."""
     try:
         click.echo(content, nl=False)
     except OSError as error:
@@ -52,12 +52,12 @@ def _tell(line: str) -> None:
 
 
 def width() -> int:
-    """The columns to fill. Piped output does not depend on the terminal that started it."""
+    """Return the columns to fill. Piped output does not depend on the terminal that started it."""
     return max(_columns(), 40) if sys.stdout.isatty() else WIDTH
 
 
 def _columns() -> int:
-    import shutil  # it brings in three compressors
+    import shutil  # it imports three compression modules
 
     return shutil.get_terminal_size().columns
 
@@ -98,7 +98,7 @@ class Terminal(Listener):
         for item in items:
             yield item
             taken += 1
-            if time.monotonic() - started > _PATIENCE and self._drawing.acquire(blocking=False):
+            if time.monotonic() - started > _BAR_DELAY and self._drawing.acquire(blocking=False):
                 break
         else:
             return

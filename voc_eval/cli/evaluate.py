@@ -69,7 +69,8 @@ def command(
     from ..report import evaluation as report
     from ..scoring.evaluation import evaluate
 
-    result, intervals, cut = evaluate(gt, det, **options), None, None
+    result = evaluate(gt, det, **options)
+    intervals = cut = gates = None
     if bootstrap:
         from ..analysis.bootstrap import confidence_intervals
 
@@ -80,7 +81,6 @@ def command(
 
         cut = counts_at(result, score_threshold)
     result.warnings += write_plots(plots, result, threshold=score_threshold)
-    gates = None
     if strict or fail_under is not None or baseline is not None:
         from ..analysis.gates import check_gates
 

@@ -28,7 +28,7 @@ def _by_name(context: click.Context, _: click.Parameter, given: Sequence[str]) -
     from ..analysis.compare.model_names import named
 
     splits = [_split(text) for text in given]
-    if not all(path for _, path in splits):  # or it would stand for the working folder
+    if not all(path for _, path in splits):  # an empty path would mean the working folder
         raise click.BadParameter("A model's path is empty.")
     return named([path for _, path in splits], [name for name, _ in splits])
 

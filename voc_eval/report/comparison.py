@@ -66,7 +66,8 @@ def comparison_csv(comparison: Comparison) -> str:
 def leaderboard_blocks(board: "Leaderboard") -> Blocks:
     def details(width: int | None) -> Blocks:
         if width is not None:  # these tables are too wide for a terminal
-            yield from (Bullets([f"Refused {name}: {why}"]) for name, why in board.refused.items())
+            for name, cause in board.refused.items():
+                yield Bullets([f"Refused {name}: {cause}"])
             return
         if board.models:
             yield _detail_table(board)

@@ -1,5 +1,6 @@
 """Reports for programs to read: CSV and JSON."""
 
+import csv
 import functools
 import io
 import re
@@ -14,8 +15,6 @@ _LONG_JSON = 200_000
 
 def as_csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
     """Write numbers in full, NaN as an empty cell, and text so that no spreadsheet runs it."""
-    import csv
-
     stream, inert = io.StringIO(), functools.cache(_inert)  # a long table has few distinct words
     # The writer leaves None empty, and only NaN differs from itself.
     csv.writer(stream, lineterminator="\n").writerows(

@@ -117,7 +117,8 @@ def _confusion_table(confusion: Confusion) -> Table:
 
 def pair_rows(confusion: Confusion) -> Iterator[list[str]]:
     """Yield the cells of the matrix in which one class is taken for another, largest first."""
-    names, objects = confusion.classes, np.bincount(confusion.cells[:, 0], confusion.cells[:, 2])
+    names = confusion.classes
+    objects = np.bincount(confusion.cells[:, 0], confusion.cells[:, 2])
     for true, called, count in largest_first(confusion.between_classes()).tolist():
         yield [names[true], names[called], f"{count:,}", percent(count / objects[true], 1)]
 

@@ -69,10 +69,11 @@ def leaderboard_table(board: "Leaderboard", intervals: bool = False) -> str:
 
 
 def _summary_columns(board: "Leaderboard") -> list[str]:
-    """Return those that papers print: the APs, and for keypoints the recall too."""
+    """Return the metrics that papers print: the APs, and for keypoints the recall too."""
+    if not board.models:
+        return []
     recall = "AR" if board.protocol.iou_type == "keypoints" else None
-    names = board.models[0].summary if board.models else ()
-    return [name for name in names if name.startswith("AP") or name == recall]
+    return [name for name in board.models[0].summary if name.startswith("AP") or name == recall]
 
 
 def _with_comments(notes: Iterable[str], lines: Iterable[str]) -> str:

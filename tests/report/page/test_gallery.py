@@ -12,7 +12,7 @@ from voc_eval import Outcome, html_report
 from voc_eval.report.page import gallery
 
 SIZE, BOX = (400, 300), (40, 180, 140, 240)  # the box counts from 0, and is not in the middle
-# What a camera does to the upright picture, for each EXIF orientation.
+# What a camera does to the upright image, for each EXIF orientation.
 STORED = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -29,9 +29,9 @@ def gallery_of(result):
 
 
 def scene(zoom=1):
-    picture = Image.new("RGB", tuple(zoom * side for side in SIZE), "black")
-    picture.paste("white", tuple(zoom * edge for edge in BOX))
-    return picture
+    image = Image.new("RGB", tuple(zoom * side for side in SIZE), "black")
+    image.paste("white", tuple(zoom * edge for edge in BOX))
+    return image
 
 
 def oriented(orientation):
@@ -53,11 +53,11 @@ def jpeg_of(tile):
 
 def assert_box_is_on_the_white(found):
     (tile,) = found.misses
-    picture = Image.open(io.BytesIO(jpeg_of(tile)))
+    image = Image.open(io.BytesIO(jpeg_of(tile)))
     x, y, width, height = tile.object
-    white = picture.convert("L").point(lambda level: 255 * (level > 127)).getbbox()
+    white = image.convert("L").point(lambda level: 255 * (level > 127)).getbbox()
     assert white == pytest.approx((x, y, x + width, y + height), abs=1)
-    assert picture.size == tile.size
+    assert image.size == tile.size
 
 
 @pytest.mark.parametrize(
@@ -105,21 +105,21 @@ def test_a_large_photo_on_its_side(tmp_path):
     assert_box_is_on_the_white(missed(tmp_path, [10 * edge for edge in BOX]))
 
 
-def test_a_picture_of_another_size_has_its_boxes_scaled_and_is_said(tmp_path):
+def test_an_image_of_another_size_has_its_boxes_scaled_and_is_said(tmp_path):
     scene(2).save(tmp_path / "a.jpg")
     assert_box_is_on_the_white(found := missed(tmp_path, image_sizes=[SIZE]))
     assert [notice.kind for notice in found.warnings] == ["resized-picture"]
 
 
 @pytest.mark.parametrize("mode", ["1", "L", "P", "RGBA", "CMYK", "16 bits"])
-def test_pictures_of_any_mode(tmp_path, mode):
+def test_images_of_any_mode(tmp_path, mode):
     deep = Image.fromarray(np.asarray(scene().convert("L")).astype(np.uint16) + 30_000)
     (deep if mode == "16 bits" else scene().convert(mode)).save(tmp_path / "a.tif")
     assert_box_is_on_the_white(missed(tmp_path))
 
 
 @pytest.mark.parametrize("box", [(900, 900, 950, 950), (5, 5, 5, 5), (-1e150, 0, 1e150, 9)])
-def test_odd_boxes_still_get_a_picture(tmp_path, box):
+def test_odd_boxes_still_get_an_image(tmp_path, box):
     scene().save(tmp_path / "a.png")
     (tile,) = missed(tmp_path, box).misses
     assert np.abs(tile.object).max() < 1000
@@ -133,7 +133,7 @@ def test_a_photos_metadata_stays_behind(tmp_path):
     assert b"private" not in jpeg_of(missed(tmp_path).misses[0])
 
 
-def test_missing_and_damaged_pictures_are_said(tmp_path):
+def test_missing_and_damaged_images_are_said(tmp_path):
     for name in ("cut.jpg", "fine.jpg"):
         scene().save(tmp_path / name)
     (tmp_path / "cut.jpg").write_bytes((tmp_path / "cut.jpg").read_bytes()[:900])
@@ -150,9 +150,9 @@ def test_a_folder_that_has_gone_is_said(tmp_path):
     assert "gone" in str(missed(tmp_path / "gone").warnings[0])
 
 
-def test_an_annotation_cannot_name_a_picture_outside_the_folder(tmp_path):
+def test_an_annotation_cannot_name_an_image_outside_the_folder(tmp_path):
     scene().save(outside := tmp_path / "outside.png")
-    (folder := tmp_path / "pictures").mkdir()
+    (folder := tmp_path / "images").mkdir()
     assert not missed(folder, images="ab", file_names=["../outside.png", str(outside)]).misses
 
 
@@ -190,7 +190,7 @@ def test_in_a_crowd_the_nearest_other_objects_are_drawn(tmp_path):
     assert max(abs(x - 160) for x, *_ in tile.bystanders) < 65  # of a cut that is enlarged twice
 
 
-def test_pictures_stop_at_their_budget_and_every_class_has_its_turn(poor, monkeypatch):
+def test_images_stop_at_their_budget_and_every_class_has_its_turn(poor, monkeypatch):
     whole = gallery_of(poor)
     budget = sum(len(tile.source) for tile in whole.false_positives + whole.misses) * 2 // 3
     monkeypatch.setattr(gallery, "MOST_BYTES", budget)

@@ -56,7 +56,7 @@ def test_sorting(show, poor):
     assert texts(page, "#class-table [aria-sort=ascending]") == ["Class"]
 
 
-def test_figures_sort_as_numbers_and_the_undefined_come_last(show):
+def test_values_sort_as_numbers_and_the_undefined_come_last(show):
     names = ["none", "class 10", "class 9"]
     objects = [(0, 1, (1, 1, 9, 9), False)] * 1000 + [(0, 2, (1, 1, 9, 9), False)] * 9
     page = show(html_report(planted.result_of([], objects=objects, classes=names)))
@@ -69,7 +69,7 @@ def test_figures_sort_as_numbers_and_the_undefined_come_last(show):
     assert class_order(page) == ["class 9", "class 10", "none"]
 
 
-def test_choosing_a_class_shows_its_figures(show, poor):
+def test_choosing_a_class_shows_its_values(show, poor):
     page = show(html_report(poor))
     overall = page.inner_html("#pr-chart")
     heading(page, "AP").click()  # rows have moved, and must still lead to their own class
@@ -84,8 +84,8 @@ def test_choosing_a_class_shows_its_figures(show, poor):
     ]
     assert texts(page, "#errors tbody td") == expected
     best = voc_eval.choose_thresholds(poor).classes["ring"]
-    figures = best.threshold, best.counts.tp, best.counts.fp, best.counts.fn
-    assert cut_off(page) == list(map(str, figures))
+    values = best.threshold, best.counts.tp, best.counts.fp, best.counts.fn
+    assert cut_off(page) == list(map(str, values))
     assert set(texts(page, ".shelf figure:visible b")) == {"ring"}
 
     page.select_option("#chooser", label="All classes")
@@ -127,11 +127,11 @@ def test_faint_lines_are_explained_where_they_are_drawn(show, poor, good):
 
 def test_on_a_phone_a_figure_stays_beside_its_name(show, poor):
     page = show(html_report(poor), viewport={"width": 390, "height": 700})
-    names, figures = (
+    names, values = (
         [entry.bounding_box()["y"] for entry in page.locator(f"#notes {tag}").all()]
         for tag in ("dt", "dd")
     )
-    assert (len(names), names) == (3, figures)
+    assert (len(names), names) == (3, values)
 
 
 def test_names_stay_text(show, poor, good):
@@ -174,15 +174,15 @@ def test_a_second_model_adds_the_comparison(show, poor, good):
 
 
 def test_a_box_is_drawn_on_its_object(show, tmp_path):
-    picture = Image.new("RGB", (900, 200), "black")  # of another shape than its frame on the page
-    picture.paste("white", (700, 20, 880, 180))
-    picture.save(tmp_path / "1.png")
+    image = Image.new("RGB", (900, 200), "black")  # of another shape than its frame on the page
+    image.paste("white", (700, 20, 880, 180))
+    image.save(tmp_path / "1.png")
     truth, nothing = scenes.build([(0, 0, (701, 21, 880, 180), False)], [], images=["1"])
     page = show(html_report(voc_eval.evaluate(replace(truth, image_folder=tmp_path), nothing)))
-    frame = page.locator(".picture")
+    frame = page.locator(".crop")
     frame.scroll_into_view_if_needed()
     box, place = page.locator("rect.object").bounding_box(), frame.bounding_box()
-    shot = frame.screenshot(style="svg { display: none } .picture { background: black }")
+    shot = frame.screenshot(style="svg { display: none } .crop { background: black }")
     rows, columns = np.nonzero(np.asarray(Image.open(io.BytesIO(shot)).convert("L")) > 250)
     # The page shows in the rounded corners, and along an edge that falls between two pixels.
     inner = (abs(rows - place["height"] / 2) < 9) & (columns > 1) & (columns < place["width"] - 2)

@@ -38,7 +38,7 @@ def test_the_same_input_gives_the_same_bytes(poor, good):
     assert html_report(poor, good).html == html_report(poor, good).html
 
 
-def test_the_tables_hold_the_librarys_figures(poor):
+def test_the_tables_hold_the_librarys_values(poor):
     page = parsed(poor)
     assert [row[:4] for row in rows(page, "//table[@id='class-table']")] == [
         [name, f"{100 * row.ap:.2f}", str(row.objects), str(row.detections)]
@@ -61,7 +61,7 @@ def test_cocos_summary_is_in_the_headline(poor):
     assert lead.endswith(f"(at IoU 0.5, where the mAP is {100 * result.summary['AP50']:.2f}).")
 
 
-def test_without_the_gallery_no_picture_is_in_the_page(poor):
+def test_without_the_gallery_no_image_is_in_the_page(poor):
     assert parsed(poor).xpath("//img")
     assert "base64" not in html_report(poor, gallery=False).html
 

@@ -1,4 +1,4 @@
-"""Touch, the keyboard, typed figures and links, in Chromium."""
+"""Touch, the keyboard, typed values and links, in Chromium."""
 
 from dataclasses import replace
 
@@ -122,7 +122,7 @@ def test_a_precision_never_reads_as_a_target_that_it_misses(show, hits, false, s
     assert ("No cut-off reaches" in type_in(page, "precision", "90")) == (shown != "90.00")
 
 
-def test_typed_figures_get_the_librarys_answers_on_a_thinned_curve(show):
+def test_typed_values_get_the_librarys_answers_on_a_thinned_curve(show):
     rng = np.random.default_rng(0)
     objects = [(n % 60, CAT, (20 * n, 1, 20 * n + 9, 9), False) for n in range(1500)]
     rows = [(*row[:3], rng.beta(4, 2)) for row in objects[:1400]]

@@ -14,7 +14,7 @@ from .rendering import render
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Report:
-    """A finished page, and the figures on it."""
+    """A finished page, and the analyses on it."""
 
     html: str
     warnings: tuple[Notice, ...]  # those of the results, then its own
@@ -39,14 +39,14 @@ def html_report(
     resamples: int = 1000,
     seed: int = 0,
 ) -> Report:
-    """Put a result's figures, curves, errors and worst mistakes on a page that needs no network.
+    """Put a result's metrics, curves, errors and worst mistakes on a page that needs no network.
 
     Args:
         result: What `evaluate` returned.
         b: A second model's result on the same ground truth. It adds their comparison.
-        gallery: With False, no part of any picture goes into the page.
-        resamples: Those of the comparison, as for `compare`.
-        seed: That of the resamples.
+        gallery: With False, no part of any image goes into the page.
+        resamples: The number of resamples in the comparison, as for `compare`.
+        seed: The seed of the resamples.
 
     Returns:
         A `Report`, whose `save(path)` writes the page.
@@ -61,8 +61,8 @@ def html_report(
     """
     require_results(result, result if b is None else b)
     analyses = gather(result, b, resamples, seed)
-    pictures = make_gallery(result, analyses.diagnosis) if gallery else None
-    own = pictures.warnings if pictures else ()
+    shown = make_gallery(result, analyses.diagnosis) if gallery else None
+    own = shown.warnings if shown else ()
     warn(own)
     warnings = (*analyses.warnings, *own)
-    return Report(render(analyses, pictures, warnings), warnings, analyses)
+    return Report(render(analyses, shown, warnings), warnings, analyses)

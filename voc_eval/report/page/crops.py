@@ -1,4 +1,4 @@
-"""Cutting the surroundings of some boxes out of a picture."""
+"""Cutting the surroundings of some boxes out of an image."""
 
 import io
 import math
@@ -15,11 +15,11 @@ from ...io.images import ON_ITS_SIDE
 from ...kernels.arrays import Floats
 
 WIDTH, HEIGHT = 320, 240
-_CONTEXT = 1.6  # the cut is this many times as large as the boxes
+_CONTEXT = 1.6  # the crop is this many times as large as the boxes
 _NARROWEST = 160  # pixels, so that a tiny box is not enlarged to a blur
 _QUALITY = 70
 # By EXIF orientation. Pillow's exif_transpose rewrites the other tags too, and fails on odd ones.
-_TURNS: dict[object, Image.Transpose] = {
+_TRANSPOSES: dict[object, Image.Transpose] = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
     4: Image.Transpose.FLIP_TOP_BOTTOM,
@@ -28,7 +28,7 @@ _TURNS: dict[object, Image.Transpose] = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-_DAMAGE = (OSError, ValueError, SyntaxError, EOFError, TypeError, struct.error)
+_DECODING_ERRORS = (OSError, ValueError, SyntaxError, EOFError, TypeError, struct.error)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,23 +39,23 @@ class Crop:
     size: tuple[int, int]
     scale: Floats  # x, y
     shift: Floats
-    resized: bool  # the picture does not have the size that the annotation gives
+    resized: bool  # the image does not have the size that the annotation gives
 
     def place(self, corners: Boxes) -> Boxes:
         return np.asarray(corners * np.tile(self.scale, 2) + np.tile(self.shift, 2))
 
 
 def crop(file: File, corners: Boxes, annotated: Floats | None, normalised: bool) -> Crop | None:
-    """Return the part of a picture around the boxes, or None if it cannot be read.
+    """Return the part of an image around the boxes, or None if it cannot be read.
 
     `annotated` is the width and height that the coordinates refer to, if that is known.
     """
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about odd metadata, or many pixels
-            with Image.open(file.label, formats=_formats()) as picture:
-                return _cut(picture, corners, annotated, normalised)
-    except (*_DAMAGE, Image.DecompressionBombError):
+            with Image.open(file.label, formats=_formats()) as image:
+                return _cut(image, corners, annotated, normalised)
+    except (*_DECODING_ERRORS, Image.DecompressionBombError):
         return None
 
 
@@ -65,24 +65,26 @@ def _formats() -> list[str]:
     return sorted({named[suffix] for suffix in IMAGE_SUFFIXES & named.keys()} & Image.OPEN.keys())
 
 
-def _cut(picture: Image.Image, corners: Boxes, annotated: Floats | None, normalised: bool) -> Crop:
-    if picture.format == "TIFF":
-        picture = picture.copy()  # Pillow turns a TIFF itself, as it loads it
-        turn = None
+def _cut(image: Image.Image, corners: Boxes, annotated: Floats | None, normalised: bool) -> Crop:
+    if image.format == "TIFF":
+        image = image.copy()  # Pillow turns a TIFF itself, as it loads it
+        orientation = None
     else:
-        turn = picture.getexif().get(ExifTags.Base.Orientation)
-    stored = np.array(picture.size, float)
-    size = stored[::-1] if turn in ON_ITS_SIDE else stored
+        orientation = image.getexif().get(ExifTags.Base.Orientation)
+    stored = np.array(image.size, float)
+    size = stored[::-1] if orientation in ON_ITS_SIDE else stored
     if annotated is not None and (annotated == stored).all() and (annotated != size).any():
-        turn, size = None, stored  # it was labelled as stored, not as viewers show it
+        orientation, size = None, stored  # it was labelled as stored, not as viewers show it
     to_pixels = size if normalised else np.ones(2) if annotated is None else size / annotated
     start, extent = _window(corners * np.tile(to_pixels, 2), size)
     zoom = float((np.array([WIDTH, HEIGHT]) / extent).min())
     width, height = (max(round(side * zoom), 1) for side in extent.tolist())
 
     # A large JPEG is decoded at a fraction of its size, which is many times quicker.
-    picture.draft(None, (math.ceil(stored[0] * zoom), math.ceil(stored[1] * zoom)))
-    upright = _in_colour(picture.transpose(_TURNS[turn]) if turn in _TURNS else picture)
+    image.draft(None, (math.ceil(stored[0] * zoom), math.ceil(stored[1] * zoom)))
+    if orientation in _TRANSPOSES:
+        image = image.transpose(_TRANSPOSES[orientation])
+    upright = _as_rgb(image)
     decoded = np.tile(upright.size, 2)
     edges = np.append(start, start + extent) / np.tile(size, 2) * decoded
     left, top, right, bottom = np.minimum(edges, decoded).tolist()
@@ -95,7 +97,7 @@ def _cut(picture: Image.Image, corners: Boxes, annotated: Floats | None, normali
 
 
 def _window(corners: Boxes, size: Floats) -> tuple[Floats, Floats]:
-    """Return the top left corner and the extent of the cut, which stays inside the picture."""
+    """Return the top left corner and the extent of the crop, which stays inside the image."""
     inside = corners.reshape(-1, 2).clip(0, size)
     low, high = inside.min(axis=0), inside.max(axis=0)
     shape = np.array([1, HEIGHT / WIDTH])
@@ -103,10 +105,10 @@ def _window(corners: Boxes, size: Floats) -> tuple[Floats, Floats]:
     return ((low + high - extent) / 2).clip(0, size - extent), extent
 
 
-def _in_colour(picture: Image.Image) -> Image.Image:
-    if picture.mode.startswith(("I", "F")):
-        # Thermal and medical pictures have more than 8 bits, which a plain conversion would clip.
-        levels = np.nan_to_num(np.asarray(picture, np.float64), posinf=0, neginf=0)
+def _as_rgb(image: Image.Image) -> Image.Image:
+    if image.mode.startswith(("I", "F")):
+        # Thermal and medical images have more than 8 bits, which a plain conversion would clip.
+        levels = np.nan_to_num(np.asarray(image, np.float64), posinf=0, neginf=0)
         stretched = (levels - levels.min()) * (255 / (np.ptp(levels) or 1))
-        picture = Image.fromarray(stretched.astype(np.uint8))
-    return picture.convert("RGB")
+        image = Image.fromarray(stretched.astype(np.uint8))
+    return image.convert("RGB")

@@ -25,8 +25,8 @@ from .crops import HEIGHT, WIDTH, Crop, crop
 
 OVERALL, PER_CLASS = 12, 6  # of false positives, and again of misses and of suspects
 _SHELVES = FALSE_POSITIVES, MISSES, SUSPECTS = "false-positives", "misses", "suspects"
-_LEAST_SUSPICION = 0.05  # below it, a picture would show the model's fault and not the labels'
-MOST_BYTES = 6_500_000  # of all pictures together, as they are written into the page
+_LEAST_SUSPICION = 0.05  # below it, an image would show the model's fault and not the labels'
+MOST_BYTES = 6_500_000  # of all images together, as they are written into the page
 _MOST_TILES = 600
 _MOST_BYSTANDERS = 12
 
@@ -40,11 +40,11 @@ class Pick:
 
     shelf: str
     rank: int  # on that shelf
-    turn: int  # when its picture is cut, while there is room; 0 for the worst of all classes
+    turn: int  # earlier turns are cropped first, until the page is full; 0 is for the worst overall
     image: int
     label: int
     kind: str
-    detection: int  # rows, or NOBODY
+    detection: int  # rows, or NO_MATCH
     object: int
 
 
@@ -64,58 +64,58 @@ class Gallery:
     false_positives: list[Tile]  # the most confident first
     misses: list[Tile]  # the largest first
     suspects: list[Tile]  # the likeliest first
-    has_pictures: bool
+    has_images: bool
     is_full: bool  # there was no room for every class's share
     warnings: tuple[Notice, ...]
 
 
 def make_gallery(result: Result, diagnosis: Diagnosis) -> Gallery:
     truth, mistakes = result.truth, diagnosis._mistakes
-    files, notices = _find_pictures(truth)
+    files, notices = _find_images(truth)
     picks = [*_picks(result, diagnosis, list(files))] if files else []
     picks.sort(key=lambda pick: (pick.turn, pick.rank))
     tiles, room = [], MOST_BYTES
-    trouble: dict[str, dict[str, None]] = {"bad-picture": {}, "resized-picture": {}}
-    for pick in track(picks[:_MOST_TILES], "Cutting pictures", min(len(picks), _MOST_TILES)):
+    problems: dict[str, dict[str, None]] = {"bad-picture": {}, "resized-picture": {}}
+    for pick in track(picks[:_MOST_TILES], "Cropping images", min(len(picks), _MOST_TILES)):
         file = files[pick.image]
         boxes = [_corners(result.detections, [pick.detection]), _corners(truth, [pick.object])]
         cut = crop(file, np.vstack(boxes), _size(result, pick.image), truth.frame == "unit")
         if cut is None or cut.resized:
-            trouble["resized-picture" if cut else "bad-picture"][file.label] = None
+            problems["resized-picture" if cut else "bad-picture"][file.label] = None
         if cut is not None:
             tile = _tile(result, mistakes, pick, cut)
             drawings = [tile.detection, tile.object] * 2 + tile.bystanders  # two have halos
             if (room := room - len(tile.source) - sum(len(d or ()) for d in drawings)) < 0:
                 break
             tiles.append(tile)
-    notices += [Notice.about(kind, _TROUBLE[kind], at) for kind, at in trouble.items() if at]
+    notices += [Notice.about(kind, _WARNINGS[kind], at) for kind, at in problems.items() if at]
     tiles.sort(key=lambda tile: tile.pick.rank)
     false, missed, suspects = ([t for t in tiles if t.pick.shelf == shelf] for shelf in _SHELVES)
     is_full = room < 0 or len(picks) > _MOST_TILES
     return Gallery(false, missed, suspects, bool(files), is_full, tuple(notices))
 
 
-_TROUBLE = {
-    "missing-picture": "Images have no picture, or several, so the gallery leaves them out",
-    "bad-picture": "Pictures cannot be read, so the gallery leaves them out",
-    "resized-picture": "Pictures do not have their annotated size, so the gallery scales the boxes",
+_WARNINGS = {
+    "missing-picture": "Images have no file, or several, so the gallery leaves them out",
+    "bad-picture": "Images cannot be read, so the gallery leaves them out",
+    "resized-picture": "Images do not have their annotated size, so the gallery scales the boxes",
 }
 
 
-def _find_pictures(truth: GroundTruth) -> tuple[dict[int, File], list[Notice]]:
+def _find_images(truth: GroundTruth) -> tuple[dict[int, File], list[Notice]]:
     """Look in the folder's listing, so that a name in an annotation cannot lead out of it."""
     if truth.image_folder is None:
         return {}, []
     try:
-        pictures = list_images(truth.image_folder)
+        listed = list_images(truth.image_folder)
     except InputError as error:
         return {}, [Notice("missing-picture", f"There is no gallery. {error}")]
     ids = truth.image_ids
     names = [name or image for name, image in zip(truth.file_names or ids, ids, strict=True)]
-    found = Index([file.path for file in pictures]).find_all(names)
-    files = {image: pictures[at] for image, at in enumerate(found.positions) if at >= 0}
+    found = Index([file.path for file in listed]).find_all(names)
+    files = {image: listed[at] for image, at in enumerate(found.positions) if at >= 0}
     if missing := [names[image] for image in found.missing]:
-        return files, [Notice.about("missing-picture", _TROUBLE["missing-picture"], missing)]
+        return files, [Notice.about("missing-picture", _WARNINGS["missing-picture"], missing)]
     return files, []
 
 

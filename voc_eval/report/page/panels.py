@@ -27,20 +27,20 @@ _MOST_CORNERS = 30  # for each point of a curve's share
 def make_panels(analyses: Analyses) -> list[Panel]:
     """Return the panel of all classes together, then one for each class.
 
-    Figures are written out here, so that they are rounded as in every other table.
+    Values are formatted here, so that they are rounded as in every other table.
     """
     result, b, diagnosis = analyses.result, analyses.b, analyses.diagnosis
     most = min(max(_POINTS_IN_ALL // max(len(result.ap), 1), _FEWEST_POINTS), _MOST_POINTS)
     curves, curves_b = class_curves(result), class_curves(b) if b else {}
     pairs, several = _pairs(diagnosis.confusion), len(result.protocol.iou) > 1
 
-    def figures(title: str, ap: float, at_iou: float, errors: Mapping[str, ErrorCost]) -> Panel:
-        """The curves and the errors are at one threshold, so say what the others take away."""
+    def metrics(title: str, ap: float, at_iou: float, errors: Mapping[str, ErrorCost]) -> Panel:
+        """Curves and errors are at one IoU threshold, so add what the stricter ones cost."""
         beside = f", {title}{100 * diagnosis.iou:g} {percent(at_iou)}" if several else ""
         rows = _errors(errors, [at_iou - ap] if several else [])
         return {"ap": f"{title} {percent(ap)}{beside}", "errors": rows, **_reason(errors)}
 
-    overall = figures("mAP", result.map, diagnosis.map, diagnosis.errors) | {
+    overall = metrics("mAP", result.map, diagnosis.map, diagnosis.errors) | {
         "curve": _points(pooled_curve(result), _MOST_POINTS, analyses.thresholds.shared),
         "curveB": _points(pooled_curve(b), _MOST_POINTS) if b else None,
         "notes": _sizes("mAP", {size: part.map for size, part in diagnosis.sizes.items()}),
@@ -50,7 +50,7 @@ def make_panels(analyses: Analyses) -> list[Panel]:
     def panel(name: str) -> Panel:
         row = diagnosis.classes[name]
         sizes = _sizes("AP", {size: part.ap[name] for size, part in diagnosis.sizes.items()})
-        return figures("AP", result.ap[name], row.ap, row.errors) | {
+        return metrics("AP", result.ap[name], row.ap, row.errors) | {
             "curve": _points(curves[name], most, analyses.thresholds.classes[name]),
             "curveB": _points(curves_b[name], most) if name in curves_b else None,
             "notes": sizes + ([_partner(name, row.confused)] if row.confused else []),
@@ -97,9 +97,9 @@ def _pairs(confusion: Confusion) -> dict[str | None, list[list[str]]]:
     return pairs
 
 
-def _sizes(figure: str, by_size: Mapping[str, float]) -> list[list[str]]:
+def _sizes(metric: str, by_size: Mapping[str, float]) -> list[list[str]]:
     return [
-        [f"{figure}, {printable(size)}", percent(ap)]
+        [f"{metric}, {printable(size)}", percent(ap)]
         for size, ap in by_size.items()
         if not math.isnan(ap)
     ]

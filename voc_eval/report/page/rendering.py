@@ -23,7 +23,7 @@ from .gallery import Gallery
 from .matrix import heat_map
 from .panels import make_panels
 
-_STYLES = ("page.css", "figures.css")
+_STYLES = ("page.css", "graphics.css")
 _SCRIPTS = ("charts.js", "sorting.js", "cutoff.js", "classes.js")
 
 

@@ -32,14 +32,11 @@ def plot_classes(
 ) -> Axes:
     """Draw every class's PR curve and envelope as small multiples, all on one pair of axes.
 
-    `ap` gives the figure in each, by default its all-point AP. With a `recall_grid`, the
-    11 points are drawn too.
-
     Args:
-        curves: By class.
+        curves: The curve of each class.
         ax: The axes to draw on. By default those of a new figure.
-        ap: The figure to write in each.
-        recall_grid: That of the 11 points.
+        ap: The AP to write in each. By default the curve's all-point AP.
+        recall_grid: The recall levels of the 11 points, which are drawn only if it is given.
 
     Returns:
         The axes.
@@ -79,12 +76,12 @@ def plot_classes(
     room = int(inches * 72 / (0.58 * size))  # letters that fit above one plot
     for (name, curve), (x, y) in zip(curves.items(), corners, strict=True):
         ax.text(x, y + 1.05, shortened(name, room), size=size, in_layout=False, **lettering)
-        _figure(ax, curve.ap() if ap is None else ap[name], x, y, size - 1)
+        _write_ap(ax, curve.ap() if ap is None else ap[name], x, y, size - 1)
 
     for axis, count, pitch in ((ax.xaxis, columns, _PITCH[0]), (ax.yaxis, rows, _PITCH[1])):
         ticks = np.add.outer(np.arange(count) * pitch, [0, 0.5, 1]).ravel()
         axis.set_ticks(ticks, ["0", "50", "100"] * count)
-    for label, side in zip(ax.get_xticklabels(), cycle(_SIDES)):  # or 100 meets the next 0
+    for label, side in zip(ax.get_xticklabels(), cycle(_SIDES)):  # so 100 avoids the next 0
         label.set(horizontalalignment=side)
     ax.tick_params(length=0, labelsize=size - 2, labelcolor="#555555")
     ax.set_xlim(-0.04, (columns - 1) * _PITCH[0] + 1.04)
@@ -104,7 +101,7 @@ def plot_classes(
     return ax
 
 
-def _figure(ax: Axes, ap: float, x: float, y: float, size: float) -> None:
+def _write_ap(ax: Axes, ap: float, x: float, y: float, size: float) -> None:
     """Write AP in the corner that the curve leaves free: below a good one, above a poor one."""
     right, up, side = (0.05, 0.11, "left") if ap > 0.4 else (0.96, 0.89, "right")
     text = "no AP" if math.isnan(ap) else f"AP {percent(ap, 1)}"
@@ -129,7 +126,7 @@ def plot_ap(ap: Mapping[str, float], ax: Axes | None = None, *, mean: float | No
     Of more than 100 classes, only the best and the worst few are named.
 
     Args:
-        ap: By class.
+        ap: The AP of each class.
         ax: The axes to draw on. By default those of a new figure.
         mean: Where to draw the line. By default at the mean of `ap`.
 

@@ -43,16 +43,16 @@ def save(
     **settings: Any,
 ) -> list[Notice]:
     """Draw a figure in our own style, whatever the user's matplotlibrc says, and write it."""
-    suffix, picture = Path(path).suffix[1:].lower(), io.BytesIO()
+    suffix, content = Path(path).suffix[1:].lower(), io.BytesIO()
     with matplotlib.rc_context(), warnings.catch_warnings():
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_STYLE)
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = figure_of(subject, kind, **settings)
         dpi = min(_DPI, _MOST_PIXELS / max(figure.get_size_inches()))
-        figure.savefig(picture, format=suffix, dpi=dpi, metadata=_UNDATED.get(suffix))
+        figure.savefig(content, format=suffix, dpi=dpi, metadata=_UNDATED.get(suffix))
     with atomic_file(path) as stream:
-        stream.write(picture.getvalue())
+        stream.write(content.getvalue())
     unreadable = without_font(text.get_text() for text in figure.findobj(Text))
     if not unreadable or suffix == "svg":  # whose viewer brings its own fonts
         return []

@@ -45,7 +45,7 @@ def plot_pr(
     Args:
         curves: One curve, or several by name.
         ax: The axes to draw on. By default those of a new figure.
-        recall_grid: That of the 11 points.
+        recall_grid: The recall levels of the 11 points.
         legend: Whether to name the curves.
 
     Returns:

@@ -17,7 +17,10 @@ def draw_pr(board: Leaderboard, ax: Axes) -> None:
     grey = [ax.plot(RECALL, model.precision, color=FAINT, linewidth=0.8)[0] for model in rest]
     lines = [ax.plot(RECALL, m.precision, **line_style(n))[0] for n, m in enumerate(named)]
     labels = [f"{shortened(model.name, 18)} (mAP {percent(model.map, 1)})" for model in named]
-    legend_beside(ax, lines + grey[:1], labels + [f"{len(rest):,} more"] * bool(rest))
+    if rest:
+        lines.append(grey[0])
+        labels.append(f"{len(rest):,} more")
+    legend_beside(ax, lines, labels)
 
 
 def draw_map(board: Leaderboard, ax: Axes) -> None:

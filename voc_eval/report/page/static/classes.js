@@ -6,7 +6,7 @@ const nameOf = (index) => chooser.options[index].textContent;
 const entry = (name, text) => Object.assign(document.createElement(name), { textContent: text });
 const LINK = "#class=";
 
-function showFigures(panel) {
+function showMetrics(panel) {
   const notes = panel.notes.map(([term, value]) => {
     const pair = document.createElement("div"); // so that no line ends between the two
     pair.append(entry("dt", term), entry("dd", value));
@@ -77,7 +77,7 @@ function choose(index) {
     button.tabIndex = current ? 0 : -1;
   }
   byId("pooled").hidden = index > 0 || panels.length <= 2;
-  showFigures(panels[index]);
+  showMetrics(panels[index]);
   showMistakes(index);
   showPairs(panels[index]);
   showInMatrix(index);

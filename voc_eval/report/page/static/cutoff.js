@@ -52,12 +52,12 @@ function drawPrecision(panel) {
   return chart;
 }
 
-// Returns the index of the point that a typed figure asks for, or -1, and what to say about it.
+// Returns the index of the point that a typed value asks for, or -1, and what to say about it.
 // Targets are met as `voc-eval thresholds` meets them.
-function seek(curve, figure, wanted) {
+function seek(curve, metric, wanted) {
   const points = pointsOf(curve);
   if (Number.isNaN(wanted)) return [-1, "Type a number."];
-  if (figure === "score") {
+  if (metric === "score") {
     const index = points.findLastIndex((point) => point.score >= wanted);
     if (index < 0) return [-1, `No detection that counts scores ${wanted} or more.`];
     const isExact =
@@ -65,16 +65,16 @@ function seek(curve, figure, wanted) {
       index === points.length - 1 ||
       points[index].score === wanted ||
       (curve.hundredths && wanted >= 0 && wanted <= 1 && Math.round(wanted * 100) / 100 === wanted);
-    if (isExact) return [index, `These are the figures for scores from ${wanted} up.`];
-    return [index, `The page has no point for ${wanted}, so these figures are for the next above it.`];
+    if (isExact) return [index, `These are the values for scores from ${wanted} up.`];
+    return [index, `The page has no point for ${wanted}, so these values are for the next above it.`];
   }
   if (wanted <= 0 || wanted > 100) return [-1, "Type a percentage above 0 and up to 100."];
-  const other = figure === "precision" ? "recall" : "precision";
+  const other = metric === "precision" ? "recall" : "precision";
   const among = curve.whole || curve.targets ? "" : " among this page's points";
-  const met = points.filter((point) => point.tp && point[figure] >= wanted);
-  if (!met.length) return [-1, `No cut-off${among} reaches a ${figure} of ${wanted}%.`];
+  const met = points.filter((point) => point.tp && point[metric] >= wanted);
+  if (!met.length) return [-1, `No cut-off${among} reaches a ${metric} of ${wanted}%.`];
   const best = met.reduce((a, b) => ((b[other] - a[other] || b.tp - a.tp) > 0 ? b : a));
-  return [points.indexOf(best), `The best ${other}${among} with a ${figure} of ${wanted}% or more.`];
+  return [points.indexOf(best), `The best ${other}${among} with a ${metric} of ${wanted}% or more.`];
 }
 
 function forgetTyped(kept) {

@@ -1,4 +1,4 @@
-// A heading sorts its table: names from A to Z, figures from the highest, and again in reverse.
+// A heading sorts its table: names from A to Z, numbers from the highest, and again in reverse.
 
 const collator = new Intl.Collator(undefined, { numeric: true });
 
