@@ -40,8 +40,14 @@ class _Flags(Listener):
 
 @pytest.fixture(autouse=True)
 def options_as_flags():
-    """Tests read remedies as the command words them. test_findings.py has Python's wording."""
+    """Tests read remedies as the command words them. The next fixture gives Python's wording."""
     with listening(_Flags()):
+        yield
+
+
+@pytest.fixture
+def options_as_keywords(options_as_flags):
+    with listening(Listener()):
         yield
 
 

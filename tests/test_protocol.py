@@ -36,7 +36,7 @@ def test_a_range_is_pycocotools_own_only_under_its_arithmetic():
     ],
     ids=str,
 )
-def test_a_bad_rule_is_refused_with_a_remedy(rules):
+def test_a_bad_rule_is_refused_with_a_remedy(rules, options_as_keywords):
     with pytest.raises(InputError, match=next(iter(rules))) as refusal:
         Protocol(**rules)
     assert refusal.value.remedy

@@ -24,29 +24,6 @@ from tests import reference
 from voc_eval import InputError, InputWarning, evaluate, load_detections, load_ground_truth
 from voc_eval.cli import commands
 
-# The routes on which a case still gives something else. Each must fail until it is removed here.
-NOT_YET = {
-    "repeated object": "arrays rank_of_arrays metric",
-    "repeated detection": "arrays rank_of_arrays metric metric_with_truth",
-    "inverted object": "arrays rank_of_arrays",
-    "zero-area object": "arrays rank_of_arrays",
-    "object outside its image": "arrays rank_of_arrays",
-    "detections outside their images": "arrays rank_of_arrays metric_with_truth",
-    "class without detections": "arrays rank_of_arrays metric metric_with_truth",
-    "unknown class number": "arrays rank_of_arrays",
-    "no detections": "arrays rank_of_arrays metric metric_with_truth",
-    "shifted class numbers": "metric metric_with_truth",
-    "shifted classes that are numbers": "arrays rank_of_arrays metric metric_with_truth",
-    "annotations outside the set": "loaded loaded_truth loaded_detections",
-    "the demo": "loaded loaded_truth loaded_detections",
-    "several splits": "loaded loaded_truth loaded_detections rank metric_with_truth",
-    "normalised detections": "arrays rank_of_arrays metric metric_with_truth",
-    "normalised objects": "arrays rank_of_arrays metric metric_with_truth",
-    "both sides normalised": "arrays rank_of_arrays metric",
-    "detections' sizes as corners": "arrays rank_of_arrays metric metric_with_truth",
-    "objects' sizes as corners": "arrays rank_of_arrays",
-}
-
 pytestmark = pytest.mark.filterwarnings("ignore::voc_eval.InputWarning")
 
 PROTOCOL = "voc2012"
@@ -536,6 +513,8 @@ def trained(scene, box_format="xyxy", truth=None):
             warnings.simplefilter("always", InputWarning)
             value = metric.compute()["map"]
     except InputError as error:
+        if error.kind == "units":
+            raise
         pytest.fail(f"compute must not end a training run: {error}")
     result = metric.result()
     assert value == result.map
@@ -577,11 +556,6 @@ def expected(route, case):
     return {"map": pytest.approx(value, abs=1e-12), "warns": set(case.warns.split())}
 
 
-def not_yet(name, route):
-    failing = route in NOT_YET.get(name, "").split()
-    return pytest.mark.xfail(failing, reason="this route differs", strict=True)
-
-
 @pytest.fixture(scope="module")
 def saved_in(tmp_path_factory):
     """Write each case once in each format, for all routes."""
@@ -597,12 +571,7 @@ def saved_in(tmp_path_factory):
 
 @pytest.mark.parametrize(
     ("name", "route"),
-    [
-        pytest.param(name, route, marks=not_yet(name, route))
-        for name, case in CASES.items()
-        for route in ROUTES
-        if route not in case.cannot
-    ],
+    [(name, route) for name, case in CASES.items() for route in ROUTES if route not in case.cannot],
 )
 def test_every_route_says_the_same(name, route, saved_in):
     case, route = CASES[name], ROUTES[route]
@@ -626,11 +595,7 @@ def test_the_scene_has_hits_misses_and_false_positives():
 
 @pytest.mark.parametrize(
     "route",
-    [
-        pytest.param(route.__name__, marks=not_yet("the demo", route.__name__))
-        for route in FROM_FILES
-        if route is not metric_with_truth
-    ],
+    [route.__name__ for route in FROM_FILES if route is not metric_with_truth],
 )
 def test_the_demo_with_annotations_outside_its_set(route, demo, tmp_path):
     truth = shutil.copytree(demo / "dataset", tmp_path / "truth", ignore=lambda *_: ["JPEGImages"])

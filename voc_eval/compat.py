@@ -18,8 +18,8 @@ from .formats.raw import RawAnnotations
 from .io.files import File
 from .io.text import number, truth_value
 from .io.xml_tree import Parser, children, fields, line
+from .loading.box_checks import check_numbers
 from .loading.image_sets import read_image_set
-from .loading.units import validate_numbers
 from .protocol import Protocol
 from .scoring.ap import recall_levels
 from .scoring.matching import Matcher, Outcome
@@ -170,7 +170,7 @@ def _annotations(template: PathLike, image_ids: list[str]) -> GroundTruth:
         digest.update(f"{image!r} {file.label!r} {len(file.data)}".encode() + file.data)
     if (truth := _parsed.get(digest.digest())) is None:
         context = ReadContext("gt", ReadOptions(gt_format="voc-xml"), Findings())
-        raw = validate_numbers(voc_xml.read(files, context), context)
+        raw = check_numbers(voc_xml.read(files, context), context)
         truth = GroundTruth(
             image_ids=raw.images,
             class_names=raw.classes,
@@ -187,7 +187,7 @@ def _annotations(template: PathLike, image_ids: list[str]) -> GroundTruth:
 
 def _results(file: File, truth: GroundTruth, label: int, findings: Findings) -> Detections:
     context = ReadContext("det", ReadOptions(), findings)
-    raw = validate_numbers(voc_results.read({truth.class_names[label]: file}, context), context)
+    raw = check_numbers(voc_results.read({truth.class_names[label]: file}, context), context)
     positions = {image: position for position, image in enumerate(truth.image_ids)}
     image = np.array([positions.get(name, -1) for name in raw.images], np.int32)[raw.image]
     if (image < 0).any():

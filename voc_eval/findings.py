@@ -9,7 +9,7 @@ import re
 import traceback
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -177,10 +177,18 @@ class Findings:
 
     Loading stops at the first error. `voc-eval check` runs the same code with `keep_going`, so
     every caller of `refuse` must be able to continue without the thing that it refused.
+
+    Errors of the `tolerated` kinds become warnings. A caller that lacks the options of a kind's
+    remedy gives its own in `remedies`.
     """
 
-    def __init__(self, keep_going: bool = False) -> None:
-        self.keep_going = keep_going
+    def __init__(
+        self,
+        keep_going: bool = False,
+        tolerated: Container[str] = (),
+        remedies: Mapping[str, Words] | None = None,
+    ) -> None:
+        self.keep_going, self._tolerated, self._remedies = keep_going, tolerated, remedies or {}
         self.finished = False  # whether the ground truth was read to its end
         self.errors: dict[str, list[InputError]] = {}
         self.error_counts: Counter[str] = Counter()
@@ -193,21 +201,28 @@ class Findings:
         notices = self._notices.items()
         return tuple(replace(n, advice=joined(self._advice[kind])) for kind, n in notices)
 
-    def refuse(self, error: InputError) -> None:
-        self.refuse_all([error], 1)
+    def refuse(self, error: InputError) -> bool:
+        """Return False if the error is tolerated, so that the input is to be used as it is."""
+        return self.refuse_all([error], 1)
 
-    def refuse_all(self, errors: Iterable[InputError], count: int) -> None:
+    def refuse_all(self, errors: Iterable[InputError], count: int) -> bool:
         """Refuse `count` things of one kind. Only the first few errors are ever made."""
         kind = None
         for error in islice(errors, MOST_ERRORS):
-            if not self.keep_going:
+            error.advice = self._remedies.get(error.kind, error.advice)
+            if error.kind in self._tolerated or not self.keep_going:
                 error.count = max(error.count, count)
+            if error.kind in self._tolerated:
+                self.warn(error.kind, error.statement, (), count, error.advice)
+                return False
+            if not self.keep_going:
                 raise error from None
             kind = error.kind
             if len(kept := self.errors.setdefault(kind, [])) < MOST_ERRORS:
                 kept.append(error)
         if kind:
             self.error_counts[kind] += count
+        return True
 
     @contextmanager
     def attempt(self) -> Iterator[None]:
@@ -229,7 +244,7 @@ class Findings:
         old = self._notices.get(kind) or Notice(kind, message, 0)
         new = map(str, islice(examples, MOST_EXAMPLES - len(old.examples)))
         self._notices[kind] = Notice(kind, old.message, old.count + count, (*old.examples, *new))
-        self._advice.setdefault(kind, {})[advice] = None
+        self._advice.setdefault(kind, {})[self._remedies.get(kind, advice)] = None
 
     def add(self, notices: Iterable[Notice]) -> None:
         for notice in notices:

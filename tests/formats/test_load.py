@@ -121,7 +121,8 @@ def test_detections_load_against_a_bare_list_of_images(writer):
 def test_loaded_data_passes_through_and_takes_no_reading_option():
     write(voc_xml(OBJECTS, "gt") | voc_results(FOUND, "det"))
     loaded = load_pair("gt", "det")
-    assert load_pair(*loaded) == loaded
+    for again, side in zip(load_pair(*loaded), loaded, strict=True):
+        assert again.boxes is side.boxes and again.source == side.source
     assert refusal(*loaded, rename=["cat=dog"]).kind == "bad-option"
 
 

@@ -22,7 +22,7 @@ from tests.formats.samples import (
     write,
     xywh,
 )
-from voc_eval import evaluate
+from voc_eval import InputWarning, evaluate
 
 pytestmark = pytest.mark.usefixtures("scratch")
 
@@ -80,7 +80,8 @@ def test_widths_and_heights_in_place_of_corners(writer):
     scene([(image, name, xywh(box), score) for image, name, box, score in FOUND], writer=writer)
     assert "--det-box xywh" in refusal().remedy
     assert_reads_the_scene(det_box="xywh")
-    assert "--width-height" in notices(det_box="xywh")["mixed-frames"].message
+    with pytest.warns(InputWarning, match="--width-height"):
+        evaluate("gt", "det", det_box="xywh")
 
 
 def fractions(table):

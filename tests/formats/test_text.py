@@ -165,7 +165,8 @@ def test_other_yolo_tasks_give_their_boxes(numbers, kind):
     truth, detections = load_pair("labels", "det")
     for side in (truth, detections):
         assert side.boxes.tolist() == [pytest.approx([0.2, 0.3, 0.4, 0.4])]
-    assert (detections.score[0], truth.warnings[0].kind, truth.warnings[0].count) == (0.9, kind, 2)
+        assert (side.warnings[0].kind, side.warnings[0].count) == (kind, 1)
+    assert detections.score[0] == 0.9
 
 
 def test_oriented_yolo_boxes_are_refused():

@@ -23,7 +23,8 @@ SCORES = np.linspace(0.01, 0.99, COUNT)
 def doubts(rows=slice(None), **changes):
     columns = {**COLUMNS, "score": SCORES, **changes}
     columns |= {name: columns[name][rows] for name in ("image", "label", "boxes", "score")}
-    return {notice.kind: str(notice) for notice in evaluate(TRUTH, Detections(**columns)).warnings}
+    result = evaluate(TRUTH, Detections(**columns), det_box="xyxy")  # or it would be refused
+    return {notice.kind: str(notice) for notice in result.warnings}
 
 
 def test_good_detections_raise_no_doubt():

@@ -127,7 +127,7 @@ def test_the_metric_keeps_masks_as_run_lengths_and_refuses_soft_ones():
         metric.compute()
 
 
-def test_the_metric_says_when_it_scores_masks_by_their_boxes():
+def test_the_metric_says_when_it_scores_masks_by_their_boxes(options_as_keywords):
     metric = MeanAveragePrecision("coco")
     entry = {
         "boxes": [[0, 0, 2, 2]],

@@ -223,8 +223,8 @@ def test_an_area_of_zero_is_reported_where_sizes_count():
 def test_corners_given_as_another_layout_are_reported(box_format):
     preds, target = batch(range(30))
     assert "box-layout" in kinds(fed(preds, target, box_format=box_format))
-    for objects in target:
-        objects["boxes"][:, 2:] -= objects["boxes"][:, :2]
+    for entry in [*preds, *target]:
+        entry["boxes"][:, 2:] -= entry["boxes"][:, :2]
     assert "box-layout" not in kinds(fed(preds, target, box_format=box_format))
 
 

@@ -162,8 +162,9 @@ def test_no_pixel_is_added_to_normalised_boxes():
         entry["boxes"] = entry["boxes"] / 256
     assert fed(preds, target, "voc2012").compute() == figures(IMAGES, "voc2012", pad=0)
     assert "unknown-areas" in kinds(fed(preds, target))
-    assert "normalised-boxes" in kinds(fed(preds, batch(IMAGES)[1]))
-    assert "normalised-boxes" in kinds(fed(batch(IMAGES)[0], target))
+    for sides in ((preds, batch(IMAGES)[1]), (batch(IMAGES)[0], target)):
+        with pytest.raises(InputError, match=r"0\.\.1.*Give both sides in pixels"):
+            fed(*sides).compute()
 
 
 def test_difficult_objects_are_honoured_and_a_misspelt_key_is_reported():
@@ -305,7 +306,8 @@ def test_normalised_boxes_that_overrun_or_fill_the_image():
     preds = [{**found, "scores": [0.9, 0.8, 0.7]}]
     for box in ([0, 0, 1, 1], [0, 0, 0.99, 1]):
         metric = fed(preds, [{"boxes": [box], "labels": [0]}], "voc2012")
-        assert (metric.compute()["map"], kinds(metric)) == (0.5, [])
+        assert metric.compute()["map"] == 0.5
+        assert {*kinds(metric)} <= {"normalised-boxes"}
 
 
 def test_classes_of_loaded_truth_that_no_label_stands_for_are_reported(voc_files):

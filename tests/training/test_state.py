@@ -110,9 +110,19 @@ def test_every_field_of_loaded_truth_survives_a_pickle(demo):
     extras = {"area": np.arange(len(truth)), "category_ids": list(range(len(truth.class_names)))}
     truth = replace(truth, **extras, warnings=(voc_eval.Notice("kind", "text", 2, ("a",)),))
     restored = pickle.loads(pickle.dumps(MeanAveragePrecision(truth=truth))).result().truth
-    truth = replace(truth, _origin=truth._origin._replace(path=""))  # it means nothing elsewhere
     for field in fields(truth):
-        assert_same(getattr(restored, field.name), getattr(truth, field.name))
+        if field.name != "_origin":  # its paths and lists mean nothing elsewhere
+            assert_same(getattr(restored, field.name), getattr(truth, field.name))
+
+
+def test_pickled_truth_still_knows_its_splits(tmp_path):
+    for split in ("train", "val"):
+        (tmp_path / "labels" / split).mkdir(parents=True)
+        (tmp_path / "labels" / split / f"{split}1.txt").write_text("0 .5 .5 .2 .2")
+    metric = pickle.loads(pickle.dumps(MeanAveragePrecision("voc2012", truth=tmp_path)))
+    found = {"boxes": [[0.4, 0.4, 0.6, 0.6]], "scores": [0.9], "labels": [0], "image_id": "val1"}
+    metric.update([found])
+    assert metric.compute()["map"] == 1
 
 
 class PublicNamesOnly(pickle.Unpickler):
@@ -152,9 +162,9 @@ def test_version_1_still_opens():
 def test_a_newer_format_is_refused():
     class FromTheFuture:
         def __reduce__(self):
-            return MeanAveragePrecision, (), {"version": 3}
+            return MeanAveragePrecision, (), {"version": 4}
 
-    with pytest.raises(InputError, match=r"saved in format 3.*Upgrade voc-eval"):
+    with pytest.raises(InputError, match=r"saved in format 4.*Upgrade voc-eval"):
         pickle.loads(pickle.dumps(FromTheFuture()))
 
 

@@ -12,9 +12,11 @@ from weakref import WeakValueDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from ..findings import InputError, Notice
+from ..findings import InputError, Notice, Phrase
+from ..io.files import File
 from ..protocol import Protocol
 from .boxes import Boxes, Frame, to_pixels
+from .declared import Declared
 
 Table = TypeVar("Table", bound="_BoxTable")
 Rows = NDArray[np.integer[Any]]
@@ -22,6 +24,8 @@ Rows = NDArray[np.integer[Any]]
 # The marks of an object.
 IGNORE = 1  # LVIS's `ignore`, or no labelled keypoint
 ID_ZERO = 2
+
+GIVE_SIZES = Phrase("Give the images with {images:DIR}, or one size with {image_size:WxH}.")
 
 # By id. A stranger's array may be read-only, and still change through another view of its memory.
 _FROZEN: WeakValueDictionary[int, NDArray[Any]] = WeakValueDictionary()
@@ -49,7 +53,7 @@ class ReadOnly:
 
 
 class Shapes(ReadOnly, ABC):
-    """A shape beside each box, in pixels. `voc_eval.shapes` has a file for each kind."""
+    """A shape beside each box, in pixels. Each kind has a module here."""
 
     iou_types: ClassVar[tuple[str, ...]]
 
@@ -58,6 +62,9 @@ class Shapes(ReadOnly, ABC):
 
     @abstractmethod
     def take(self, rows: Rows) -> "Shapes": ...
+
+    def __getitem__(self, rows: Rows) -> "Shapes":
+        return self.take(rows)
 
     @property
     @abstractmethod
@@ -92,6 +99,19 @@ class Shapes(ReadOnly, ABC):
         """Return each shape as it is stored. Saved metrics hold these, so the form must stay."""
 
 
+class Origin(NamedTuple):
+    """Where a data set came from. With it, loaded data is treated as its files would be."""
+
+    declared: Declared = Declared()
+    loaded: bool = False  # it has been through the loader's checks
+    name: str = "the given data"
+    path: str = ""  # with links resolved; empty for data from memory
+    selection: str = "every annotation"  # the choice of images, in words
+    left_out: Sequence[str] = ()  # ids and file names of the annotated images that are not scored
+    packed_images: Sequence[File] = ()  # those in an archive, for their sizes
+    used_options: frozenset[str] = frozenset()  # see `ReadContext.used`
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class _BoxTable(ReadOnly):
     _COLUMNS: ClassVar[tuple[str, ...]] = ("image", "label", "boxes", "area", "_rounding")
@@ -109,6 +129,7 @@ class _BoxTable(ReadOnly):
     area: NDArray[np.float64] | None = None  # what sorts a box by size; NaN stands for its own
     shapes: Shapes | None = None  # as the loading functions give them for an `iou_type`
     _rounding: NDArray[np.float64] | None = None  # see `boxes.rounding_of`
+    _origin: Origin = Origin()  # noqa: RUF009 (it is immutable)
 
     def __post_init__(self) -> None:
         # Kernels do not check bounds, so no data set exists without these checks.
@@ -166,6 +187,7 @@ class _BoxTable(ReadOnly):
             raise InputError(
                 f"{name} holds a value that is no index into the {size} {table}",
                 remedy="Give integers that count from 0.",
+                kind="unknown-image" if name == "image" else "unknown-class",
             )
         self._keep_column(name, np.int32, (len(self),))
 
@@ -190,15 +212,6 @@ class _BoxTable(ReadOnly):
                 kind="not-finite",
             )
         object.__setattr__(self, name, frozen(column if column.size else column.reshape(shape)))
-
-
-class Origin(NamedTuple):
-    """What the files said beyond the scored images. It is needed to join detections to them."""
-
-    left_out: Sequence[str] = ()  # ids and file names of the annotated images that are not scored
-    former_names: Mapping[str, str] = {}  # by image id: before an export renamed it
-    root_category: str = ""
-    path: str = ""  # with links resolved; empty for data from memory
 
 
 class ImageLabels(NamedTuple):
@@ -241,7 +254,6 @@ class GroundTruth(_BoxTable):
     category_ids: Sequence[int | str] | None = None  # per class: the id that a COCO file gave it
     image_folder: Path | None = None  # where the pictures are
     year: int | None = None  # of the VOC folder; it picks the default protocol
-    _origin: Origin = Origin()  # noqa: RUF009 (it is immutable)
     _marks: NDArray[np.int8] | None = None
     _labels: ImageLabels | None = None
 
@@ -288,6 +300,10 @@ class Detections(_BoxTable):
     """
 
     score: NDArray[np.float64]
+    # The ground truth that `load_detections` was given, and the pair that is scored with it.
+    _loaded_with: "tuple[GroundTruth, GroundTruth, Detections] | None" = field(
+        default=None, init=False
+    )
 
     _COLUMNS = (*_BoxTable._COLUMNS, "score")
 
@@ -295,6 +311,9 @@ class Detections(_BoxTable):
         super().__post_init__()
         self._keep_column("score", np.float64, (len(self),), finite=True)
         ReadOnly.__post_init__(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_loaded_with": None}
 
 
 Side = TypeVar("Side", GroundTruth, Detections)
@@ -305,19 +324,24 @@ def pair(truth: GroundTruth, detections: Detections) -> tuple[GroundTruth, Detec
 
     Classes that only the detections have come last. Pairing a pair changes nothing.
     """
-    truth, detections = truth._checked(), detections._checked()
-    if detections.image_ids != truth.image_ids:
-        detections = _on_images(detections, truth.image_ids)
+    truth = truth._checked()
+    detections = on_tables(detections._checked(), truth)
     if detections.class_names != truth.class_names:
-        names = tuple(dict.fromkeys([*truth.class_names, *detections.class_names]))
-        if names != truth.class_names:
-            truth = replace(truth, class_names=names, category_ids=None)
-        if names != detections.class_names:
-            label = positions_in(names, detections.class_names)[detections.label]
-            detections = replace(detections, class_names=names, label=frozen(label))
+        truth = replace(truth, class_names=detections.class_names, category_ids=None)
     if "unit" in (truth.frame, detections.frame):
         return _in_pixels(truth, detections)
     return truth, detections
+
+
+def on_tables(detections: Detections, truth: GroundTruth) -> Detections:
+    """Put detections on the truth's images, and on its classes followed by their own."""
+    if detections.image_ids != truth.image_ids:
+        detections = _on_images(detections, truth.image_ids)
+    names = tuple(dict.fromkeys([*truth.class_names, *detections.class_names]))
+    if names == detections.class_names:
+        return detections
+    label = positions_in(names, detections.class_names)[detections.label]
+    return replace(detections, class_names=names, label=frozen(label))
 
 
 def positions_in(table: Sequence[str], names: Sequence[str]) -> NDArray[np.int32]:
@@ -357,7 +381,7 @@ def _in_pixels(truth: GroundTruth, detections: Detections) -> tuple[GroundTruth,
         name = truth.image_ids[images[unsized[images].argmax()]]
         raise InputError(
             f"one side has normalised boxes and the other pixels, and image {name!r} has no size",
-            remedy="Give the pictures with --images DIR, or one size with --image-size WxH.",
+            remedy=GIVE_SIZES,
             kind="unknown-size",
         )
     if truth.frame == "unit":

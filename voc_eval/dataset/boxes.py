@@ -23,11 +23,6 @@ MOST_NORMALISED = 1.5  # detections overrun their image a little
 SAMPLE = 2000  # boxes that answer a question about a whole file
 _SLACK = 0.02  # of the image, by which a box may overrun it and still fit
 
-MIXED_FRAMES = (
-    "One side has corners and the other widths and heights, and converters disagree on a pixel. If "
-    "yours made them as xmax - xmin, give --width-height corner-difference"
-)
-
 
 def has_corners(frame: Frame) -> bool:
     return frame in ("voc", "xyxy")

@@ -10,20 +10,23 @@ class Declared(NamedTuple):
     format: str = ""  # in words, for people
     benchmark: str = ""  # the preset that the tools of this format apply
     is_results: bool = False  # a detector wrote the file, whichever side it is read as
+    is_data_set: bool = False  # loaded data or arrays, and not files
     one_based: bool = False  # corners count pixels from 1, as in VOC
     repeats_count_once: bool = False  # equal rows are one object, as in Ultralytics
 
     images_are_ids: bool = False  # COCO's image_id, where other formats name the image file
     lists_empty_images: bool = True  # False if an image without objects may leave no trace
+    lists_seen_images: bool = False  # detections whose images are just those that the model saw
     former_names: Mapping[str, str] = {}  # by image id: its name before an export renamed it
     splits: Mapping[str, str] = {}  # by image id: train, val and so on
     image_sets: Mapping[str, File] = {}  # by name: the lists in ImageSets/Main
-    named_set: str = ""  # the image set in the names of results files
+    named_set: str = ""  # the image set that results files are named after, or that they chose
 
     # "names" may still be numbers that a list explains, and "positions" always are. A "table"
     # declares its classes, "ids" are COCO's category_id, "files" are named by results files, empty
     # ones too, and with "none" the boxes have no class.
     classes_are: Literal["names", "positions", "table", "ids", "files", "none"] = "names"
+    borrowed_classes: Sequence[str] = ()  # those that loaded detections took from the ground truth
     usual_classes: Mapping[int, str] | None = None  # where the format itself names its numbers
     root_category: str = ""  # the id of Roboflow's parent of all classes, which models leave out
 

@@ -145,7 +145,7 @@ def _with_categories(
         raw.declaring(classes_are="table", root_category=_root(table, used), skeleton=skeleton),
         label=_join(used, records.label, table, "category", raw, context),
         classes=_class_names(table, used, file, context),
-        category_ids=[key if (n := whole_number(key)) is None else n for key in table],
+        category_ids=tuple(key if (n := whole_number(key)) is None else n for key in table),
     )
 
 

@@ -15,6 +15,7 @@ class ReadContext:
     side: Side
     options: ReadOptions
     findings: Findings
+    truth_is: str = "the ground truth"  # in messages about the detections
     poses: bool | None = None  # whether YOLO's long rows are poses, where a data.yaml says so
     pose_width: int = 0  # the numbers that each keypoint has, likewise
     used: set[str] = field(default_factory=set)  # the options that have had an effect

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..dataset import ImageLabels
-from ..dataset.boxes import Boxes, Layout
+from ..dataset import ImageLabels, Shapes
+from ..dataset.boxes import Boxes, Frame, Layout
 from ..dataset.declared import Declared
 from ..findings import InputError, Place
 from ..io.codes import factorise, merged
@@ -22,7 +22,12 @@ if TYPE_CHECKING:
 COUNTED_KEYPOINTS = 4  # a mark of the readers: a field says how many keypoints are labelled
 
 _PER_BOX = ("image", "label", "values", "score", "difficult", "crowd", "area")
-_PER_BOX_LATER = ("shapes", "marks", "rounding")  # `concatenate` takes only the first
+_PER_BOX_LATER = (
+    "shapes",
+    "scored_shapes",
+    "marks",
+    "rounding",
+)  # `concatenate` takes only the first
 _PER_IMAGE = ("images", "file_names")
 
 
@@ -50,6 +55,7 @@ class RawAnnotations:
     area: Floats | None = None  # of a detection only where its mask gives it
     marks: Codes | None = None  # see `dataset.IGNORE`
     shapes: "RawShapes | None" = None
+    scored_shapes: Shapes | None = None  # in pixels and checked, as a data set has them
     rounding: Floats2D | None = None
 
     # Whether these are errors depends on the names that the ground truth has.
@@ -62,6 +68,15 @@ class RawAnnotations:
 
     def __len__(self) -> int:
         return len(self.values)
+
+    @property
+    def frame(self) -> Frame:
+        """That of the boxes, once they are as a data set stores them."""
+        if self.normalised:
+            return "unit"
+        if self.layout != "xyxy":
+            return "xywh"
+        return "voc" if self.declared.one_based else "xyxy"
 
     @property
     def boxless(self) -> Flags:
@@ -116,9 +131,9 @@ class RawAnnotations:
         return replace(self, classes=names, label=np.array(positions, np.int32).take(self.label))
 
     def without_unused_classes(self) -> "RawAnnotations":
-        return self.on_classes(
-            [self.classes[n] for n in np.flatnonzero(np.bincount(self.label)).tolist()]
-        )
+        used, ids = np.flatnonzero(np.bincount(self.label)).tolist(), self.category_ids
+        raw = self.on_classes([self.classes[n] for n in used])
+        return replace(raw, category_ids=ids and [ids[n] for n in used])
 
     def first_places(self, codes: Indices) -> Callable[[int], Place]:
         """Return a function that finds the first box with a given image or class code."""

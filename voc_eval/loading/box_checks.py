@@ -1,6 +1,6 @@
-"""Whether the boxes fit their layout and their images, and whether any is there twice.
+"""The checks of one side's boxes, wherever they came from: numbers, layout, place and repeats.
 
-On clean input this costs a few passes over the columns. Anything dearer runs only after a cheap
+On clean input this costs a few passes over the columns. Anything slower runs only after a cheap
 test has found something.
 """
 
@@ -9,9 +9,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from ..dataset import Shapes
 from ..dataset.boxes import (
     SAMPLE,
-    Frame,
     Layout,
     from_layout,
     has_corners,
@@ -20,43 +20,75 @@ from ..dataset.boxes import (
     rounding_of,
     to_corners,
 )
-from ..formats.context import ReadContext
+from ..findings import Phrase, Words
+from ..formats.context import ReadContext, bad_box_remedy
 from ..formats.raw import RawAnnotations
+from ..io import limits
 from ..io.codes import factorise
 from ..kernels.arrays import Flags, Floats, Floats2D
-from .units import without
+from .units import with_evident_units
 
 Sizes = Floats2D | None
 _STRETCH = 1 << 14  # rows that stay in the CPU's cache
 
 
-def validate_boxes(
-    raw: RawAnnotations, sizes: Sizes, context: ReadContext, once: bool = False
-) -> tuple[RawAnnotations, Frame]:
-    """Return the boxes as they are stored. With `once`, an object's exact repeats are dropped."""
-    if raw.normalised:
-        sizes = np.ones((len(raw.images), 2))
-    boxes, frame = from_layout(raw.values, raw.layout, raw.normalised)
+def check_numbers(
+    raw: RawAnnotations, context: ReadContext, truth_shapes: Shapes | None = None
+) -> RawAnnotations:
+    """Apply the options for layout and units, and refuse or skip NaN and infinity."""
+    normalised = context.units == "normalised" if context.units else raw.normalised
+    raw = replace(raw, layout=context.layout or raw.layout, normalised=normalised)
+    if raw.shapes is not None:
+        from .shapes import with_boxes
+
+        raw = with_boxes(raw, truth_shapes, context)
+    score = raw.score if context.is_detections and raw.score is not None else np.zeros(1)
+    low, high = raw.values.min(initial=0), raw.values.max(initial=0)
+    if not (low >= -limits.COORDINATE and high <= limits.COORDINATE and np.isfinite(score).all()):
+        bad = ~((np.abs(raw.values) <= limits.COORDINATE).all(axis=1) & np.isfinite(score))
+        cause = "the box or its score holds NaN, infinity or an absurd number"
+        raw = _without(raw, bad, "not-finite", cause, "", context)
+        high = raw.values.max(initial=0)
+    return with_evident_units(raw, float(high), context) if len(raw) else raw
+
+
+def check_boxes(given: RawAnnotations, context: ReadContext) -> RawAnnotations:
+    """Return the boxes as a data set stores them."""
+    sizes = np.ones((len(given.images), 2)) if given.normalised else given.sizes
+    raw = replace(given, values=from_layout(given.values, given.layout, given.normalised)[0])
     if raw.normalised and raw.layout == "xyxy":
-        raw = replace(raw, rounding=rounding_of(raw.values, boxes))
-    inverted = is_inverted(boxes, frame)
-    if len(raw) and not context.layout and _wrong_layout(raw, inverted, sizes, context):
-        return replace(raw, values=boxes).keep(np.zeros(len(raw), bool)), frame
-    raw = replace(raw, values=boxes)
+        raw = replace(raw, rounding=rounding_of(given.values, raw.values))
+    inverted = is_inverted(raw.values, raw.frame)
+    if len(raw) and not context.layout and _wrong_layout(given, inverted, sizes, context):
+        return raw.keep(np.zeros(len(raw), bool)) if context.findings.errors else raw
     if inverted.any():
-        raw = _inside_out(raw, inverted, frame, context)
+        raw = _resolve_inverted(raw, inverted, context)
     if len(raw):
-        _note_outside(raw, frame, sizes, context)
-        raw = _settle_repeats(raw, once, context)
+        _note_outside(raw, sizes, context)
+        raw = _resolve_repeats(raw, context)
     if len(raw) and not context.is_detections:
-        left, top = raw.values.T[:2] if has_corners(frame) else (0, 0)
+        left, top = raw.values.T[:2] if has_corners(raw.frame) else (0, 0)
         flat = (raw.values[:, 2] == left) | (raw.values[:, 3] == top)
-        if not (raw.declared.one_based and frame == "xyxy") and flat.any():  # there it is one pixel
-            _note(raw, flat, "empty-box", "Objects have no width or no height", context)
-        if raw.area is not None and (zero := (raw.area == 0) & ~flat).any():
+        if raw.frame == "voc":  # there, equal corners are one pixel
+            flat = ~raw.values.any(axis=1)
+        _warn(raw, flat, "empty-box", "Objects have no width or no height", context)
+        if raw.area is not None:
             message = "Objects have an area of 0, and so count as small under the coco protocol"
-            _note(raw, zero, "zero-area", message, context)
-    return raw, frame
+            _warn(raw, (raw.area == 0) & ~flat, "zero-area", message, context)
+    return raw
+
+
+def _without(
+    raw: RawAnnotations, bad: Flags, kind: str, cause: str, repair: str, context: ReadContext
+) -> RawAnnotations:
+    """Refuse the marked boxes, or skip them."""
+    places, count = raw.places(bad), int(bad.sum())
+    errors = (place.error(kind, cause, bad_box_remedy(repair)) for place in places)
+    if context.options.bad_boxes == "skip":
+        context.findings.skip(kind, f"bad boxes ({kind})", places, count)
+    elif not context.findings.refuse_all(errors, count):
+        return raw
+    return raw.keep(~bad)
 
 
 def _wrong_layout(raw: RawAnnotations, inverted: Flags, sizes: Sizes, context: ReadContext) -> bool:
@@ -64,16 +96,17 @@ def _wrong_layout(raw: RawAnnotations, inverted: Flags, sizes: Sizes, context: R
     step = -(-len(raw) // SAMPLE)
     values, layout = raw.values[::step], raw.layout
     size = np.full((len(values), 2), np.nan) if sizes is None else sizes[raw.image[::step]]
-    # Without a size nothing overruns, and only the inside-out boxes speak.
+    # Without a size nothing overruns, and only the inverted boxes are evidence.
     bad = inverted[::step] if layout == "xyxy" else overruns(values, layout, size)
-    # The devkit scores a few inside-out boxes in its own files, so these need more evidence.
+    # The devkit scores a few inverted boxes in its own files, so these need more evidence.
     if bad.sum() < (
         max(3, 0.3 * len(values)) if raw.declared.one_based else max(2, 0.1 * len(values))
     ):
         unsized = layout != "xyxy" and len(values) >= 50 and np.isnan(size).all()
         if unsized and not is_inverted(values, "xyxy").any():
-            message = f"Every box would also do as corners (see {context.flag('box')})"
-            context.findings.warn("box-layout", message, [raw.place(0).file])
+            advice = Phrase("Check {}.", context.option("box"))
+            message, file = "Every box would also do as corners", raw.place(0).file
+            context.findings.warn("box-layout", message, [file] if file else [], advice=advice)
         return False
     others: list[Layout] = ["xywh", "cxcywh"] if layout == "xyxy" else ["xyxy"]
     if layout != "xyxy" and not inverted.any():
@@ -84,47 +117,50 @@ def _wrong_layout(raw: RawAnnotations, inverted: Flags, sizes: Sizes, context: R
         return False  # a few boxes at the edge prove nothing
     if not fitting and not (layout == "xyxy" and bad.sum() > max(2, len(values) / 3)):
         return False
-    fault = "are inside out" if layout == "xyxy" else "do not fit their image"
-    flag = context.flag("box")
+    fault, option = (
+        "are inverted" if layout == "xyxy" else "do not fit their image",
+        context.option("box"),
+    )
     cause = f"{bad.mean():.0%} of the boxes {fault} when read as {layout}"
-    cause += f", and they fit as {' or '.join(fitting)}" if fitting else ""
-    remedy = f"Give {flag} {(fitting or others)[0]} if so, or {flag} {layout} to go on as it is."
-    if not fitting:
-        remedy = f"Give the order of the fields with {context.flag('columns')}, or {flag}."
+    if fitting:
+        cause += f", and they fit as {' or '.join(fitting)}"
+        remedy = Phrase(
+            "Give {0:{1}} if so, or {0:{2}} to go on as it is.", option, fitting[0], layout
+        )
+    else:
+        columns = context.option("columns")
+        remedy = Phrase("Give the order of the fields with {}, or {}.", columns, option)
     place = raw.place(int(bad.argmax()) * step)
     context.findings.refuse(place.error("box-layout", cause, remedy))
     return True
 
 
-def _inside_out(
-    raw: RawAnnotations, inverted: Flags, frame: Frame, context: ReadContext
-) -> RawAnnotations:
+def _resolve_inverted(raw: RawAnnotations, inverted: Flags, context: ReadContext) -> RawAnnotations:
     policy = context.options.bad_boxes
     if policy == "repair":
-        _note(raw, inverted, "repaired-inside-out", "Inside-out boxes were turned", context)
+        _warn(raw, inverted, "repaired-inside-out", "Inverted boxes were repaired", context)
         boxes = raw.values.copy()
         start, end = boxes[inverted, :2], boxes[inverted, 2:]
-        if has_corners(frame):
+        if has_corners(raw.frame):
             boxes[inverted] = np.hstack([np.minimum(start, end), np.maximum(start, end)])
         else:
             boxes[inverted] = np.hstack([start + np.minimum(end, 0), np.abs(end)])
         return replace(raw, values=boxes)
     if context.is_detections and policy is None:
-        message = (
-            "Inside-out detections are scored as they are, like in the devkit (see --bad-boxes)"
-        )
-        _note(raw, inverted, "inside-out", message, context)
+        message = "Inverted detections are scored as they are, like in the devkit"
+        advice = Phrase("To change that, give {bad_boxes}.")
+        _warn(raw, inverted, "inside-out", message, context, advice)
         return raw
-    cause = "the box is inside out: it ends before it begins"
-    return without(raw, inverted, "inside-out", cause, "swap its corners", context)
+    cause = "the box is inverted: it ends before it begins"
+    return _without(raw, inverted, "inside-out", cause, "swap its corners", context)
 
 
-def _note_outside(raw: RawAnnotations, frame: Frame, sizes: Sizes, context: ReadContext) -> None:
-    """Detectors often reach outside the image, so of their boxes only a large share is doubted."""
+def _note_outside(raw: RawAnnotations, sizes: Sizes, context: ReadContext) -> None:
+    """Detectors often reach outside the image, so of their boxes only a large share is reported."""
     if sizes is None:
         return
     step = -(-len(raw) // SAMPLE) if context.is_detections else 1
-    corners = to_corners(raw.values[::step], frame)
+    corners = to_corners(raw.values[::step], raw.frame)
     size = sizes.take(raw.image[::step], axis=0)
     if context.is_detections:
         beyond = (corners[:, 0] > size[:, 0]) | (corners[:, 1] > size[:, 1])
@@ -138,13 +174,13 @@ def _note_outside(raw: RawAnnotations, frame: Frame, sizes: Sizes, context: Read
             )
     elif (outside := overruns(corners, "xyxy", size, 0.05)).any():
         message = "Objects reach well outside their image: is its size wrong, or is it on its side?"
-        _note(raw, outside, "object-outside-image", message, context)
+        _warn(raw, outside, "object-outside-image", message, context)
 
 
-def _settle_repeats(raw: RawAnnotations, once: bool, context: ReadContext) -> RawAnnotations:
+def _resolve_repeats(raw: RawAnnotations, context: ReadContext) -> RawAnnotations:
     """Equal rows have equal keys, so one sort of the keys rules repeats out."""
     values, score = raw.values, raw.score if context.is_detections else None
-    key = np.empty(len(raw))
+    key, once = np.empty(len(raw)), raw.declared.repeats_count_once
     for part in (slice(n, n + _STRETCH) for n in range(0, len(raw), _STRETCH)):
         key[part] = (raw.image[part] * 61 + raw.label[part]) * 17.7182818 + values[part, 0]
         key[part] += values[part, 3] * 0.0314159265
@@ -160,18 +196,19 @@ def _settle_repeats(raw: RawAnnotations, once: bool, context: ReadContext) -> Ra
     # Ultralytics knows a polygon by its box alone.
     if raw.shapes is not None and (raw.shapes.are_keypoints or not once):
         table = np.vstack([table, factorise(list(map(raw.shapes.content, rows.tolist())))[1]])
+    elif raw.scored_shapes is not None:
+        table = np.vstack([table, factorise(raw.scored_shapes.take(rows).records())[1]])
     order = np.lexsort(table)
     repeated = np.sort(rows[order[1:]][(table[:, order[1:]] == table[:, order[:-1]]).all(axis=0)])
+    if context.is_detections:
+        repeated = repeated[values[repeated].any(axis=1)]  # zeros pad outputs of a fixed size
     if len(repeated):
         kind, message = ("repeated-object", "Objects are annotated twice, and count twice")
         if once:
             message = "Objects are annotated twice, and count once, as in Ultralytics"
         elif context.is_detections:
             kind, message = "repeated-detection", "Detections are repeated exactly, and each counts"
-        examples = (
-            f"{raw.place(int(row))}, image {raw.images[raw.image[row]]}"
-            for row in repeated.tolist()
-        )
+        examples = (_with_image(raw, row) for row in repeated.tolist())
         context.findings.warn(kind, message, examples, len(repeated))
     return raw.take(np.delete(np.arange(len(raw)), repeated)) if once else raw
 
@@ -180,5 +217,18 @@ def _low_bits(keys: Floats) -> NDArray[np.uint16]:
     return keys.view(np.int64).astype(np.uint16)
 
 
-def _note(raw: RawAnnotations, mask: Flags, kind: str, message: str, context: ReadContext) -> None:
-    context.findings.warn(kind, message, raw.places(mask), int(mask.sum()))
+def _with_image(raw: RawAnnotations, row: int) -> str:
+    place = raw.place(row)
+    return f"{place}, image {raw.images[raw.image[row]]}" if place.file else str(place)
+
+
+def _warn(
+    raw: RawAnnotations,
+    mask: Flags,
+    kind: str,
+    message: str,
+    context: ReadContext,
+    advice: Words = "",
+) -> None:
+    if count := np.count_nonzero(mask):
+        context.findings.warn(kind, message, raw.places(mask), int(count), advice)

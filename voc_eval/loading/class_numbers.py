@@ -20,13 +20,13 @@ COCO_IDS = [n for n in range(1, 91) if n not in (12, 26, 29, 30, 45, 66, 68, 69,
 class CategoryIds(tuple[int | str, ...]):
     """One id for each class. Renaming can merge classes, so `names` keeps what every id means."""
 
-    names: dict[str, str]
+    names: dict[int | str, str]
 
     @classmethod
     def of(cls, names: Mapping[int | str, str]) -> "CategoryIds":
         first = {name: key for key, name in reversed(list(names.items()))}
         ids = cls(first[name] for name in dict.fromkeys(names.values()))
-        ids.names = {str(key): name for key, name in names.items()}
+        ids.names = dict(names)
         return ids
 
 
@@ -63,11 +63,15 @@ def class_list(own_list: OwnList, context: ReadContext) -> ClassList | None:
     return given
 
 
+def classes_by_id(ids: Sequence[int | str] | None, names: Sequence[str]) -> dict[int | str, str]:
+    return ids.names if isinstance(ids, CategoryIds) else dict(zip(ids or (), names, strict=False))
+
+
 def truth_numbers(truth: GroundTruth) -> dict[str, str]:
     """Return the class of each number that the ground truth has."""
-    if isinstance(ids := truth.category_ids or (), CategoryIds):
-        return ids.names
-    return dict(zip(map(str, ids), truth.class_names, strict=False))
+    return {
+        str(n): name for n, name in classes_by_id(truth.category_ids, truth.class_names).items()
+    }
 
 
 def name_numbers(
@@ -80,7 +84,9 @@ def name_numbers(
     shifted = [_shifted(name, offset) for name in raw.classes]
     if options.class_numbers == "positions":
         context.used.add("class_numbers")
-        table = {key: name for key, name in table.items() if key != truth._origin.root_category}
+        table = {
+            key: name for key, name in table.items() if key != truth._origin.declared.root_category
+        }
         return named(raw, _by_position(table, known), offset, context), True
     listed = class_list(own_list, context)
     if listed is None and raw.declared.usual_classes and not all_numbers(known):
@@ -119,17 +125,14 @@ def name_numbers(
     return replace(raw, classes=shifted), False
 
 
-def other_numberings(truth: GroundTruth) -> dict[str, dict[str, str]]:
-    """Return what numbers could also mean, under the flags that would say so."""
+def other_numberings(truth: GroundTruth) -> dict[tuple[str, int], dict[str, str]]:
+    """Return what numbers could also mean, by their `class_numbers` and `category_offset`."""
     if _has_gaps(table := truth_numbers(truth)):
         positions = _by_position(table, ())
         from_one = {_shifted(key, -1): name for key, name in positions.items()}
-        flag = "--class-numbers positions"
-        return {flag: positions, f"{flag} --category-offset 1": from_one}
+        return {("positions", 0): positions, ("positions", 1): from_one}
     if _are_coco_positions(table):
-        return {
-            "--class-numbers coco-ids": dict(zip(map(str, COCO_IDS), table.values(), strict=True))
-        }
+        return {("coco-ids", 0): dict(zip(map(str, COCO_IDS), table.values(), strict=True))}
     return {}
 
 

@@ -19,6 +19,7 @@ from .class_numbers import (
     OwnList,
     are_names,
     class_list,
+    classes_by_id,
     is_numbered,
     name_numbers,
     named,
@@ -31,29 +32,39 @@ _BETWEEN_WORDS = re.compile(r"(?<=[^\W\d])[\s_-]+(?=[^\W\d])")
 def truth_classes(raw: RawAnnotations, own_list: OwnList, context: ReadContext) -> RawAnnotations:
     """Name and order the classes: by number where they have one, and otherwise by name."""
     if raw.declared.classes_are == "none":
-        raw = _all_of_class("object", raw, context)
-    ids: dict[int | str, str] = dict(zip(raw.category_ids or (), raw.classes, strict=False))
+        raw = _all_of_class("object", raw, context).declaring(classes_are="names")
     if raw.declared.classes_are != "table" and all_numbers(raw.classes):
-        listed = class_list(own_list, context) or raw.declared.usual_classes
-        listed = listed or {n: str(n) for n in sorted(whole_number(c) or 0 for c in raw.classes)}
-        if not are_names(raw, listed) or all(str(n) == name for n, name in listed.items()):
-            raw = named(raw, {str(n): name for n, name in listed.items()}, 0, context)
-            raw = raw.on_classes(list(dict.fromkeys(listed.values())))
-            ids = dict(listed.items())
-    raw = replace(raw, category_ids=list(ids) or None)
-    names = _settle_similar(_new_names(raw.classes, context), [], raw, context)
-    new = dict(zip(raw.classes, names, strict=True))
-    if (labels := raw.labels) and (names != raw.classes or context.options.rename):
-        new = context.options.new_names() | new
+        raw = _by_number(raw, own_list, context)
+    names = _resolve_similar(_new_names(raw.classes, context), [], raw, context)
+    if names != list(raw.classes) or context.options.rename:
+        raw = _renamed_truth(raw, names, context)
+    if raw.category_ids or raw.declared.classes_are == "table":
+        return raw
+    return raw.on_classes(sorted(raw.classes))
+
+
+def _by_number(raw: RawAnnotations, own_list: OwnList, context: ReadContext) -> RawAnnotations:
+    listed = class_list(own_list, context) or raw.declared.usual_classes
+    table = listed or {n: str(n) for n in sorted(whole_number(c) or 0 for c in raw.classes)}
+    if are_names(raw, table) and any(str(n) != name for n, name in table.items()):
+        return raw
+    raw = named(raw, {str(n): name for n, name in table.items()}, 0, context)
+    ids = CategoryIds.of(dict(table.items())) or None
+    raw = replace(raw.on_classes(list(dict.fromkeys(table.values()))), category_ids=ids)
+    return raw.declaring(classes_are="table") if listed else raw
+
+
+def _renamed_truth(raw: RawAnnotations, names: list[str], context: ReadContext) -> RawAnnotations:
+    new = context.options.new_names() | dict(zip(raw.classes, names, strict=True))
+    if labels := raw.labels:
         labels = labels._replace(
             checked=[(image, new.get(name, name)) for image, name in labels.checked],
             incomplete=[(image, new.get(name, name)) for image, name in labels.incomplete],
-            frequency={new[name]: value for name, value in labels.frequency.items()},
+            frequency={new.get(name, name): value for name, value in labels.frequency.items()},
         )
-    raw = replace(raw.renamed(names), labels=labels)
-    if not ids:
-        return raw.on_classes(sorted(raw.classes))
-    return replace(raw, category_ids=CategoryIds.of({key: new[name] for key, name in ids.items()}))
+    numbered = classes_by_id(raw.category_ids, raw.classes)
+    ids = CategoryIds.of({key: new.get(name, name) for key, name in numbered.items()}) or None
+    return replace(raw.renamed(names), labels=labels, category_ids=ids)
 
 
 def detection_classes(
@@ -64,7 +75,7 @@ def detection_classes(
     Also returns the number that each name was written as, if they were numbers.
     """
     known, renamed = list(truth.class_names), False
-    written = raw.classes if is_numbered(raw) else ()
+    before, written = raw.classes, raw.classes if is_numbered(raw) else ()
     for name, (shorter, error) in raw.doubtful_classes.items():
         if _new_names([name], context)[0] not in known and (not shorter or shorter in known):
             context.findings.refuse(error)
@@ -75,25 +86,30 @@ def detection_classes(
     elif (
         len(raw) and all_numbers(known) and set(known).isdisjoint(_new_names(raw.classes, context))
     ):
-        cause = "the detections name their classes, and the ground truth only numbers them"
+        cause = f"the detections name their classes, and {context.truth_is} only numbers them"
         error = raw.place(0).error("class-list", cause, "Name them with --classes FILE.")
         context.findings.refuse(error)
     names = list(raw.classes) if renamed else _new_names(raw.classes, context)
-    names = _settle_similar(names, known, raw, context)
+    names = _resolve_similar(names, known, raw, context)
     numbers = dict(zip(names, written, strict=False))
-    raw = raw.renamed(names)
-    extra = set(raw.classes).difference(known)
-    if (
-        extra and raw.declared.classes_are != "files"
-    ):  # a table may declare classes that are never used
-        extra &= {raw.classes[n] for n in np.flatnonzero(np.bincount(raw.label)).tolist()}
+    if raw.declared.classes_are == "table":
+        numbers = {name: str(n) for n, name in (raw.declared.usual_classes or {}).items()}
+    # A class without a box counts if it has a results file, and not if a table merely lists it.
+    own: set[str] = set()
+    if raw.declared.classes_are == "files" or raw.declared.is_data_set:
+        borrowed = set(raw.declared.borrowed_classes)
+        own = {new for old, new in zip(before, names, strict=True) if old not in borrowed}
+    raw = raw.renamed(names).declaring(borrowed_classes=[*{*known} - own], usual_classes=None)
+    if extra := set(raw.classes).difference(known):
+        extra &= {*own, *(raw.classes[n] for n in np.flatnonzero(np.bincount(raw.label)).tolist())}
     if extra and context.options.unknown_classes == "skip":
         raw = raw.on_classes(known)
         if count := int((raw.label < 0).sum()):
-            what = "detections of classes that the ground truth lacks"
+            what = f"detections of classes that {context.truth_is} lacks"
             context.findings.skip("unknown-class", what, sorted(extra), count)
         return raw.keep(raw.label >= 0), numbers
-    return raw.on_classes(known + sorted(extra)), numbers
+    order = raw.classes if raw.declared.is_data_set else sorted(extra)
+    return raw.on_classes(known + [name for name in order if name in extra]), numbers
 
 
 def name_by_files(
@@ -112,7 +128,7 @@ def name_by_files(
 def _only_class(raw: RawAnnotations, truth: GroundTruth, context: ReadContext) -> str:
     annotated = [truth.class_names[n] for n in np.flatnonzero(np.bincount(truth.label)).tolist()]
     if len(names := annotated or truth.class_names) > 1 and len(raw):
-        cause = "no column names the class, and the ground truth has several"
+        cause = f"no column names the class, and {context.truth_is} has several"
         raise Place(raw.place(0).file).error("columns", cause, columns_remedy(context))
     return names[0] if names else "object"
 
@@ -137,7 +153,7 @@ def _spelling(name: str) -> str:
     return _BETWEEN_WORDS.sub("", _folded(name))
 
 
-def _settle_similar(
+def _resolve_similar(
     names: list[str], known: Sequence[str], raw: RawAnnotations, context: ReadContext
 ) -> list[str]:
     """Refuse or merge names that differ only in case, or in what stands between their words."""

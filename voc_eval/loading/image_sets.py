@@ -2,13 +2,12 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from ..findings import Findings, InputError, Place
 from ..formats.column_map import IMAGE_NAMES
-from ..formats.context import ReadContext
-from ..formats.options import PathLike
+from ..formats.options import PathLike, ReadOptions
 from ..io.files import IMAGE_SUFFIXES, File, Source, is_file
 from ..io.table import simple
 from ..io.text import clean, read_lines
@@ -78,48 +77,51 @@ _SAME_SPLIT = ("val", "valid", "validation")
 
 
 class Selection(NamedTuple):
-    files: list[File]  # to read
-    words: str
+    """The images that are asked for: those of a list, those of a split, or else all."""
+
+    words: str = "every annotation"
     listed: ImageSet | None = None
-    subset: str | None = None  # a split that no path names, so the file itself must
+    split: str | None = None
+    named: str = ""  # the list's name, if the results chose it
 
 
-def select(
-    source: Source,
-    files: list[File],
-    root: str,
-    suggested: str | None,
-    context: ReadContext,
-    per_image: bool = False,
+def choose_images(
+    lists: Callable[[str], File | None], named: str | None, options: ReadOptions, findings: Findings
 ) -> Selection:
-    """`root` leads to the folder that holds ImageSets. The results files may suggest a set."""
+    """Take the images of the option, or else of the set that the results are `named` after.
+
+    `lists` finds a data set's own list by its name.
+    """
 
     def listed(given: File | Sequence[str | int]) -> ImageSet:
-        return read_image_set(given, encoding=context.options.encoding, findings=context.findings)
+        return read_image_set(given, encoding=options.encoding, findings=findings)
 
-    if (wanted := context.options.image_set) is None:
-        if suggested and (file := near(source, f"{root}ImageSets/Main/{suggested}.txt")):
-            words = f"image set {suggested}, which the results files name"
-            return Selection(files, words, listed(file))
-        return Selection(files, "every annotation")
+    if (wanted := options.image_set) is None:
+        if named and (file := lists(named)):
+            return Selection(
+                f"image set {named}, which the results files name", listed(file), named=named
+            )
+        return Selection()
     if not isinstance(wanted, str | os.PathLike):
-        return Selection(files, "the images given", listed(wanted))
+        return Selection("the images given", listed(wanted))
     name = os.fspath(wanted)
-    paths = (f"{root}{folder}{name}.txt" for folder in ("ImageSets/Main/", "ImageSets/", ""))
-    lists = [File.at(name)] if is_file(name) else (near(source, path) for path in paths)
-    if file := next(filter(None, lists), None):
-        return Selection(files, f"image set {name}", listed(file))
-    if chosen := in_split(files, name, per_image):
-        return Selection(chosen, f"split {name}")
-    return Selection(files, f"split {name}", subset=name)
+    if file := File.at(name) if is_file(name) else lists(name):
+        return Selection(f"image set {name}", listed(file))
+    return Selection(f"split {name}", split=name)
 
 
-def no_such_set(source: Source, name: str, splits: Collection[str]) -> InputError:
-    sets = [f.stem for f in source.having(".txt") if f.folder.endswith("ImageSets/Main")]
-    known = sorted({*splits, *(stem for stem in sets if "_" not in stem)} - {""})
-    remedy = "Give a file that lists the images" + f", or one of: {', '.join(known)}" * bool(known)
-    cause = f"there is no image set or file {name!r}"
-    return Place(source.name).error("image-set", cause, f"{remedy}.")
+def no_such_set(source: str, name: str, known: Iterable[str]) -> InputError:
+    others = ", ".join(sorted({*known} - {""}))
+    remedy = "Give a file that lists the images" + (f", or one of: {others}." if others else ".")
+    return Place(source).error("image-set", f"there is no image set or file {name!r}", remedy)
+
+
+def lists_in(source: Source, folder: str) -> dict[str, File]:
+    """Return the text files in a folder by their stems. On disk, it may lie outside the source."""
+    if source.folder is None:
+        return {file.stem: file for file in source.having(".txt") if file.folder == folder}
+    paths = sorted((source.folder / folder).glob("[!.]*.txt"))
+    return {path.stem: File.at(path) for path in paths if is_file(path)}
 
 
 def split_of(folder: str) -> str:

@@ -1,12 +1,13 @@
 """Putting the detections on the images of the ground truth."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from ..dataset import GroundTruth
+from ..dataset import GroundTruth, positions_in
+from ..dataset.declared import Declared
 from ..findings import Findings, InputError, Place, shown
 from ..formats.context import ReadContext
 from ..formats.raw import RawAnnotations
@@ -25,7 +26,7 @@ def detection_images(
             context.findings.refuse(error)
         else:
             context.findings.unread(str(error.file))
-    names, found = look_up(raw, truth.image_ids, truth.file_names, truth._origin.former_names)
+    names, found = look_up(raw, truth.image_ids, truth.file_names, truth._origin.declared)
     outside = _outside_the_set(names, found, truth)
     found.positions = [UNKNOWN if n in outside else at for n, at in enumerate(found.positions)]
     for n in found.contested:
@@ -33,14 +34,15 @@ def detection_images(
     note_inexact(found, names, context.findings)
     positions, images = np.array(found.positions, np.int32), list(truth.image_ids)
     if found.missing:
-        added = _settle_missing(raw, names, found, outside, truth, context)
+        added = _resolve_missing(raw, names, found, outside, truth, context)
         positions[added] = len(images) + np.arange(len(added))
         images += [names[n] for n in added]
     sizes = None
     if raw.sizes is not None:
         sizes = np.full((len(images), 2), np.nan)
         sizes[positions[positions >= 0]] = raw.sizes[positions >= 0]
-    image = positions.take(raw.image)
+    same = np.array_equal(positions, np.arange(len(positions)))
+    image = raw.image if same else positions.take(raw.image)
     raw = replace(raw, images=images, image=image, sizes=sizes, file_names=None)
     return raw.keep(image >= 0) if found.missing and (image < 0).any() else raw
 
@@ -49,10 +51,17 @@ def look_up(
     raw: RawAnnotations,
     ids: Sequence[str],
     files: Sequence[str] | None,
-    former_names: Mapping[str, str],
+    declared: Declared,
 ) -> tuple[Sequence[str], Lookup]:
     """Return the names by which the detections' images were sought, and where they are."""
-    own = raw.file_names if raw.declared.images_are_ids else None
+    if raw.declared.is_data_set:
+        positions = positions_in(ids, raw.images)
+        if positions.min(initial=0) >= 0 or positions[raw.image].min(initial=0) >= 0:
+            return raw.images, Lookup(ids, positions.tolist())
+    own, former_names = (
+        raw.file_names if raw.declared.images_are_ids else None,
+        declared.former_names,
+    )
     if own and all(own):
         # Two files with their own tables agree on names, and on ids only by chance.
         theirs = dict(zip(ids, files or (), strict=False))
@@ -97,7 +106,7 @@ def _outside_the_set(names: Sequence[str], found: Lookup, truth: GroundTruth) ->
     }
 
 
-def _settle_missing(
+def _resolve_missing(
     raw: RawAnnotations,
     names: Sequence[str],
     found: Lookup,
@@ -119,13 +128,18 @@ def _settle_missing(
     for rows, kind, what in (
         (ambiguous, "ambiguous-image", "whose names fit several"),
         (left_out, "unknown-image", "outside the image set" + ", or unknown" * bool(unknown)),
-        (unknown, "unknown-image", "that the ground truth does not list"),
+        (unknown, "unknown-image", f"that {context.truth_is} does not list"),
     ):
         if rows and (policy == "skip" or (policy and rows is left_out)):
             examples = (names[n] for n in rows)
             findings.skip(kind, f"detections on images {what}", examples, int(counts[rows].sum()))
         elif rows and not (policy and rows is unknown):
-            errors = (_refusal(place(n), n, names, found, n in outside, shift, truth) for n in rows)
+            errors = (
+                _refusal(
+                    place(n), n, names, found, truth.source if n in outside else "", shift, context
+                )
+                for n in rows
+            )
             findings.refuse_all(errors, len(rows))
     if not unknown or policy != "background":
         return []
@@ -139,10 +153,11 @@ def _refusal(
     n: int,
     names: Sequence[str],
     found: Lookup,
-    outside: bool,
+    outside: str,
     shift: str,
-    truth: GroundTruth,
+    context: ReadContext,
 ) -> InputError:
+    """`outside` describes the scored set, if the image is annotated and not in it."""
     image = f"the image {shown(names[n])}"
     if found.positions[n] == AMBIGUOUS:
         cause = f"{image} cannot be told from another of the same name"
@@ -152,10 +167,10 @@ def _refusal(
             remedy = "Detect on the exported pictures, or export them without augmentation."
         return place.error("ambiguous-image", cause, remedy)
     if outside:
-        cause = f"{image} is annotated, but outside the set that is scored ({truth.source})"
+        cause = f"{image} is annotated, but outside the set that is scored ({outside})"
         remedy = "Give --unknown-images skip to score that set alone, or another --image-set."
         return place.error("unknown-image", cause, remedy)
-    cause = f"{image} is not in the ground truth"
+    cause = f"{image} is not in {context.truth_is}"
     if example := next(filter(None, found.table), ""):
         cause += f", whose {len(found.table):,} images have names like {shown(example)}"
     remedy = (
@@ -182,5 +197,5 @@ def _off_by_one(names: Sequence[str], found: Lookup) -> str:
 
         others = [_LAST_NUMBER.sub(shifted, name) for name in names]
         if not Index(found.table).find_all(others).missing:
-            return f"image numbers look off by one: each is one {word} than in the ground truth"
+            return f"image numbers look off by one: each is one {word} than it should be"
     return ""

@@ -7,6 +7,7 @@ from ..dataset import Detections, GroundTruth, pair
 from ..findings import Findings, InputError, Notice
 from ..formats.options import ReadOptions
 from ..output import SCHEMA
+from .data_sets import context_for
 from .load import read_pair, truth_from
 
 
@@ -53,12 +54,14 @@ def inspect(truth: Any, detections: Any = None, **options: Any) -> Inspection:
     """Read the ground truth, and the detections if given, going on after each refusal."""
     settings, inspection = ReadOptions(**options), Inspection()
     sides = [Findings(keep_going=True), Findings(keep_going=True)]
+    gt = context_for("gt", truth, settings, sides[0])
+    det = context_for("det", detections, settings, sides[1])
     loaded: tuple[GroundTruth | Detections, ...] = ()
     with sides[detections is not None].attempt():
         if detections is None:
             loaded = (truth_from(truth, settings, sides[0]),)
         else:
-            loaded = both = read_pair(truth, detections, settings, sides)
+            loaded = both = read_pair(truth, detections, gt, det)
             pair(*both)
     if detections is not None and not sides[0].finished:
         message = "The detections were not checked, as the ground truth could not be read"

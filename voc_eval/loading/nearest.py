@@ -1,16 +1,11 @@
 """Which object a detection lies on, whatever its class: evidence of what went wrong."""
 
-from collections.abc import Mapping
-
 import numpy as np
 from numpy.typing import NDArray
 
-from ..dataset import Detections, GroundTruth, pair
+from ..dataset import Detections, GroundTruth
 from ..dataset.boxes import Boxes, to_corners
-from ..findings import InputError
-from ..io.text import whole_number
 from ..kernels.arrays import Floats
-from .class_numbers import other_numberings
 
 _MOST_PAIRS = 500_000
 
@@ -70,38 +65,3 @@ def class_pairs(truth: GroundTruth, detections: Detections, count: int) -> list[
 def _by_image(image: NDArray[np.int32], x: NDArray[np.float64]) -> NDArray[np.complex128]:
     """Return keys that sort by image and then by x, as complex numbers do by their parts."""
     return np.column_stack([image, x]).astype(np.float64).view(np.complex128)[:, 0]
-
-
-def misnumbering(
-    truth: GroundTruth, detections: Detections, written: Mapping[str, str]
-) -> tuple[str, str] | None:
-    """Return a cause and a remedy if the detections' classes fit only when numbered otherwise.
-
-    `written` has the number of each class. Wrong numbers may all be valid ones, where some classes
-    were never detected.
-    """
-    numberings = other_numberings(truth)
-    try:
-        truth, detections = pair(truth, detections)
-    except InputError:  # normalised boxes without sizes; scoring will say so
-        return None
-    pairs, names = class_pairs(truth, detections, 300), truth.class_names
-    fitting = {
-        flag: sum(table.get(written.get(names[a], "")) == names[b] for a, b in pairs)
-        for flag, table in numberings.items()
-    }
-    numbers = [whole_number(name) for name in names]
-    ranks = range(len(names)) if None in numbers else [number or 0 for number in numbers]
-    for step in (1, -1):
-        fitting[f"--category-offset {step}"] = sum(ranks[a] - ranks[b] == step for a, b in pairs)
-    flag = max(fitting, key=fitting.__getitem__)
-    # Two classes that are mixed up agree in half of the cases, and a wrong numbering in nearly all.
-    if fitting[flag] < max(4, 0.85 * len(pairs), 2 + sum(a == b for a, b in pairs)):
-        return None
-    cause = "the class numbers (category_id) look "
-    if "positions" in flag:
-        cause += f"like positions among the {len(numberings[flag])} classes (see also --classes)"
-    else:
-        cause += "like COCO's ids" if "coco-ids" in flag else "shifted"
-    cause += ": only so do nearly all detections lie on objects of their own class"
-    return cause, f"Give {flag}, or --category-offset 0 to go on as it is."

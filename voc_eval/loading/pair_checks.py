@@ -1,32 +1,125 @@
-"""Detections in the place of the ground truth, where they score 100."""
+"""Whether the two sides belong together, and are the right way round."""
+
+from collections.abc import Mapping
 
 import numpy as np
 
-from ..dataset import GroundTruth
+from ..dataset import Detections, GroundTruth, pair
+from ..findings import InputError, Notice, Option, Phrase, Place, Words
 from ..formats.context import ReadContext
 from ..formats.raw import RawAnnotations
-from .folders import real_path
+from ..io.text import whole_number
+from .class_numbers import other_numberings
+from .nearest import class_pairs
 
-_KIND = "detections-as-truth"
-_REMEDY = "Name the annotations first, and the detections second"
+UNDETECTED = "class-without-detections"
+_WRONG_WAY = "Name the annotations first, and the detections second."
+
+# The other options say what to do if need be, and a script may well give them in any case.
+_IDLE_BECAUSE = {
+    "classes": Phrase("no class number needs a name (for a subset, give {only_classes})"),
+    "gt_columns": "the format has no columns",
+    "image_size": "the files give every size",
+    "det_columns": "the format has no columns",
+    "category_offset": "the detections name their classes",
+    "class_numbers": "the classes are not numbered in that way",
+}
 
 
-def note_scored_truth(raw: RawAnnotations, name: str, context: ReadContext) -> None:
+def check_unscored(raw: RawAnnotations, name: str, context: ReadContext) -> None:
     """Some tools write one score for every object, which says nothing."""
     scores = np.zeros(0) if raw.score is None else raw.score[np.isfinite(raw.score)]
     if raw.declared.is_results or (scores != scores[:1]).any():
-        message = f"The ground truth {name} has scores, as detections do. {_REMEDY}"
-        context.findings.warn(_KIND, message)
+        message = f"The ground truth {name} has scores, as detections do"
+        context.findings.warn("detections-as-truth", message, advice=_WRONG_WAY)
 
 
-def note_same_source(
-    raw: RawAnnotations, name: str, truth: GroundTruth, context: ReadContext
+def check_pair(
+    truth: GroundTruth, detections: Detections, numbers: Mapping[str, str], context: ReadContext
 ) -> None:
-    """A folder may hold both sides, in two formats. With --default-score it is done on purpose."""
+    """`numbers` has the number that each detected class was given as, if they were numbers."""
+    findings, options, origin = context.findings, context.options, detections._origin
+    # A folder may hold both sides, in two formats. With a default score it is done on purpose.
     if (
-        truth._origin.path == (real_path(name) or None)
-        and np.array_equal(raw.values, truth.boxes)
-        and context.options.default_score is None
-        and all(notice.kind != _KIND for notice in truth.warnings)
+        truth._origin.path == (origin.path or None)
+        and not origin.declared.is_data_set
+        and np.array_equal(detections.boxes, truth.boxes)
+        and options.default_score is None
+        and all(notice.kind != "detections-as-truth" for notice in truth.warnings)
     ):
-        context.findings.warn(_KIND, f"{name} is scored against itself. {_REMEDY}")
+        message = f"{origin.name} is scored against itself"
+        findings.warn("detections-as-truth", message, advice=_WRONG_WAY)
+    if not len(detections):
+        if not findings.errors:
+            findings.warn("no-detections", f"There are no detections in {origin.name}")
+        return
+    findings.add(absent := undetected_classes(truth, detections))
+    _note_idle_options(context)
+    stated = options.category_offset is not None or options.class_numbers
+    if numbers and absent and not stated and (fault := _misnumbering(truth, detections, numbers)):
+        findings.refuse(Place(origin.name).error("shifted-classes", *fault))
+
+
+def undetected_classes(truth: GroundTruth, detections: Detections) -> list[Notice]:
+    count = len(truth.class_names)
+    annotated, detected = (
+        np.bincount(side.label, minlength=count)[:count] > 0 for side in (truth, detections)
+    )
+    if not len(detections) or not (absent := np.flatnonzero(annotated & ~detected).tolist()):
+        return []
+    message = "Annotated classes have no detections at all, and score 0"
+    advice = Phrase("To leave them out, list the others in {only_classes}.")
+    names = (truth.class_names[k] for k in absent)
+    return [Notice.about(UNDETECTED, message, names, len(absent), advice)]
+
+
+def _note_idle_options(context: ReadContext) -> None:
+    options, used = context.options, context.used
+    idle = [
+        Phrase("{}, as {}", Option(name), reason)
+        for name, reason in _IDLE_BECAUSE.items()
+        if name not in used and getattr(options, name) is not None
+        if name != "category_offset" or options.category_offset  # 0 only says what is the case
+    ]
+    unmatched = (old for old in options.new_names() if f"rename {old}" not in used)
+    idle += [Phrase("{rename} of {}, as no class has that name", old) for old in unmatched]
+    if idle:
+        context.findings.warn("unused-option", "Options have no effect", idle, len(idle))
+
+
+def _misnumbering(
+    truth: GroundTruth, detections: Detections, given: Mapping[str, str]
+) -> tuple[Words, Words] | None:
+    """Return a cause and a remedy if the detections' classes fit only when numbered otherwise.
+
+    Wrong numbers may all be valid ones, where some classes were never detected.
+    """
+    numberings = other_numberings(truth)
+    try:
+        truth, detections = pair(truth, detections)
+    except InputError:  # normalised boxes without sizes; scoring will say so
+        return None
+    pairs, names = class_pairs(truth, detections, 300), truth.class_names
+    fitting = {
+        way: sum(table.get(given.get(names[a], "")) == names[b] for a, b in pairs)
+        for way, table in numberings.items()
+    }
+    numbers = [whole_number(given.get(name, name)) for name in names]
+    ranks = range(len(names)) if None in numbers else [number or 0 for number in numbers]
+    for step in (1, -1):
+        fitting["", step] = sum(ranks[a] - ranks[b] == step for a, b in pairs)
+    way = max(fitting, key=fitting.__getitem__)
+    # Two classes that are mixed up agree in half of the cases, and a wrong numbering in nearly all.
+    if fitting[way] < max(4, 0.85 * len(pairs), 2 + sum(a == b for a, b in pairs)):
+        return None
+    looks = {
+        "positions": f"like positions among the {len(numberings.get(way, ()))} classes",
+        "coco-ids": "like COCO's ids",
+        "": "shifted",
+    }
+    cause = f"the class numbers (category_id) look {looks[way[0]]}: otherwise nearly all detections"
+    options = zip(("class_numbers", "category_offset"), way, strict=True)
+    template = " ".join(f"{{{name}:{value}}}" for name, value in options if value)
+    other_order = " If the model has another order, give {classes:FILE}." if way[0] else ""
+    remedy = Phrase(f"Give {template}, or {{category_offset:0}} to go on as it is.{other_order}")
+    return f"{cause} lie on objects of another class", remedy

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..dataset import IGNORE, Shapes
-from ..dataset.boxes import Frame, to_corners, to_layout, to_pixels
+from ..dataset import GIVE_SIZES, IGNORE, Shapes
+from ..dataset.boxes import to_corners, to_layout, to_pixels
 from ..dataset.keypoints import BOX_FILL, Keypoints
 from ..dataset.masks import Masks
 from ..dataset.raw_shapes import FARTHEST, RawShapes, concatenate
@@ -36,8 +36,7 @@ class _Check:
         if (unknown := np.isnan(sizes[:, 0])[self.raw.image] & needed).any():
             name = self.raw.images[self.raw.image[row := int(unknown.argmax())]]
             cause = f"the shape needs the size of image {name!r}, which no file gives"
-            remedy = Phrase("Give the images with {images:DIR}, or one size with {image_size:WxH}.")
-            raise self.raw.place(row).error("unknown-size", cause, remedy)
+            raise self.raw.place(row).error("unknown-size", cause, GIVE_SIZES)
 
     def sound_rows(self, raw: RawAnnotations) -> RawAnnotations:
         return raw if self.kept.all() else raw.keep(self.kept)
@@ -95,19 +94,12 @@ def _note_scored_as_boxes(shapes: RawShapes, boxless: Flags, check: _Check) -> N
     check.warn(boxless & ~shapes.rotated, "polygon", message, advice)
 
 
-def scored_shapes(
-    raw: RawAnnotations,
-    frame: Frame,
-    sizes: Floats2D | None,
-    truth_shapes: Shapes | None,
-    context: ReadContext,
-) -> tuple[RawAnnotations, Shapes, Floats2D | None, Floats | None]:
-    """Return the sound rows, their shapes in pixels, the images' sizes, and the rows' areas.
-
-    `truth_shapes` is given for detections. Masks may supply sizes that were not known.
-    """
+def with_scored_shapes(
+    raw: RawAnnotations, truth_shapes: Shapes | None, context: ReadContext
+) -> RawAnnotations:
+    """`truth_shapes` is given for detections. Masks may supply image sizes that were not known."""
     check, iou_type = _Check(raw, context), context.iou_type
-    sizes = np.full((len(raw.images), 2), np.nan) if sizes is None else sizes.copy()
+    sizes = np.full((len(raw.images), 2), np.nan) if raw.sizes is None else raw.sizes.copy()
     given = RawShapes.none(len(raw)) if raw.shapes is None else raw.shapes
     if raw.normalised:
         check.require_sizes(sizes)
@@ -133,21 +125,22 @@ def scored_shapes(
             message = "Boxes have no shape of their own, and are scored as rectangles"
             check.warn(absent, "box-as-shape", message)
         given = given.scaled(sizes[raw.image]) if raw.normalised else given
-        given = _with_rectangles(given, absent, raw, frame, sizes)
+        given = _with_rectangles(given, absent, raw, sizes)
         shapes = _masks(given, sizes, check) if iou_type == "segm" else _rotated(given, check)
     raw = check.sound_rows(replace(raw, shapes=None))
     area = shapes.area if context.is_detections and raw.declared.sized_by_shape else raw.area
-    return raw, shapes, None if np.isnan(sizes).all() else sizes, area
+    known = None if np.isnan(sizes).all() else sizes
+    return replace(raw, scored_shapes=shapes, sizes=known, area=area)
 
 
 def _with_rectangles(
-    shapes: RawShapes, absent: Flags, raw: RawAnnotations, frame: Frame, sizes: Floats2D
+    shapes: RawShapes, absent: Flags, raw: RawAnnotations, sizes: Floats2D
 ) -> RawShapes:
     if not absent.any():
         return shapes
     boxes = raw.values[absent]
-    boxes = to_pixels(boxes, sizes[raw.image[absent]]) if frame == "unit" else boxes
-    corners = to_corners(boxes, frame).clip(-FARTHEST, FARTHEST)
+    boxes = to_pixels(boxes, sizes[raw.image[absent]]) if raw.normalised else boxes
+    corners = to_corners(boxes, raw.frame).clip(-FARTHEST, FARTHEST)
     return concatenate([shapes, RawShapes.of_table(corners[:, ROUND])])[
         np.where(absent, len(shapes) + absent.cumsum() - 1, np.arange(len(shapes)))
     ]

@@ -1,34 +1,36 @@
-"""From what a user names to its annotations: open, recognise, select and read."""
+"""From what a user names to its annotations: open, recognise, select the files and read."""
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import cache, partial
 from importlib import import_module
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from ..findings import InputError, Place
+from ..dataset import Detections, GroundTruth
+from ..findings import InputError, Option, Phrase, Place, within_memory
 from ..formats.context import ReadContext
 from ..formats.raw import RawAnnotations
 from ..formats.registry import FORMATS, Format
-from ..formats.results_names import DOTA_NAME, is_classification, is_results_name
+from ..formats.results_names import DOTA_NAME, is_classification, is_results_name, named_set
 from ..formats.sample import Sample
 from ..io.files import IMAGE_SUFFIXES, File, Source
 from ..io.image_names import as_path, by_image, own_folders, shared_folder
 from ..io.text import check_first_line, is_prose
 from ..progress import reading
-from . import folders as image_folders
-from . import image_sets as splits
+from . import image_sets
 from .class_lists import class_list_near, files_around, pose_width, read_class_list, yaml_with
-from .class_numbers import OwnList
-from .folders import list_images, opened, voc_folder
+from .data_sets import as_raw
+from .folders import folder_with, image_folder, list_images, opened, voc_folder
 from .image_index import AMBIGUOUS, Index
+from .image_sets import Selection, choose_images, in_split, split_of
 from .recognise import recognise
-from .selection import select_images, unlabelled_pictures, with_background
-from .text_files import TruthNames, other_format
+from .selection import Side, selected, unlabelled_images, with_background
+from .text_files import other_format
 
 # How file managers name a duplicate. A number alone is also how they rename a batch of pictures.
 _COPY = re.compile(
@@ -36,63 +38,52 @@ _COPY = re.compile(
 )
 
 
-@dataclass(eq=False, repr=False)
-class LoadedSource:
-    """One side's annotations, and what lies around them."""
-
-    raw: RawAnnotations
-    name: str
-    files: Sequence[File] = ()
-    class_list: OwnList = lambda: None
-    selection: str = "every annotation"
-    left_out: list[str] = field(default_factory=list)  # annotated images outside the selection
-    unlabelled: Sequence[str] = ()  # pictures that were added as images without objects
-    pictures: Callable[[], Sequence[File]] = tuple
-    image_folder: Path | None = None
-    year: int | None = None
-    by_data_yaml: bool = False
-
-    def narrow(self, narrowed: RawAnnotations) -> None:
-        """Take fewer images, and remember the others."""
-        kept = set(narrowed.images)
-        for image, name in zip(
-            self.raw.images, self.raw.file_names or self.raw.images, strict=True
-        ):
-            self.left_out += {image, name} if image not in kept else ()
-        self.raw = narrowed
-
-    def take_split(self, name: str) -> bool:
-        marks = [self.raw.declared.splits.get(image, "").lower() for image in self.raw.images]
-        wanted = splits.spellings(name)
-        if chosen := [n for n, split in enumerate(marks) if split in wanted]:
-            self.narrow(self.raw.on_images(chosen))
-            self.selection = f"split {name}"
-        return bool(chosen)
+def named_set_of(detections: Any) -> str | None:
+    """Return the image set that opened detections are named after."""
+    if isinstance(detections, Detections):
+        return detections._origin.declared.named_set or None
+    return named_set(detections.files) if isinstance(detections, Source) else None
 
 
-def read_truth(given: Any, context: ReadContext, suggested_set: str | None) -> LoadedSource:
-    if not isinstance(source := opened(given, context.findings), Source):
-        loaded = _read_object(source, "the given data", context)
-        source = Source(loaded.name)
-        if context.options.images is not None:
-            loaded.image_folder = Path(context.options.images)
-            loaded.pictures = partial(list_images, loaded.image_folder)
-        return _selected(loaded, source, splits.select(source, [], "", None, context), context)
-    if source.single and source.files[0].suffix in (".yaml", ".yml"):
-        return _read_data_yaml(source.files[0], context)
-    voc = voc_folder(source) if context.format in (None, "voc-xml") else None
-    root, whole, source = voc.root if voc else "", source, voc.source if voc else source
-    if voc and len(source.files) < len(whole.files):
+def read_truth(given: Any, context: ReadContext, named: str | None) -> Side:
+    """Read the images of the option, or of the set that the results are `named` after, or all."""
+    with within_memory(given):
+        if not isinstance(source := opened(given, context.findings), Source):
+            return _truth_in_memory(source, named, context)
+        if source.single and source.files[0].suffix in (".yaml", ".yml"):
+            return _read_data_yaml(source.files[0], context)
+        return _truth_in_files(source, named, context)
+
+
+def _truth_in_memory(given: Any, named: str | None, context: ReadContext) -> Side:
+    options, side = context.options, _read_object(given, "the given data", context)
+    if isinstance(given, GroundTruth):
+        for name in ("image_labels", "hierarchy"):
+            if getattr(options, name) is not None:
+                cause = Phrase("{} cannot change loaded data", Option(name))
+                raise InputError(cause, remedy="Pass it to load_ground_truth().", kind="bad-option")
+        packed = given._origin.packed_images
+        side = replace(
+            side, image_folder=given.image_folder, image_files=lambda: packed, year=given.year
+        )
+    if options.images is not None:  # loaded data has measured the images of its own folder
+        folder = Path(options.images)
+        side = replace(side, image_folder=folder, image_files=partial(list_images, folder))
+    selection = choose_images(side.raw.declared.image_sets.get, named, options, context.findings)
+    return _selected(side, selection, context)
+
+
+def _truth_in_files(whole: Source, named: str | None, context: ReadContext) -> Side:
+    voc = voc_folder(whole) if context.format in (None, "voc-xml") else None
+    root, source = (voc.root, voc.source) if voc else ("", whole)
+    if len(source.files) < len(whole.files):
         for file in sorted({*whole.having(".xml")} - {*source.files}, key=lambda file: file.path):
             context.findings.unread(file.label)
     form, files = recognise(source, context)
     if form.name == "yolo" and context.poses is None:
         _heed_data_yaml(source, context)
-    selection = splits.select(source, files, root, suggested_set, context, form.holds == "image")
-    loaded = _read_annotations(source, form, files, selection, context)
-    loaded.year = voc.year if voc else None
-    _find_pictures(loaded, whole, root, selection, context)
-    return loaded
+    side = _read_annotations(source, root, form, files, named, context)
+    return _with_images(replace(side, year=voc.year if voc else None), whole, root, context)
 
 
 def _heed_data_yaml(source: Source, context: ReadContext) -> None:
@@ -109,9 +100,16 @@ def _heed_data_yaml(source: Source, context: ReadContext) -> None:
             context.findings.warn("several-splits", message, [file.label])
 
 
-def read_detections(given: Any, truth: TruthNames, context: ReadContext) -> LoadedSource:
-    if not isinstance(source := opened(given, context.findings), Source):
-        return _read_object(source, "the given results", context)
+def read_detections(given: Any, truth: RawAnnotations, context: ReadContext) -> Side:
+    """The ground truth's names and its width of keypoints tell how text files are to be read."""
+    with within_memory(given):
+        if not isinstance(source := opened(given, context.findings), Source):
+            return _read_object(source, "the given results", context)
+        context.poses = bool(truth.declared.pose_width) or None
+        return _detections_in_files(source, truth, context)
+
+
+def _detections_in_files(source: Source, truth: RawAnnotations, context: ReadContext) -> Side:
     form, files = recognise(source, context)
     if form.name in ("text", "yolo") and not context.format:
         form = FORMATS[other_format(files, truth, context) or form.name]
@@ -128,23 +126,23 @@ def read_detections(given: Any, truth: TruthNames, context: ReadContext) -> Load
     if form.holds == "image":
         above = _folders_in_truth(source, files, truth)
         keyed = {above + image: file for image, file in by_image(files, with_folders=True).items()}
-    raw = _read(source, form, keyed, context)
-    return LoadedSource(raw, source.name, files, partial(class_list_near, source, context))
+    raw = _read(source, form, keyed, context).declaring(named_set=named_set(source.files) or "")
+    return Side(raw, source.name, None, files, partial(class_list_near, source, context))
 
 
 def _of_split(files: list[File], split: str, per_image: bool, context: ReadContext) -> list[File]:
     """Files of another split are plainly not meant. Any others that are left out are named."""
-    chosen = splits.in_split(files, split, per_image) or files
+    chosen = in_split(files, split, per_image) or files
     for file in sorted({*files} - {*chosen}, key=lambda file: file.path):
-        if not splits.names_a_split(file, per_image):
+        if not image_sets.names_a_split(file, per_image):
             context.findings.unread(file.label)
     return chosen
 
 
-def _folders_in_truth(source: Source, files: Sequence[File], truth: TruthNames) -> str:
+def _folders_in_truth(source: Source, files: Sequence[File], truth: RawAnnotations) -> str:
     """Files that all lie in seqA are not of seqB. A run may be called val, whatever it saw."""
     paths = (as_path(name) for name in truth.file_names or truth.images if "/" in name)
-    known = {part for path in paths for part in path.split("/")[:-1]} - {*splits.SPLITS}
+    known = {part for path in paths for part in path.split("/")[:-1]} - {*image_sets.SPLITS}
     parts = [
         source.folder.absolute().name if source.folder else "",
         *shared_folder(files).split("/"),
@@ -158,7 +156,7 @@ def _read(
     if form.holds == "set" and len(files) > 1:
         paths = ", ".join(file.path for file in list(files.values())[:6])
         cause = f"it holds several files that could be meant: {paths}"
-        remedy = "Name one of them, or its split with --image-set."
+        remedy = Phrase("Name one of them, or its split with {image_set}.")
         raise Place(source.name).error("several-sets", cause, remedy)
     reading(file.label for file in files.values() if file.data is None)
     raw: RawAnnotations | None = None
@@ -169,8 +167,12 @@ def _read(
     return raw
 
 
-def _read_object(given: Any, name: str, context: ReadContext) -> LoadedSource:
-    """Read Ultralytics' Results, parsed COCO JSON, or a COCO object, which has it as `dataset`."""
+def _read_object(given: Any, name: str, context: ReadContext) -> Side:
+    """Read a data set, Ultralytics' Results, or parsed COCO JSON, which a COCO object holds too."""
+    if isinstance(given, Detections if context.is_detections else GroundTruth):
+        data = given._checked()
+        name, selection, left_out = data._origin.name, data._origin.selection, data._origin.left_out
+        return Side(as_raw(data, context), name, data, selection=selection, left_out=left_out)
     from ..formats import coco, ultralytics_results
 
     given = first = [given] if ultralytics_results.is_results(given) else given
@@ -181,7 +183,7 @@ def _read_object(given: Any, name: str, context: ReadContext) -> LoadedSource:
         and isinstance(first, list | tuple)
         and any(map(ultralytics_results.is_results, first[:1]))
     ):
-        return LoadedSource(ultralytics_results.read(given, context), name)
+        return Side(ultralytics_results.read(given, context), name)
     given = list(given) if isinstance(given, Iterator) else given
     document = getattr(given, "dataset", given)
     if not isinstance(document, Mapping | list | tuple):
@@ -191,25 +193,39 @@ def _read_object(given: Any, name: str, context: ReadContext) -> LoadedSource:
             remedy="Give a path, a DataFrame, parsed COCO JSON, or a pycocotools.COCO.",
             kind="unknown-format",
         )
-    return LoadedSource(coco.read_document(document, name, context), name)
+    return Side(coco.read_document(document, name, context), name)
 
 
 def _read_annotations(
     source: Source,
+    root: str,
     form: Format,
-    files: list[File],
-    selection: splits.Selection,
+    found: list[File],
+    named: str | None,
     context: ReadContext,
-) -> LoadedSource:
-    left_out = [f"{f.folder}/{f.stem}".lstrip("/") for f in {*files} - {*selection.files}]
-    if selection.subset and form.name != "cvat":
-        known = {splits.split_of(file.folder) for file in files}
-        raise splits.no_such_set(source, selection.subset, known)
+) -> Side:
+    """Files outside the selection are not even opened. `root` leads to the folder of ImageSets."""
+    main = f"{root}ImageSets/Main"
+
+    def list_called(name: str) -> File | None:
+        others = () if context.options.image_set is None else (f"{root}ImageSets/", root)
+        lists = (image_sets.near(source, f"{folder}{name}.txt") for folder in (f"{main}/", *others))
+        return next(filter(None, lists), None)
+
+    selection, files = choose_images(list_called, named, context.options, context.findings), found
+    sets = {} if selection.listed else _image_sets(source, main)
+    if selection.split and (files := in_split(found, selection.split, form.holds == "image")):
+        selection = selection._replace(split=None)
+    elif selection.split and form.holds == "image":
+        known = [*sets, *(split_of(file.folder) for file in found)]
+        raise image_sets.no_such_set(source.name, selection.split, known)
+    files = files or found
+    left_out = [f"{f.folder}/{f.stem}".lstrip("/") for f in {*found} - {*files}]
     if form.holds != "image":
-        raw = _read(source, form, {file.label: file for file in selection.files}, context)
+        raw = _read(source, form, {file.label: file for file in files}, context)
     else:
-        keyed = by_image(selection.files)
-        if selection.listed:  # the other files are not even opened
+        keyed = by_image(files)
+        if selection.listed:
             names = list(keyed)
             if AMBIGUOUS not in (wanted := Index(names).find_all(selection.listed.ids).positions):
                 keyed = {names[n]: keyed[names[n]] for n in wanted if n >= 0}
@@ -219,11 +235,23 @@ def _read_annotations(
         raw = _read(source, form, keyed, context)
         for error in raw.unread.values():
             context.findings.unread(str(error.file))
-        if len(folders := own_folders(selection.files)) > 1:
+        if len(folders := own_folders(files)) > 1:
             raw = _with_folders(raw, keyed, folders)
+    by_path = context.options.image_set is not None and selection.split is None
+    raw = raw.declaring(splits={}) if by_path else raw.declaring(image_sets=sets)
     own_list = partial(class_list_near, source, context)
-    loaded = LoadedSource(raw, source.name, selection.files, own_list, left_out=left_out)
-    return _selected(loaded, source, selection, context)
+    side = Side(raw, source.name, None, files, own_list, selection.words, left_out)
+    return _selected(side, selection, context)
+
+
+def _image_sets(source: Source, folder: str) -> dict[str, File]:
+    """Read the lists that results can be named after, as loaded data may outlive its files."""
+    lists = {}
+    for name, file in image_sets.lists_in(source, folder).items():
+        with suppress(InputError):
+            if "_" not in name:
+                lists[name] = File(file.path, file.label, file.read())
+    return lists
 
 
 def _with_folders(
@@ -233,87 +261,74 @@ def _with_folders(
     folders = {image: own[files[image].folder] for image in raw.images}
     names = zip(raw.images, raw.file_names or raw.images, strict=True)
     paths = [folders[image] + (name or image).rpartition("/")[2] for image, name in names]
-    marks = {image: splits.split_of(folder) for image, folder in folders.items()}
+    marks = {image: split_of(folder) for image, folder in folders.items()}
     return replace(raw, file_names=paths).declaring(splits=marks)
 
 
-def _selected(
-    loaded: LoadedSource, source: Source, selection: splits.Selection, context: ReadContext
-) -> LoadedSource:
+def _selected(side: Side, selection: Selection, context: ReadContext) -> Side:
     if (options := context.options).image_labels is not None or options.hierarchy is not None:
         from .open_images import with_labels
 
         # An image that only has labels is annotated too. Of a split, only a list can name it.
         add = bool(selection.listed) or options.image_set is None
-        loaded.raw = with_labels(loaded.raw, add, context)
-    if selection.listed:
-        loaded.narrow(select_images(loaded.raw, selection.listed, context))
-    elif selection.subset and not loaded.take_split(selection.subset):
-        raise splits.no_such_set(source, selection.subset, loaded.raw.declared.splits.values())
-    if selection.listed or context.options.image_set is not None:
-        loaded.raw = loaded.raw.declaring(splits={})  # the choice is made
-    loaded.selection = selection.words
-    return loaded
+        side = replace(side, raw=with_labels(side.raw, add, context))
+    side = selected(side, selection, context)
+    # A list names the images without objects too.
+    return (
+        replace(side, raw=side.raw.declaring(lists_empty_images=True, named_set=selection.named))
+        if selection.listed
+        else side
+    )
 
 
-def _find_pictures(
-    loaded: LoadedSource,
-    source: Source,
-    root: str,
-    selection: splits.Selection,
-    context: ReadContext,
-) -> None:
-    raw, given = loaded.raw, context.options.images
+def _with_images(side: Side, source: Source, root: str, context: ReadContext) -> Side:
+    """Find the image files. Those without a label file are images without objects."""
+    raw, given, wanted = side.raw, context.options.images, context.options.image_set
     if given is not None:
-        loaded.image_folder = Path(given)
+        folder: Path | None = Path(given)
     elif source.single and raw.file_names:
-        loaded.image_folder = image_folders.folder_with(source.files[0], raw.file_names[0])
+        folder = folder_with(source.files[0], raw.file_names[0])
     else:
-        loaded.image_folder = image_folders.image_folder(source, selection.files, root)
-    if loaded.image_folder:
-        loaded.pictures = cache(partial(list_images, loaded.image_folder))
+        folder = image_folder(source, side.files, root)
+    if folder:
+        side = replace(side, image_folder=folder, image_files=cache(partial(list_images, folder)))
     elif source.folder is None:
         packed = source.having(*IMAGE_SUFFIXES)
-        if isinstance(wanted := context.options.image_set, str) and not selection.listed:
-            packed = splits.in_split(packed, wanted, per_image=True)
-        loaded.pictures = lambda: packed
-    # The pictures beside one file may be those of other splits too.
-    if (
-        not raw.declared.lists_empty_images
-        and not selection.listed
-        and (given or not source.single)
-    ):
-        loaded.unlabelled = unlabelled_pictures(raw, loaded.pictures(), context)
-        loaded.raw = with_background(raw, loaded.unlabelled)
+        if side.selection == f"split {wanted}":
+            packed = in_split(packed, wanted, per_image=True)
+        side = replace(side, image_files=lambda: packed)
+    # The images beside one file may be those of other splits too.
+    if raw.declared.lists_empty_images or (source.single and not given):
+        return side
+    unlabelled = unlabelled_images(raw, side.image_files(), context)
+    return replace(side, raw=with_background(raw, unlabelled), unlabelled=unlabelled)
 
 
-def _read_data_yaml(file: File, context: ReadContext) -> LoadedSource:
+def _read_data_yaml(file: File, context: ReadContext) -> Side:
     from .data_yaml import open_split
 
     split, options = open_split(file, context), context.options
-    options = replace(
-        options, image_set=(None if split.named else options.image_set) or split.listed
-    )
-    context = replace(context, poses=split.poses, pose_width=split.pose_width)
+    listed = (None if split.named else options.image_set) or split.listed
+    options = replace(options, image_set=listed, images=options.images or split.image_folder)
+    own = replace(context, options=options, poses=split.poses, pose_width=split.pose_width)
     if not split.pictures:
-        options = replace(options, images=options.images or split.image_folder)
-        loaded = read_truth(split.labels, replace(context, options=options), None)
+        side = read_truth(split.labels, own, None)
     else:
-        context = replace(context, options=options)
-        form, files = recognise(split.labels, context)[0], split.labels.files
-        selection = splits.select(split.labels, files, "", None, context, per_image=True)
-        loaded = _read_annotations(split.labels, form, files, selection, context)
-        loaded.left_out += split.left_out
-        loaded.image_folder = Path(options.images or split.image_folder or "")
-        loaded.pictures = (
-            partial(list_images, options.images) if options.images else split.pictures.copy
+        form = recognise(split.labels, own)[0]
+        side = _read_annotations(split.labels, "", form, split.labels.files, None, own)
+        given = context.options.images
+        side = replace(
+            side,
+            left_out=[*side.left_out, *split.left_out],
+            image_folder=Path(options.images),
+            image_files=partial(list_images, given) if given else split.pictures.copy,
         )
-    loaded.raw, loaded.by_data_yaml = loaded.raw.declaring(splits={}), True
-    loaded.selection = f"split {split.name} of {file.label}"
-    if split.has_names or options.classes is not None:
-        own = partial(read_class_list, file, options.encoding)
-        loaded.class_list = own if options.classes is None else lambda: None
-    return loaded
+    if options.classes is not None:
+        side = replace(side, class_list=lambda: None)
+    elif split.has_names:
+        side = replace(side, class_list=partial(read_class_list, file, options.encoding))
+    raw = side.raw.declaring(splits={}, image_sets={}, repeats_count_once=True)
+    return replace(side, raw=raw, selection=f"split {split.name} of {file.label}")
 
 
 def _results_files(source: Source, files: list[File], context: ReadContext) -> list[File]:

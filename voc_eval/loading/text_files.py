@@ -6,10 +6,10 @@ in the ground truth tell a file for each class from a file for each image.
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
 
 from ..formats.column_map import given_columns
 from ..formats.context import ReadContext
+from ..formats.raw import RawAnnotations
 from ..formats.results_names import DEVKIT_NAME, DOTA_NAME, SET_NAME
 from ..formats.sample import Sample
 from ..io.files import File
@@ -17,13 +17,7 @@ from ..io.text import clean, whole_number
 from .image_index import UNKNOWN, find_images
 
 
-class TruthNames(NamedTuple):
-    images: Sequence[str]
-    file_names: Sequence[str] | None
-    classes: Sequence[str]
-
-
-def other_format(files: Sequence[File], truth: TruthNames, context: ReadContext) -> str | None:
+def other_format(files: Sequence[File], truth: RawAnnotations, context: ReadContext) -> str | None:
     """Return the format of files that read as per-image text, if their names say that it is not."""
 
     def are_images(names: Collection[str]) -> list[bool]:

@@ -1,111 +1,86 @@
-"""Whether the numbers are finite, which units they have, and the sizes of the images."""
+"""Whether the boxes are in pixels or normalised, and the sizes of the images."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from ..dataset import GroundTruth, Shapes
-from ..dataset.boxes import MOST_NORMALISED, SAMPLE, are_fractions, looks_normalised
-from ..formats.context import ReadContext, bad_box_remedy
+from ..dataset import GroundTruth
+from ..dataset.boxes import MOST_NORMALISED, SAMPLE, are_fractions, looks_normalised, to_xywh
+from ..findings import Phrase
+from ..formats.context import ReadContext
 from ..formats.raw import RawAnnotations
-from ..io import limits
 from ..io.files import File
 from ..io.images import image_size
-from ..kernels.arrays import Flags, Floats2D
+from ..kernels.arrays import Floats2D
 from ..progress import track
 from .image_index import Index
 
-GUESSED_UNITS = "normalised-boxes"
 _FAR = 3.0  # no normalised box begins there
 
 
-def validate_numbers(
-    raw: RawAnnotations, context: ReadContext, truth: Shapes | None = None
-) -> RawAnnotations:
-    """Apply the flags for layout and units, and refuse or skip NaN and infinity."""
-    normalised = context.units == "normalised" if context.units else raw.normalised
-    raw = replace(raw, layout=context.layout or raw.layout, normalised=normalised)
-    if raw.shapes is not None:
-        from .shapes import with_boxes
-
-        raw = with_boxes(raw, truth, context)
-    return _finite(raw, context)
-
-
-def _finite(raw: RawAnnotations, context: ReadContext) -> RawAnnotations:
-    if not len(raw):
+def with_evident_units(raw: RawAnnotations, highest: float, context: ReadContext) -> RawAnnotations:
+    """Hold one side's numbers, of which that is the highest, against the units of its format."""
+    if context.units:
         return raw
-    score = raw.score if context.is_detections and raw.score is not None else np.zeros(1)
-    low, high = raw.values.min(), raw.values.max()
-    if not (low >= -limits.COORDINATE and high <= limits.COORDINATE and np.isfinite(score).all()):
-        bad = ~((np.abs(raw.values) <= limits.COORDINATE).all(axis=1) & np.isfinite(score))
-        cause = "the box or its score holds NaN, infinity or an absurd number"
-        return _finite(without(raw, bad, "not-finite", cause, "", context), context)
-    if raw.normalised and not context.units:
-        _refuse_pixels(raw, float(high), context)
-    elif not context.units and not context.is_detections and are_fractions(raw.values):
+    if not raw.normalised:
+        if context.is_detections or not are_fractions(raw.values):
+            return raw
         message = "All ground-truth numbers lie in 0..1, and are read as fractions of the image"
-        context.findings.warn(GUESSED_UNITS, f"{message} (if they are not: --gt-units pixels)")
+        advice = Phrase("If they are not, give {gt_units:pixels}.")
+        context.findings.warn("normalised-boxes", message, advice=advice)
         return replace(raw, normalised=True)
-    return raw
-
-
-def _refuse_pixels(raw: RawAnnotations, high: float, context: ReadContext) -> None:
     if not looks_normalised(raw.values[:SAMPLE]):
         cause = "this format has normalised boxes, but the numbers look like pixels"
-        remedy = f"Give {context.flag('units')} pixels."
+        remedy = Phrase("Give {:pixels}.", context.option("units"))
         context.findings.refuse(raw.place(0).error("units", cause, remedy))
-    elif high > _FAR and (far := raw.values[:, : 2 if context.is_detections else 4] > _FAR).any():
+    elif (
+        highest > _FAR and (far := raw.values[:, : 2 if context.is_detections else 4] > _FAR).any()
+    ):
         place = raw.place(int(far.argmax()) // far.shape[1])  # a detector's sizes run wild
         cause = "this box is in pixels, and most others are normalised"
         context.findings.refuse(place.error("units", cause, "Use one unit throughout."))
-
-
-def without(
-    raw: RawAnnotations, bad: Flags, kind: str, cause: str, repair: str, context: ReadContext
-) -> RawAnnotations:
-    """Refuse the marked boxes, or skip them."""
-    places, count = raw.places(bad), int(bad.sum())
-    if context.options.bad_boxes == "skip":
-        context.findings.skip(kind, f"bad boxes ({kind})", places, count)
-    else:
-        errors = (place.error(kind, cause, bad_box_remedy(repair)) for place in places)
-        context.findings.refuse_all(errors, count)
-    return raw.keep(~bad)
-
-
-def settle_units(raw: RawAnnotations, truth: GroundTruth, context: ReadContext) -> RawAnnotations:
-    """Where a format has pixels, only the other side can vouch for numbers in 0..1."""
-    if context.units or raw.normalised or not len(raw):
-        return raw
-    small, flag = are_fractions(raw.values), context.flag("units")
-    if small and truth.frame == "unit":
-        return replace(raw, normalised=True)
-    if small and not (len(truth) and truth.boxes.max() <= MOST_NORMALISED):
-        cause = "all box numbers lie in 0..1, where this format and the ground truth have pixels"
-        remedy = (
-            f"If they are fractions of the image, give {flag} normalised; if not, {flag} pixels."
-        )
-        context.findings.refuse(raw.place(0).error("units", cause, remedy))
-        return replace(raw, normalised=True)
-    if not small and any(notice.kind == GUESSED_UNITS for notice in truth.warnings):
-        cause = "the detections are in pixels, and all ground-truth numbers lie in 0..1"
-        remedy = "If those are fractions of the image, give --gt-units normalised."
-        context.findings.refuse(raw.place(0).error("units", cause, remedy))
     return raw
 
 
-def image_sizes(
-    raw: RawAnnotations,
-    file_names: Sequence[str] | None,
-    other_side: Floats2D | None,
-    pictures: Sequence[File],
-    context: ReadContext,
-) -> Floats2D | None:
-    """Return each image's size: as annotated, else by the flag, else from its picture."""
+def resolve_units(
+    raw: RawAnnotations, truth: GroundTruth, context: ReadContext
+) -> tuple[GroundTruth, RawAnnotations]:
+    """Where a format has pixels, only the other side can vouch for numbers in 0..1."""
+    if context.units or raw.normalised:
+        return truth, raw
+    sample = raw.values[:: len(raw) // SAMPLE + 1]
+    sample = sample[sample.any(axis=1)]  # rows of zeros pad outputs of a fixed size, in any unit
+    small = looks_normalised(sample)
+    if truth.frame == "unit" and (small or (len(raw) and not len(sample))):
+        return truth, replace(raw, normalised=True)
+    if small and (sample % 1).any():
+        if not len(truth) or truth.boxes.max() > MOST_NORMALISED:
+            cause = (
+                f"the box numbers lie in 0..1, where this format and {context.truth_is} have pixels"
+            )
+            remedy = Phrase(
+                "If they are fractions of the image, give {det_units:normalised}; if not, "
+                "{det_units:pixels}."
+            )
+            error = raw.place(0).error("units", cause, remedy)
+            return truth, replace(raw, normalised=context.findings.refuse(error))
+        if not context.options.gt_units and not (truth.boxes % 1).any():  # they fill their images
+            truth = replace(truth, boxes=to_xywh(truth.boxes, truth.frame), frame="unit")
+            return truth, replace(raw, normalised=True)
+    elif len(sample) and not small and "normalised-boxes" in {n.kind for n in truth.warnings}:
+        cause = "the detections are in pixels, and all ground-truth numbers lie in 0..1"
+        remedy = Phrase("If those are fractions of the image, give {gt_units:normalised}.")
+        context.findings.refuse(raw.place(0).error("units", cause, remedy))
+    return truth, raw
+
+
+def with_image_sizes(
+    raw: RawAnnotations, truth: GroundTruth | None, files: Sequence[File], context: ReadContext
+) -> RawAnnotations:
+    """Take each image's size as annotated, else from the option, else from the image's file."""
     sizes = np.full((len(raw.images), 2), np.nan)
-    for known in (other_side, raw.sizes):
+    for known in (None if truth is None else truth.image_sizes, raw.sizes):
         if known is not None:
             usable = np.asarray(((known > 0) & np.isfinite(known)).all(axis=1))
             if (differ := usable & (np.abs(sizes - known) > 1).any(axis=1)).any():
@@ -114,44 +89,46 @@ def image_sizes(
                 context.findings.warn("size-mismatch", message, examples, int(differ.sum()))
             sizes = np.where(usable[:, None] & np.isnan(sizes), known, sizes)
     unknown = np.isnan(sizes[:, 0])
-    if size := context.options.size():
+    if (size := context.options.size()) and unknown.any():
         sizes[unknown] = size
-        context.used.update(["image_size"] * bool(unknown.any()))
-    elif pictures and (raw.normalised or context.is_detections or context.iou_type == "segm"):
-        names = [
-            name or image for name, image in zip(file_names or raw.images, raw.images, strict=True)
-        ]
-        _measure(sizes, names, np.flatnonzero(unknown).tolist(), pictures, context)
-    return None if np.isnan(sizes).all() else sizes
+        context.used.add("image_size")
+    elif files:
+        file_names = (raw if truth is None else truth).file_names or raw.images
+        names = [name or image for name, image in zip(file_names, raw.images, strict=True)]
+        _measure(sizes, names, np.flatnonzero(unknown).tolist(), files, context)
+    return replace(raw, sizes=None if np.isnan(sizes).all() else sizes)
 
 
-def assume_idle_sizes(
-    sizes: Floats2D, truth: GroundTruth, detections: RawAnnotations, context: ReadContext
-) -> None:
+def with_assumed_sizes(
+    raw: RawAnnotations, truth: GroundTruth, context: ReadContext
+) -> RawAnnotations:
     """An image with only normalised boxes needs a size to be scored, but any will do."""
-    idle = np.zeros(len(sizes), bool)
-    idle[detections.image if detections.normalised else truth.image] = True
-    idle[truth.image if detections.normalised else detections.image] = False
+    if raw.sizes is None or raw.normalised == (truth.frame == "unit"):
+        return raw
+    idle, sizes = np.zeros(len(raw.sizes), bool), raw.sizes.copy()
+    idle[raw.image if raw.normalised else truth.image] = True
+    idle[truth.image if raw.normalised else raw.image] = False
     if images := np.flatnonzero(idle & np.isnan(sizes[:, 0])).tolist():
         sizes[images] = np.nanmedian(sizes, axis=0)
         message = (
             "Images without a known size got the usual one. Only one side has boxes there, so it "
-            "can change nothing but the figures by object size"
+            "can change nothing but the metrics by object size"
         )
         names = (truth.image_ids[image] for image in images)
         context.findings.warn("assumed-size", message, names, len(images))
+    return replace(raw, sizes=sizes)
 
 
 def _measure(
     sizes: Floats2D,
     names: Sequence[str],
     wanted: Sequence[int],
-    pictures: Sequence[File],
+    files: Sequence[File],
     context: ReadContext,
 ) -> None:
-    """Fill in the sizes of the wanted images, for those that have a picture."""
-    found = Index([file.path for file in pictures]).find_all([names[n] for n in wanted])
-    pairs = [(n, pictures[at]) for n, at in zip(wanted, found.positions, strict=True) if at >= 0]
+    """Fill in the sizes of the wanted images, for those that have a file."""
+    found = Index([file.path for file in files]).find_all([names[n] for n in wanted])
+    pairs = [(n, files[at]) for n, at in zip(wanted, found.positions, strict=True) if at >= 0]
     for image, file in track(pairs, "Measuring images", len(pairs)):
         with context.findings.attempt():
             sizes[image] = image_size(file)

@@ -12,7 +12,7 @@ from ..dataset import Detections, GroundTruth, Side, frozen, pair, positions_in
 from ..findings import InputError, Notice
 from ..io.files import File
 from ..loading.class_lists import read_class_list
-from ..loading.load import UNDETECTED, undetected_classes
+from ..loading.pair_checks import UNDETECTED, undetected_classes
 from ..progress import announce
 from ..protocol import RULES, Protocol
 
@@ -52,7 +52,7 @@ def narrowed(
             _pooled(truth, protocol, category_ids=None),
             _pooled(detections, protocol),
         )
-    notices += undetected_classes(truth, detections.label) if detections.source != "batches" else []
+    notices += undetected_classes(truth, detections)
     return truth, replace(detections, warnings=tuple(notices))
 
 

@@ -1,14 +1,13 @@
 """`evaluate`: from files or loaded data to a `Result`."""
 
-from dataclasses import fields, replace
+from collections.abc import Mapping
 from typing import Any
 
 from ..dataset import Detections, GroundTruth
-from ..findings import warn
-from ..formats.options import ReadOptions
+from ..findings import Findings, warn
 from ..loading.load import Found, Truth, load_pair
 from ..protocol import RULES, Protocol, default_protocol
-from ..protocol.keywords import Keywords, Unpack, spelled_out
+from ..protocol.keywords import READING, Keywords, Unpack, spelled_out
 from .result import Result
 from .warnings import warnings_about
 from .warnings.protocol import unasked_protocol
@@ -45,37 +44,41 @@ def evaluate(
         >>> round(result.map, 4), round(result.ap["star"], 4)
         (0.826, 0.8658)
     """
-    result = score(*prepare(truth, detections, protocol, **options))
+    rules, reading = split_options(protocol, options)
+    sides = load_pair(truth, detections, **reading)
+    result = score(*sides, protocol_for(sides[0], protocol, rules), named=protocol is not None)
     warn(result.warnings)
     return result
 
 
-def prepare(
-    truth: Any, detections: Any, protocol: str | Protocol | None = None, **options: Any
-) -> tuple[GroundTruth, Detections, Protocol]:
-    """Read both sides and settle the protocol, from the arguments of `evaluate`."""
-    rules = {rule: options.pop(rule) for rule in RULES if rule in options}
+def split_options(
+    protocol: str | Protocol | None, options: Mapping[str, Any]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return the rules and the reading options. A mistyped one fails here, before a long read."""
+    if unknown := sorted(options.keys() - {*RULES, *READING}):
+        known = ", ".join([*RULES, *READING])
+        raise TypeError(f"no rule or option is called {unknown[0]!r}; there are {known}")
+    rules = {name: value for name, value in options.items() if name in RULES}
     if rules.get("only_classes") is not None:
         from .classes import listed_classes
 
         rules["only_classes"] = listed_classes(rules["only_classes"], options.get("encoding"))
-    reading = [field.name for field in fields(ReadOptions)]
-    if unknown := sorted(options.keys() - set(reading)):
-        known = ", ".join(dict.fromkeys([*RULES, *reading]))
-        raise TypeError(f"no rule or option is called {unknown[0]!r}; there are {known}")
-    # A mistyped rule fails here, before a long read.
-    iou_type = Protocol.named(protocol or Protocol(), **rules).iou_type
-    truth, detections = load_pair(truth, detections, **options, iou_type=iou_type)
-    if protocol is None:
-        notices = dict.fromkeys((*truth.warnings, *unasked_protocol(truth, detections)))
-        truth = (
-            truth if len(notices) == len(truth.warnings) else replace(truth, warnings=(*notices,))
-        )
-    return truth, detections, Protocol.named(protocol or default_protocol(truth.year), **rules)
+    reading = {name: value for name, value in options.items() if name in READING}
+    return rules, reading | {"iou_type": Protocol.named(protocol or Protocol(), **rules).iou_type}
 
 
-def score(truth: GroundTruth, detections: Detections, protocol: Protocol) -> Result:
-    """Evaluate loaded data. Warnings are kept in the result, and not raised."""
-    result = Result(truth, detections, protocol)
-    result.warnings = (*truth.warnings, *result.detections.warnings, *warnings_about(result))
+def protocol_for(
+    truth: GroundTruth, named: str | Protocol | None, rules: Mapping[str, Any]
+) -> Protocol:
+    return Protocol.named(named or default_protocol(truth.year), **rules)
+
+
+def score(
+    truth: GroundTruth, detections: Detections, protocol: Protocol, named: bool = True
+) -> Result:
+    """Evaluate checked data. Warnings are kept in the result, one of each kind, and not raised."""
+    result, findings = Result(truth, detections, protocol), Findings()
+    findings.add([*truth.warnings, *result.detections.warnings, *warnings_about(result)])
+    findings.add(() if named else unasked_protocol(truth, detections))
+    result.warnings = tuple(n for n in findings.notices if protocol.areas or n.kind != "zero-area")
     return result

@@ -14,9 +14,8 @@ from ..findings import InputError
 from ..formats.ultralytics_results import is_results
 from ..loading.image_index import find_images
 from .entry import NO_LABEL, Entry
-from .notices import SHAPE_KEYS
 from .settings import Settings
-from .state import FLOAT, INTEGER, Image, State, joined, owners
+from .state import FLOAT, INTEGER, SHAPE_KEYS, Image, State, joined, owners
 
 Records = tuple[bytes, ...]
 Columns = tuple[bytes, bytes, bytes, bytes, bytes]  # those of the objects in an `Image`

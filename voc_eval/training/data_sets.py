@@ -1,35 +1,88 @@
-"""Turning the kept images into the data sets that files would have given, with their doubts."""
+"""The kept images as data sets, which then take the same line as files do."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..dataset import IGNORE, Detections, GroundTruth, Shapes, frozen
-from ..dataset.boxes import MOST_NORMALISED, looks_normalised, to_xywh
-from ..findings import Notice
-from .notices import about_classes, about_detections, about_images, about_targets
+from ..dataset import IGNORE, Detections, GroundTruth, Origin, Shapes, frozen
+from ..dataset.declared import Declared
+from ..findings import Findings, Notice, Phrase, Words
+from ..formats.options import ReadOptions
+from ..loading.data_sets import context_for
+from ..loading.load import read_pair
 from .settings import Settings
-from .state import FLAG, FLOAT, INTEGER, Image, State, joined, owners
+from .state import FLAG, FLOAT, INTEGER, SHAPE_KEYS, Image, State, joined, owners
 
-_NOTHING = Image(b"", b"", b"")
 _SMALL_LABEL = 1 << 16  # below this, a table indexed by label is far quicker than sorting
-_SAMPLE = 2000  # detections that settle whether all are normalised
+# An untrained model can cause these, and a training run must go on.
+_TOLERATED = ("box-layout", "shifted-classes", "inside-out", "not-finite")
 
 
 def data_sets(
     state: State, settings: Settings, as_given: bool = False
 ) -> tuple[GroundTruth, Detections]:
     """With `as_given`, numbers in 0..1 are pixels like any others."""
-    truth = settings.truth
-    if truth is None:
-        by_id = state.in_order()
-    else:
-        by_id = {name: state.named.get(name, _NOTHING) for name in truth.image_ids}
+    by_id = state.in_order()
+    if settings.truth is not None:
+        by_id = {name: by_id[name] for name in settings.truth.image_ids if name in by_id}
+    truth, detections, merged = _as_data_sets(by_id, settings)
+    tolerated = (*_TOLERATED, "units") if as_given else _TOLERATED
+    options, findings = (
+        ReadOptions(similar_classes="keep"),
+        [Findings(False, tolerated, _remedies(settings)) for _ in range(2)],
+    )
+    gt = context_for("gt", truth, options, findings[0])
+    checked = read_pair(truth, detections, gt, context_for("det", detections, options, findings[1]))
+    if as_given and "unit" in (checked[0].frame, checked[1].frame):
+        notices = (n for side in checked for n in side.warnings if n.kind != "normalised-boxes")
+        checked = truth, replace(detections, warnings=tuple(notices))
+    own = (
+        *_about_images(state, checked[0], settings),
+        *_about_classes(checked[0], settings, merged),
+    )
+    return replace(checked[0], warnings=(*own, *checked[0].warnings)) if own else checked[
+        0
+    ], checked[1]
+
+
+def in_own_words(notices: Iterable[Notice], settings: Settings) -> tuple[Notice, ...]:
+    """Give each warning a remedy that the metric has."""
+    findings = Findings(remedies=_remedies(settings))
+    findings.add(notices)
+    return findings.notices
+
+
+def _remedies(settings: Settings) -> dict[str, Words]:
+    layout = f"Check box_format, which is {settings.box_format!r}."
+    classes = "Check that the model numbers its classes as the targets do."
+    return {
+        "box-layout": layout,
+        "inside-out": f"If there are many: {layout[0].lower()}{layout[1:]}",
+        "not-finite": "",
+        "units": "Give both sides in pixels.",
+        "normalised-boxes": "",
+        "empty-box": "Remove any rows that pad the targets.",
+        "zero-area": "To use the box's area, leave area out.",
+        "mixed-frames": "If the corners are continuous, give pad=0.",
+        "shifted-classes": classes,
+        "exchanged-classes": classes,
+        "near-zero": "",
+        "misplaced-boxes": "",
+        "images-without-detections": "",
+        "several-splits": "",
+        "unknown-areas": "Give the boxes in pixels to get them.",
+    }
+
+
+def _as_data_sets(
+    by_id: Mapping[str, Image], settings: Settings
+) -> tuple[GroundTruth, Detections, list[str]]:
+    """Also returns the class names that several labels stand for."""
     images = list(by_id.values())
     found, annotated = [one.labels for one in images], [one.object_labels for one in images]
     labels = joined([*found, *annotated], INTEGER)
@@ -37,56 +90,100 @@ def data_sets(
     asked = (int(name) for name in settings.protocol.only_classes if name.isdecimal())
     classes = settings.classes or {k: str(k) for k in sorted({*_distinct(labels), *asked})}
     class_names = settings.class_order or list(classes.values())
-    codes = _class_codes(labels, classes, class_names)
+    codes, merged = _class_codes(labels, classes, class_names), _shared_names(labels, classes)
 
-    tables: dict[str, Any] = {"image_ids": tuple(by_id), "class_names": class_names}
+    declared = Declared(
+        "Batches",
+        classes_are="table",
+        lists_seen_images=True,
+        usual_classes=classes,
+    )
+    origin = Origin(declared, name="the batches")
+    shared: dict[str, Any] = {
+        "image_ids": tuple(by_id),
+        "class_names": class_names,
+        "source": "batches",
+        "_origin": origin,
+    }
     boxes, frame = settings.stored(joined([one.boxes for one in images], FLOAT).reshape(-1, 4))
     dropped = sum(one.dropped for one in images)
     detections = Detections(
-        **tables,
+        **shared,
         image=frozen(owners(found)),
-        label=frozen(codes[: len(boxes)].copy()),
+        label=frozen(codes[: len(boxes)]),
         boxes=frozen(boxes),
         frame=frame,
-        score=joined([one.scores for one in images], FLOAT),
-        source="batches",
+        score=frozen(joined([one.scores for one in images], FLOAT)),
         skipped={"not-finite": dropped} if dropped else {},
     )
     if (shapes := _shapes([one.shapes for one in images], settings)) is not None:
         boxless = np.array([one.boxless for one in images], bool)[detections.image]
         area = None if shapes.area is None else np.where(boxless, shapes.area, np.nan)
         detections = replace(detections, shapes=shapes, area=area)
-    notices = list(about_images(state, by_id, loaded=truth is not None))
-    if truth is None:
-        objects = joined([one.object_boxes for one in images], FLOAT).reshape(-1, 4)
-        area = joined([one.area for one in images], FLOAT)
-        shapes = _shapes([one.object_shapes for one in images], settings)
-        unlabelled = getattr(shapes, "unlabelled", None)
-        truth = GroundTruth(
-            **tables,
-            image=owners(annotated),
-            label=codes[len(boxes) :],
-            boxes=settings.stored(objects)[0],
-            frame=frame,
-            difficult=joined([one.difficult for one in images], FLAG),
-            crowd=joined([one.crowd for one in images], FLAG),
-            area=None if np.isnan(area).all() else area,
-            category_ids=[settings.label_of.get(name, name) for name in class_names]
-            if settings.protocol.only_classes  # which may give labels
-            else None,
-            source="batches",
-            shapes=shapes,
-            _marks=None if unlabelled is None else unlabelled * np.int8(IGNORE),
-        )
-        notices += about_targets(truth, settings)
+    if settings.truth is not None:
+        return settings.truth, detections, merged
 
-    sides = _in_one_unit(truth, detections)
-    truth, detections = (truth, detections) if as_given else sides[:2]
-    notices += sides[2]
-    notices += about_classes(truth, class_names, _shared_names(labels, classes))
-    notices += about_detections(truth, detections, settings)
-    # Scoring reads them there, so that it adds to them and does not repeat them.
-    return truth, replace(detections, warnings=tuple(notices))
+    objects = joined([one.object_boxes for one in images], FLOAT).reshape(-1, 4)
+    area = joined([one.area for one in images], FLOAT)
+    shapes = _shapes([one.object_shapes for one in images], settings)
+    unlabelled = getattr(shapes, "unlabelled", None)
+    ids = [settings.label_of.get(name, name) for name in class_names]
+    truth = GroundTruth(
+        **shared,
+        image=owners(annotated),
+        label=codes[len(boxes) :],
+        boxes=settings.stored(objects)[0],
+        frame=frame,
+        difficult=joined([one.difficult for one in images], FLAG),
+        crowd=joined([one.crowd for one in images], FLAG),
+        area=None if np.isnan(area).all() else area,
+        category_ids=ids if settings.protocol.only_classes else None,  # which may give labels
+        shapes=shapes,
+        _marks=None if unlabelled is None else unlabelled * np.int8(IGNORE),
+    )
+    return truth, detections, merged
+
+
+def _about_images(state: State, truth: GroundTruth, settings: Settings) -> Iterator[Notice]:
+    if settings.truth is not None and (
+        unseen := [n for n in truth.image_ids if n not in state.named]
+    ):
+        message = (
+            "Images of the ground truth were never passed to update, so their objects are missed"
+        )
+        yield Notice.about("unseen-image", message, unseen)
+    if state.conflicts:
+        message = (
+            "An image_id came more than once with different contents, and one version of it counts"
+        )
+        advice = "Check that ids are unique, and that reset() is called between epochs."
+        yield Notice.about("conflicting-image", message, sorted(state.conflicts), advice=advice)
+    if diverged := {
+        name: image.dropped for name, image in state.in_order().items() if image.dropped
+    }:
+        message = "Detections that hold NaN or infinity were left out, so their objects are missed"
+        examples = (f"{count} on image {name}" for name, count in diverged.items())
+        yield Notice.about("skipped-not-finite", message, examples, sum(diverged.values()))
+    for key in sorted(state.unread_keys & SHAPE_KEYS.keys()):
+        remedy = Phrase("To score the {}, give {iou_type:{}}.", key, SHAPE_KEYS[key])
+        yield Notice(
+            "passed-over", f"Predictions have {key}, and their boxes are scored", advice=remedy
+        )
+    if flags := state.unread_keys - SHAPE_KEYS.keys():
+        message = "Targets have a key that is not read: the flags are 'difficult' and 'iscrowd'"
+        yield Notice.about("unread-key", message, sorted(flags))
+
+
+def _about_classes(
+    truth: GroundTruth, settings: Settings, merged: Sequence[str]
+) -> Iterator[Notice]:
+    if merged:
+        message = "Several labels have the same name in class_names, and count as one class"
+        yield Notice.about("shared-class-name", message, merged)
+    annotated = set(compress(truth.class_names, np.bincount(truth.label)))
+    if settings.classes and (unnamed := sorted(annotated.difference(settings.label_of))):
+        message = "Classes of the ground truth are not in class_names, and so score 0"
+        yield Notice.about("class-without-label", message, unnamed)
 
 
 def _shapes(records: list[tuple[bytes, ...]], settings: Settings) -> Shapes | None:
@@ -123,27 +220,3 @@ def _shared_names(labels: NDArray[np.int64], classes: dict[int, str]) -> list[st
         return []
     used = Counter(classes[label] for label in _distinct(labels))
     return [name for name, count in used.items() if count > 1]
-
-
-def _in_one_unit(
-    truth: GroundTruth, detections: Detections
-) -> tuple[GroundTruth, Detections, list[Notice]]:
-    """Read both sides as fractions of the image if both look so, and say if only one does."""
-    objects, found = truth.boxes, detections.boxes[:: 1 + len(detections) // _SAMPLE]
-    found = found[found.any(axis=1)]  # rows of zeros pad outputs of a fixed size, in any unit
-    small_objects = truth.frame == "unit" or bool(len(objects) and objects.max() <= MOST_NORMALISED)
-    small_found = looks_normalised(found)
-    if not small_objects:
-        odd_side = "detections'" if small_found and len(objects) and (found % 1).any() else ""
-    elif len(found) and not small_found:
-        odd_side = "" if truth.frame == "unit" else "ground truth's"  # files can give the sizes
-    else:
-        odd_side = ""
-        if truth.frame == "unit" or (objects % 1).any() or (found % 1).any():
-            truth, detections = _as_fractions(truth), _as_fractions(detections)
-    message = f"The {odd_side} boxes look normalised, and the others do not. Give both in pixels."
-    return truth, detections, [Notice("normalised-boxes", message)] if odd_side else []
-
-
-def _as_fractions(side: Any) -> Any:
-    return replace(side, boxes=to_xywh(side.boxes, side.frame), frame="unit")

@@ -2,8 +2,8 @@
 
 from typing import Any, Literal, NoReturn, get_args
 
-from ..dataset import GroundTruth
 from ..findings import InputError, Notice, warn
+from ..loading.data_sets import is_loaded
 from ..loading.load import load_ground_truth
 from ..protocol import Protocol, default_protocol
 from ..protocol.keywords import RuleKeywords, Unpack, spelled_out
@@ -12,7 +12,7 @@ from ..scoring.evaluation import score
 from ..scoring.result import Result
 from . import gather, saved
 from .batch import read_batch
-from .data_sets import data_sets
+from .data_sets import data_sets, in_own_words
 from .logged import flat_figures
 from .settings import BoxFormat, ClassNames, Settings, class_table
 from .state import State
@@ -95,7 +95,7 @@ class MeanAveragePrecision:
                     " from voc_eval.training.torchmetrics, which takes them all, and is 'coco'."
                 )
         rules["only_classes"] = listed_classes(rules.get("only_classes"))
-        if truth is not None and not isinstance(truth, GroundTruth):
+        if truth is not None and not is_loaded(truth):
             iou_type: Any = Protocol.named(protocol or Protocol(), **rules).iou_type
             truth = load_ground_truth(truth, iou_type=iou_type)
         default = default_protocol(None if truth is None else truth.year)
@@ -182,7 +182,7 @@ class MeanAveragePrecision:
     def _score(self) -> Result:
         state, notices = self._gathered()
         result = score(*data_sets(state, self._settings), self._settings.protocol)
-        result.warnings = (*notices, *result.warnings)
+        result.warnings = in_own_words([*notices, *result.warnings], self._settings)
         return result
 
     def _gathered(self) -> tuple[State, list[Notice]]:

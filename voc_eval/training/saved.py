@@ -12,13 +12,14 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ..dataset import GroundTruth, ImageLabels
+from ..dataset import GroundTruth, ImageLabels, Origin
+from ..dataset.declared import Declared
 from ..findings import InputError, Notice
 from ..protocol import Protocol
 from .settings import Settings
 from .state import Image, State
 
-VERSION = 2  # 1 had no shapes, marks or image labels
+VERSION = 3  # 2 had no splits or benchmark, and 1 also no shapes, marks or image labels
 
 _TRUTH_COLUMNS = {
     "image": "<i4",
@@ -32,6 +33,7 @@ _TRUTH_COLUMNS = {
     "_rounding": "<f8",
 }
 _TRUTH_TABLES = ("image_ids", "class_names", "file_names", "category_ids")
+_DECLARED = ("format", "benchmark", "splits", "classes_are", "repeats_count_once")
 
 
 def save(settings: Settings, state: State, options: dict[str, Any]) -> dict[str, Any]:
@@ -93,11 +95,14 @@ def _require_known(version: int) -> None:
 
 
 def _save_truth(truth: GroundTruth) -> dict[str, Any]:
-    """Its origin is not saved: that serves to join files, and a metric is given arrays."""
+    """Of its origin, what serves only to join files is not saved: a metric is given arrays."""
+    origin = truth._origin
     saved: dict[str, Any] = {
         "frame": truth.frame,
         "source": truth.source,
         "year": truth.year,
+        "declared": {name: getattr(origin.declared, name) for name in _DECLARED},
+        "origin": {"name": origin.name, "selection": origin.selection},
         "skipped": dict(truth.skipped),
         "warnings": [notice.to_dict() for notice in truth.warnings],
     }
@@ -118,6 +123,8 @@ def _save_truth(truth: GroundTruth) -> dict[str, Any]:
 
 def _restore_truth(saved: dict[str, Any]) -> GroundTruth:
     fields = {**saved, "warnings": tuple(Notice.about(**notice) for notice in saved["warnings"])}
+    declared = Declared(**fields.pop("declared", {"format": "Saved data", "classes_are": "table"}))
+    fields["_origin"] = Origin(declared, loaded=True, **fields.pop("origin", {}))
     for name in _TRUTH_COLUMNS.keys() & saved.keys():
         fields[name] = np.frombuffer(saved[name], _TRUTH_COLUMNS[name])
     for name, width in (("boxes", 4), ("image_sizes", 2), ("_rounding", 2)):

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..findings import InputError
 
 FLOAT, INTEGER, FLAG = np.dtype("<f8"), np.dtype("<i8"), np.dtype("?")
+SHAPE_KEYS = {"masks": "segm", "keypoints": "keypoints"}  # with the IoU type that scores each
 
 
 class Image(NamedTuple):

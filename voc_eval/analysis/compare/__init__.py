@@ -8,11 +8,9 @@ import numpy as np
 from ...dataset import Shapes
 from ...findings import InputError, Notice, warn
 from ...kernels.arrays import Flags, Floats, Floats2D
-from ...loading.load import OF_THE_TRUTH
 from ...output import SCHEMA, data_frame, jsonable
 from ...protocol import RULES, Protocol
 from ...scoring.digest import digest
-from ...scoring.evaluation import prepare, score
 from ...scoring.result import Result, require_results
 from ..bootstrap import (
     FEWEST_IMAGES,
@@ -26,7 +24,7 @@ from ..bootstrap import (
     sampling_caveats,
     settings,
 )
-from ..shared_truth import empty_classes_count, on_shared_classes
+from ..shared_truth import SharedGroundTruth
 from .model_names import attributed
 
 if TYPE_CHECKING:
@@ -131,15 +129,12 @@ def compare(a: Result, b: Result, *, resamples: int = 1000, seed: int = 0) -> Co
     return Comparison(difference, classes, verdict, a.protocol, resamples, seed, warnings)
 
 
-def evaluate_both(truth: Any, a: Any, b: Any, **options: Any) -> tuple[Result, Result]:
-    """Evaluate two models, reading the ground truth once. The options are those of `evaluate`."""
-    truth, a, protocol = prepare(truth, a, **options)
-    # Either model may add images without objects, and the other is then scored on those too.
-    truth, b, _ = prepare(truth, b, **options | dict.fromkeys(OF_THE_TRUTH))
-    if empty_classes_count(protocol):
-        added = set(a.class_names).intersection(b.class_names).difference(truth.class_names)
-        a, b = (on_shared_classes(one, [*truth.class_names, *sorted(added)]) for one in (a, b))
-    return score(truth, a, protocol), score(truth, b, protocol)
+def evaluate_both(
+    truth: Any, a: Any, b: Any, protocol: str | None = None, **options: Any
+) -> tuple[Result, Result]:
+    """Evaluate two models on the same images and classes. The options are those of `evaluate`."""
+    shared = SharedGroundTruth(truth, {"A": a, "B": b}, protocol, options)
+    return shared.score("A"), shared.score("B")
 
 
 def _check_comparable(a: Result, b: Result) -> None:

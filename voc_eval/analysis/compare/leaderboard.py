@@ -196,11 +196,11 @@ def rank(
         raise InputError("there is no model to rank", remedy="Give one or more.")
     check_settings(resamples, seed)
     sources = dict(models) if isinstance(models, Mapping) else named(models)
-    contest, entries, refused = SharedGroundTruth(truth, sources, protocol, options), [], {}
+    shared, entries, refused = SharedGroundTruth(truth, sources, protocol, options), [], {}
     for name in track(sources, "Scoring models", len(sources)):
         try:
             with within_memory(sources[name]):
-                entries.append(_entry(contest, name, resamples, seed))
+                entries.append(_entry(shared, name, resamples, seed))
         except InputError as error:
             refused[str(name)] = str(error)
         gc.collect(0)  # the command turns the collector off, and a cycle may hold a model's boxes
@@ -220,18 +220,18 @@ def rank(
         pairs=pairs,
         refused=refused,
         verdict=_verdict(entries, pairs),
-        protocol=contest.protocol,
-        ground_truth=contest.truth.source,
+        protocol=shared.protocol,
+        ground_truth=shared.truth.source,
         resamples=resamples,
         seed=seed,
         warnings=warnings,
     )
 
 
-def _entry(contest: SharedGroundTruth, name: str, resamples: int, seed: int) -> _Entry:
-    result = contest.score(name)
+def _entry(shared: SharedGroundTruth, name: str, resamples: int, seed: int) -> _Entry:
+    result = shared.score(name)
     (drawn,) = resample([result], resamples, seed)
-    ap, ends = {c: result.ap[c] for c in contest.classes}, interval_of(drawn.map, result.map)
+    ap, ends = {c: result.ap[c] for c in shared.classes}, interval_of(drawn.map, result.map)
     model = RankedModel(
         name=str(name),
         map=result.map,

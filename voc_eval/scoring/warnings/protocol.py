@@ -7,8 +7,8 @@ from itertools import compress
 import numpy as np
 
 from ...dataset import ID_ZERO, IGNORE, Detections, GroundTruth
-from ...dataset.boxes import MIXED_FRAMES, has_corners, is_inverted
-from ...findings import Notice
+from ...dataset.boxes import has_corners
+from ...findings import Notice, Phrase
 from ...protocol import rule_in_words
 from ...protocol.rules import ARITHMETICS
 from ..geometry import Measure
@@ -19,7 +19,7 @@ from ..result import Result
 def protocol_warnings(result: Result) -> Iterator[Notice]:
     yield from _classes_without_objects(result)
     yield from _other_recall_grid(result)
-    yield from _doubtful_boxes(result)
+    yield from _box_conventions(result)
     yield from _passed_over(result)
     yield from _deleted_objects(result)
     if result.protocol.areas[1:] and result.truth.frame == "unit":
@@ -32,14 +32,14 @@ def protocol_warnings(result: Result) -> Iterator[Notice]:
 
 def unasked_protocol(truth: GroundTruth, detections: Detections) -> Iterator[Notice]:
     """The tools that write COCO and YOLO files print COCO's AP, which is far lower."""
-    usual = any(side.source.startswith(("COCO ", "YOLO ")) for side in (truth, detections))
-    if usual and truth.year is None:
+    benchmarks = [side._origin.declared.benchmark for side in (truth, detections)]
+    if {"coco", "lvis"} & {*benchmarks} and truth.year is None:
         message = (
             "No protocol was named, so this is VOC's AP. For the figures of pycocotools, give "
             "--protocol coco; to keep this one, --protocol voc2012"
         )
         yield Notice("default-protocol", message)
-    elif truth.source.startswith("DOTA "):
+    elif benchmarks[0] == "dota":
         message = "No protocol was named, so this is VOC's AP. For DOTA's, give --protocol dota"
         yield Notice("default-protocol", message)
 
@@ -143,24 +143,19 @@ def grid_notice(both: Mapping[str, tuple[float, float]]) -> Iterator[Notice]:
         yield Notice.about("recall-grid", message, changes)
 
 
-def _doubtful_boxes(result: Result) -> Iterator[Notice]:
-    """Say for data that was built from arrays what the readers say for files."""
-    truth, detections = result.truth, result.detections
-    said = {notice.kind for notice in (*truth.warnings, *detections.warnings)}
-    places = [
-        f"{what} {row} in image {side.image_ids[side.image[row]]}"
-        for what, side in (("object", truth), ("detection", detections))
-        if not side.source and "inside-out" not in said
-        for row in np.flatnonzero(is_inverted(side.boxes, side.frame))
-    ]
-    if places:
-        yield Notice.about("inside-out", "Inside-out boxes are scored as they are", places)
-    if (places or "inside-out" in said) and ARITHMETICS[result.protocol.arithmetic].by_sizes:
+def _box_conventions(result: Result) -> Iterator[Notice]:
+    truth, detections, protocol = result.truth, result.detections, result.protocol
+    inverted = any(notice.kind == "inside-out" for notice in detections.warnings)
+    if inverted and ARITHMETICS[protocol.arithmetic].by_sizes:
         message = "As in pycocotools, a detection with a negative area is ignored, and is no FP."
         yield Notice("negative-area", message)
     mixed = has_corners(truth.frame) != has_corners(detections.frame)
-    mixed &= result.protocol.iou_type == "bbox"
     # Plain corners that no pixel is added to can be read in only one way.
-    doubtful = mixed and (result.protocol.pad or "voc" in (truth.frame, detections.frame))
-    if doubtful and len(truth) and len(detections) and "mixed-frames" not in said:
-        yield Notice("mixed-frames", MIXED_FRAMES)
+    doubtful = mixed and (protocol.pad or "voc" in (truth.frame, detections.frame))
+    if doubtful and protocol.iou_type == "bbox" and len(truth) and len(detections):
+        message = (
+            "One side has corners and the other widths and heights, and converters disagree on a "
+            "pixel"
+        )
+        advice = Phrase("If yours made them as xmax - xmin, give {width_height:corner-difference}.")
+        yield Notice("mixed-frames", message, advice=advice)

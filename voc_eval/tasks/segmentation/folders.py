@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ...findings import Findings, Place, shown
-from ...io.files import IMAGE_SUFFIXES, File, Source, is_file
+from ...findings import Findings, Place, Words, joined, shown
+from ...io.files import IMAGE_SUFFIXES, File, Source
 from ...io.masks import SAVE_NUMBERS
 from ...io.text import clean
 from ...loading.folders import year_in
-from ...loading.image_sets import near
+from ...loading.image_sets import lists_in
 
 RESULTS_FOLDER = re.compile(r"(?P<competition>comp[56])_(?P<set>.+)_cls", re.IGNORECASE)
 _LISTS = "ImageSets/Segmentation"
@@ -118,13 +118,15 @@ def masks_by_image(folder: MaskFolder, findings: Findings) -> dict[str, File]:
 
 
 def require_masks(
-    ids: Sequence[str], masks: Iterable[str], where: str, remedy: str, findings: Findings
+    ids: Sequence[str], masks: Iterable[str], where: str, remedy: Words, findings: Findings
 ) -> None:
     """Refuse the images that have no mask."""
     known, spare = set(masks), set(masks).difference(ids)
     missing = [image for image in ids if image not in known]
     if spare and len(missing) == len(ids):
-        remedy = f"A mask is called ID.png, and those here like {shown(min(spare))}. {remedy}"
+        remedy = joined(
+            [f"A mask is called ID.png, and those here like {shown(min(spare))}.", remedy]
+        )
     errors = (
         Place(where).error("missing-image", f"there is no mask {shown(f'{image}.png')}", remedy)
         for image in missing
@@ -132,20 +134,10 @@ def require_masks(
     findings.refuse_all(errors, len(missing))
 
 
-def list_named(folder: MaskFolder, name: str) -> File | None:
-    """Return the image set of that name from the VOC folder around the masks."""
-    return near(folder.source, f"{_lists_path(folder)}/{name}.txt")
-
-
-def list_names(folder: MaskFolder) -> list[str]:
-    source, path = folder.source, _lists_path(folder)
-    if source.folder is None:
-        return [file.stem for file in source.having(".txt") if file.folder == path]
-    return sorted(file.stem for file in (source.folder / path).glob("[!.]*.txt") if is_file(file))
-
-
-def _lists_path(folder: MaskFolder) -> str:
+def image_sets(folder: MaskFolder) -> dict[str, File]:
+    """Return the lists of the VOC folder around the masks."""
     if folder.path:
-        return f"{folder.path.rpartition('/')[0]}/{_LISTS}".lstrip("/")
+        return lists_in(folder.source, f"{folder.path.rpartition('/')[0]}/{_LISTS}".lstrip("/"))
     # SegmentationClassAug shares the lists too.
-    return f"../{_LISTS}" if folder.name.lower().startswith("segmentationclass") else _LISTS
+    inside = folder.name.lower().startswith("segmentationclass")
+    return lists_in(folder.source, f"../{_LISTS}" if inside else _LISTS)

@@ -14,7 +14,7 @@ from ...loading.folders import open_source
 from ...loading.inspection import Inspection
 from .benchmark import read_benchmark
 from .coco_archive import check_coco
-from .doubts import named_by, note_other_entry, reworded, reworded_notice
+from .doubts import named_by, note_other_entry
 from .layout import NAME, years_and_sets
 from .masks import MaskRules, holds_masks
 from .voc_archive import check_voc
@@ -61,12 +61,9 @@ def check_submission(
         else:
             rules = MaskRules(benchmark, image_set, options)
             inspection.read = check_voc(source, benchmark, rules, findings)
-        _doubt_entry(source, image_set, findings)
+        _check_entry(source, image_set, findings)
     inspection.add(listing)
     inspection.add(findings)
-    for refusal in inspection.refusals:
-        refusal.errors[:] = map(reworded, refusal.errors)
-    inspection.warnings[:] = map(reworded_notice, inspection.warnings)
     return inspection
 
 
@@ -97,7 +94,7 @@ def _is_voc_results(file: File) -> bool:
     return file.suffix == ".txt" and (is_results_name(file) or bool(NAME.fullmatch(file.name)))
 
 
-def _doubt_entry(source: Source, image_set: object, findings: Findings) -> None:
+def _check_entry(source: Source, image_set: object, findings: Findings) -> None:
     """Hold the year and the set in the archive's names against those in the list's path."""
     year, set_name, where = named_by(image_set)
     years, sets = years_and_sets(source.files)

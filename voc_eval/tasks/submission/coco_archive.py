@@ -12,7 +12,7 @@ from ...io.size_guards import screen_json
 from ...io.text import whole_number
 from ...output import counted
 from .benchmark import Benchmark
-from .doubts import REWRITE, doubt_boxes, gave_up, note_strays
+from .doubts import REWRITE, check_boxes, gave_up, note_strays
 from .layout import COCO_NAME
 
 _KEYS = ("image_id", "category_id", "bbox", "score")
@@ -49,7 +49,7 @@ def check_coco(source: Source, benchmark: Benchmark, findings: Findings) -> list
     if not findings.errors:
         ids, results = list(map(str, benchmark.coco_ids)), Source(file.label, [file], single=True)
         options = ReadOptions(det_format="coco")
-        doubt_boxes(results, ids, (), options, findings)
+        check_boxes(results, ids, (), options, findings)
     images = counted(len(benchmark.coco_ids), "image")
     return [f"COCO results in {source.name}: {count:,} for {images}"]
 

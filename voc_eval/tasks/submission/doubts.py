@@ -1,7 +1,6 @@
-"""The doubts and wordings that writing and checking share."""
+"""The checks and remedies that writing and checking share."""
 
 import os
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -10,18 +9,29 @@ from typing import Any
 
 import numpy as np
 
-from ...dataset import Detections
-from ...findings import Findings, InputError, Notice, Place
+from ...dataset import Detections, GroundTruth
+from ...findings import Findings, Phrase, Place, joined
 from ...formats.options import ReadOptions
 from ...io.files import Source
+from ...loading.data_sets import as_raw, context_for
 from ...loading.folders import year_in
 from ...loading.image_sets import SPLITS
-from ...loading.load import detections_from
+from ...loading.join import joined_detections
+from ...loading.sources import read_detections
 from .benchmark import unlabelled
 
 Sign = tuple[str, str, str | None, str]  # a setting, its value, and another that something names
 REWRITE = "Correct it, or write the archive with voc-eval submit."
 SPACED_ID = "Image ids hold spaces, which voc-eval reads and the VOC devkit does not"
+_KEEP_SHAPES = Phrase(
+    "The archive holds only their boxes. To keep them, write COCO results with {iou_type:segm} or "
+    "{iou_type:keypoints}."
+)
+# In place of the loader's, which name options that only scoring has.
+REMEDIES = {
+    "unknown-image": Phrase("Check {image_set}, or give {unknown_images:skip} to leave them out."),
+    **dict.fromkeys(("passed-over", "polygon", "keypoints"), _KEEP_SHAPES),
+}
 _MOST_MALFORMED = 1000  # results in one file
 _MOST_FAULTS = 50_000  # in all files, foreign ids included
 
@@ -54,21 +64,29 @@ def note_strays(paths: Sequence[str], findings: Findings) -> None:
         findings.warn("stray-file", "Files are not part of a submission", paths, len(paths))
 
 
-def doubt_boxes(
+def joined_to(
+    images: GroundTruth, results: Any, options: ReadOptions, findings: Findings
+) -> Detections:
+    """Send results down the loader's line, against a benchmark's images and classes."""
+    det = replace(context_for("det", results, options, findings), truth_is="the benchmark")
+    return joined_detections(images, read_detections(results, as_raw(images, det), det), det)[1]
+
+
+def check_boxes(
     results: Source,
     ids: Sequence[str],
     classes: Sequence[str],
     options: ReadOptions,
     findings: Findings,
 ) -> None:
-    """Put well-formed results to the readers' questions: their layout, units and repeats."""
-    found = Findings(keep_going=True)
-    detections = detections_from(results, unlabelled(ids, classes), options, found)
+    """Put well-formed results to the loader's checks: their layout, units and repeats."""
+    found = Findings(keep_going=True, remedies=REMEDIES)
+    detections = joined_to(unlabelled(ids, classes), results, options, found)
     for error in chain.from_iterable(found.errors.values()):
-        # A server takes no flags.
-        error.advice = f"Write the archive with voc-eval submit. {error.remedy}"
+        # A server takes no options.
+        error.advice = joined(["Write the archive with voc-eval submit.", error.advice])
         findings.refuse(error)
-    findings.add(found.notices)
+    findings.add(n for n in found.notices if n.kind not in ("passed-over", "polygon", "keypoints"))
     note_coverage(detections, findings)
 
 
@@ -102,23 +120,3 @@ def note_conversion(
         f"{done}. The archive scores as its source under {same}; otherwise a box can be a pixel off"
     )
     findings.warn("converted-boxes", message)
-
-
-def reworded(error: InputError) -> InputError:
-    """The readers speak of ground truth, and of flags that only scoring has."""
-    error.args = (_without_truth(error.cause),)
-    if "--unknown-images background" in error.remedy:
-        error.advice = "Check --image-set, or give --unknown-images skip to leave them out."
-    return error
-
-
-def reworded_notice(notice: Notice) -> Notice:
-    if shape := re.search(r"--iou-type (segm|keypoints)", str(notice)):
-        what = "masks" if shape[1] == "segm" else shape[1]
-        message = f"The results have {what}, and the archive holds only their boxes. To keep them,"
-        return Notice(notice.kind, f"{message} write COCO results with {shape[0]}", notice.count)
-    return replace(notice, message=_without_truth(notice.message))
-
-
-def _without_truth(text: str) -> str:
-    return text.replace("the ground truth", "the benchmark")

@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ...dataset import Detections, pair
+from ...dataset import GIVE_SIZES, Detections, pair
 from ...findings import Findings, InputError, Place, shown
 from ...formats.options import ReadOptions
 from ...io.files import Source
 from ...loading.class_lists import VOC_CLASSES
-from ...loading.load import detections_from
 from .benchmark import Benchmark
-from .doubts import note_coverage
+from .doubts import joined_to, note_coverage
 
 
 def class_counts(detections: Detections) -> dict[str, int]:
@@ -37,7 +36,7 @@ def in_pixels(
     if not isinstance(source, Detections):
         # Without any class to hold them against, all would be skipped.
         options = options if classes else replace(options, unknown_classes=None)
-        source = detections_from(source, images, options, findings)
+        source = joined_to(images, source, options, findings)
     elif given := [
         name
         for name, value in vars(options).items()
@@ -52,7 +51,7 @@ def in_pixels(
         name = assumed[0].examples[0] if assumed else _first_unsized(detections)
         raise InputError(
             f"the boxes are normalised, and the image {shown(name)} has no size",
-            remedy="Give the pictures with --images DIR, or one size with --image-size WxH.",
+            remedy=GIVE_SIZES,
             kind="unknown-size",
         )
     note_coverage(detections, findings)

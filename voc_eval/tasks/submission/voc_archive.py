@@ -14,7 +14,7 @@ from ...io import limits
 from ...io.files import File, Source
 from ...output import counted
 from .benchmark import Benchmark
-from .doubts import REWRITE, SPACED_ID, doubt_boxes, gave_up, note_strays
+from .doubts import REWRITE, SPACED_ID, check_boxes, gave_up, note_strays
 from .layout import FOLDER, NAME, TASKS, years_and_sets
 from .masks import MaskRules, check_masks, meant_as_masks
 
@@ -44,7 +44,7 @@ def check_voc(
         if task == "det" and not findings.errors:
             results = Source(source.name, list(files.values()))
             options = ReadOptions(det_format="voc-results", similar_classes="keep")
-            doubt_boxes(results, benchmark.voc_ids, list(files), options, findings)
+            check_boxes(results, benchmark.voc_ids, list(files), options, findings)
         read.append(
             f"{competition} in {source.name}: {counted(sum(counts.values()), 'result')} for "
             f"{counted(len(files), 'class')} and {counted(len(lines.ids), 'image')}"

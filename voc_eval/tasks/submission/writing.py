@@ -22,7 +22,7 @@ from ...protocol.keywords import ReadKeywords, Unpack, spelled_out
 from ..classification import scores as class_scores
 from . import contents, packing
 from .benchmark import Benchmark, Id, read_benchmark
-from .doubts import named_by, note_conversion, note_other_entry, reworded, reworded_notice
+from .doubts import REMEDIES, named_by, note_conversion, note_other_entry
 from .layout import TASKS, Entry
 from .masks import mask_files
 from .results import class_counts, in_pixels, settle_classes, settle_foreign
@@ -87,7 +87,7 @@ def write_submission(
         usual_year if year is None else year, competition or "comp4", set_name or usual_set
     )
     continuous = Protocol(width_height=width_height).width_height != "corner-difference"
-    settings, findings = ReadOptions(**options), Findings()
+    settings, findings = ReadOptions(**options), Findings(remedies=REMEDIES)
     shapes = results.shapes if isinstance(results, Detections) else None
     iou_type = shapes.iou_types[0] if shapes else settings.iou_type
     if iou_type not in (None, "bbox", *["segm", "keypoints"] * coco):
@@ -97,30 +97,27 @@ def write_submission(
     if settings.unknown_images == "background":
         cause = "a submission cannot add images to the benchmark"
         raise InputError(cause, remedy="Give --unknown-images skip.", kind="bad-option")
-    try:
-        benchmark = read_benchmark(image_set, settings, findings)
-        if entry.task == "seg":
-            counts = _write_masks(results, path, benchmark, image_set, entry, settings, findings)
+    benchmark = read_benchmark(image_set, settings, findings)
+    if entry.task == "seg":
+        counts = _write_masks(results, path, benchmark, image_set, entry, settings, findings)
+    else:
+        source = opened(results, findings)
+        if coco:
+            data = _coco_file(source, benchmark, continuous, settings, findings)
+            files = {entry.coco_path(Path(path).stem, iou_type == "keypoints"): data}
         else:
-            source = opened(results, findings)
-            if coco:
-                data = _coco_file(source, benchmark, continuous, settings, findings)
-                files = {entry.coco_path(Path(path).stem, iou_type == "keypoints"): data}
-            else:
-                files = _voc_files(source, benchmark, entry, continuous, settings, findings)
-                _note_other_entry(source, image_set, entry, findings)
-            packed = packing.zipped(files) if coco else packing.tar_gz(files)
-            with atomic_file(path) as stream:
-                stream.write(packed)
-            counts = {name: data.count(b"\n") for name, data in files.items()}
-    except InputError as error:
-        raise reworded(error) from None
+            files = _voc_files(source, benchmark, entry, continuous, settings, findings)
+            _note_other_entry(source, image_set, entry, findings)
+        packed = packing.zipped(files) if coco else packing.tar_gz(files)
+        with atomic_file(path) as stream:
+            stream.write(packed)
+        counts = {name: data.count(b"\n") for name, data in files.items()}
     submission = Submission(
         os.fspath(path),
         counts,
         len(benchmark.voc_ids),
         dict(findings.skipped),
-        tuple(map(reworded_notice, findings.notices)),
+        findings.notices,
     )
     warn(submission.warnings)
     return submission
