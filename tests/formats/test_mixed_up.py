@@ -81,11 +81,14 @@ def test_a_column_of_wider_groups_is_no_rival():
         (lambda s: (s, 100 * s), False),
     ],
 )
-def test_a_second_score_column_is_noticed_if_it_ranks_otherwise(scores, doubted):
+def test_a_second_score_column_is_refused_if_it_ranks_otherwise(scores, doubted):
     write(voc_xml(OBJECTS, "gt"))
     header = "image,class,x1,y1,x2,y2,score,confidence\n"
     write({"det.csv": table(header, lambda i, c, box, s: (i, c, *box, *scores(s)))})
-    assert ("score-column" in notices(det="det.csv")) == doubted
+    if doubted:
+        assert "--det-columns" in refusal(det="det.csv").remedy
+    else:
+        assert_reads_the_scene(det="det.csv")
 
 
 @pytest.mark.parametrize(

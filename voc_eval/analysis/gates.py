@@ -11,7 +11,7 @@ from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
-from ..findings import InputError, Notice, warn
+from ..findings import InputError, Notice, Phrase, Words, warn
 from ..formats.options import bad_option
 from ..io.files import unreadable
 from ..output import SCHEMA, counted, jsonable
@@ -92,8 +92,8 @@ def check_gates(
         if not stored.has_digest:
             remark = ". The baseline has no digest, so its ground truth is known by counts alone"
     elif max_drop is not None:
-        cause = "--max-drop has nothing to measure a drop from"
-        raise InputError(cause, remedy="Give --baseline REPORT.json.", kind="bad-option")
+        cause = Phrase("{max_drop} has nothing to measure a drop from")
+        raise InputError(cause, remedy=Phrase("Give {baseline:REPORT.json}."), kind="bad-option")
     gates = judge(result.map, result.warnings, fail_under, before, max_drop, strict, remark)
     warn(gates.warnings)
     return gates
@@ -119,8 +119,14 @@ def judge(
     if fail_under is not None:
         checks.append(_floor(100 * mean_ap, fail_under))
         if 0 < fail_under < 1 <= 100 * mean_ap:
-            message = f"--fail-under is in percent, so {fail_under:g} passes almost anything"
-            doubts.append(Notice("gate-units", f"{message}. Is {100 * fail_under:g} meant?"))
+            message = f"The limit is in percent, so {fail_under:g} passes almost anything"
+            doubts.append(
+                Notice(
+                    "gate-units",
+                    message,
+                    advice=Phrase("Is {fail_under:{}} meant?", f"{100 * fail_under:g}"),
+                )
+            )
     if before is not None:
         gate = _drop(100 * mean_ap, 100 * before, max_drop or 0)
         checks.append(gate._replace(message=gate.message + remark))
@@ -236,15 +242,17 @@ def require_comparable(baseline: Baseline, result: Result) -> None:
         old, new = baseline.protocol.get("name"), result.protocol.name
         names = f"{old}, and this run under {new}" if old != new else "other rules"
         cause = f"was scored under {names} ({'; '.join(rules[:3])}{'; ...' * (len(rules) > 3)})"
-        remedy = "Give the same protocol and rules, or write a new baseline."
+        remedy: Words = "Give the same protocol and rules, or write a new baseline."
     elif change := next(_other_truth(baseline, now), None):
         cause = f"was scored on another ground truth ({change})"
-        remedy = "Give the same labels and --image-set, or score the old model on the new ones."
+        remedy = Phrase(
+            "Give the same labels and {image_set}, or score the old model on the new ones."
+        )
     elif baseline.map is None:
         cause, remedy = "has an undefined mAP", "Use the report of a run that has one."
     elif now.map is not None and (odd := sorted(baseline.averaged ^ now.averaged)):
         cause = f"has a mean over other classes (only one of the two counts {odd[0]!r})"
-        remedy = "Score both runs with --no-gt skip, or with the same --only-classes."
+        remedy = Phrase("Score both runs with {no_gt:skip}, or with the same {only_classes}.")
     else:
         return
     raise InputError(

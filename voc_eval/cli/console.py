@@ -70,6 +70,10 @@ def complain(level: str, text: str) -> None:
     _tell(f"{label} {text}")
 
 
+def flag_of(keyword: str) -> str:
+    return "--set" if keyword == "set_name" else "--" + keyword.replace("_", "-")
+
+
 class Terminal(Listener):
     def __init__(self) -> None:
         self._said: set[str] = set()
@@ -82,8 +86,7 @@ class Terminal(Listener):
             refuse_to_overwrite((path for path in paths if path.endswith(names)), self.outputs)
 
     def spell_option(self, name: str, value: str) -> str:
-        flag = "--" + name.replace("_", "-")
-        return f"{flag} {shlex.quote(value)}" if value else flag
+        return f"{flag_of(name)} {shlex.quote(value)}" if value else flag_of(name)
 
     def announce(self, text: str) -> None:
         if text not in self._said:

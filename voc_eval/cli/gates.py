@@ -4,9 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..formats.options import flag_of
 from ..report.render import as_markdown
-from .console import complain
+from .console import complain, flag_of
 from .options import Decorator, together
 
 if TYPE_CHECKING:

@@ -5,11 +5,11 @@ from typing import Any, get_args
 
 import click
 
-from ..formats.options import CHOICES, flag_of
+from ..formats.options import CHOICES
 from ..protocol import PRESETS, RULES
 from ..protocol.keywords import READING
 from ..protocol.presets import ALIASES
-from .console import Terminal
+from .console import Terminal, flag_of
 from .destinations import check_outputs
 
 Command = Callable[..., None]

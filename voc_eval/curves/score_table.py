@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..findings import Findings, Notice, Place, shown
+from ..findings import Findings, Notice, Phrase, Place, Words, shown
 from ..formats.column_map import ROLES
 from ..formats.options import PathLike, ReadOptions
 from ..io.delimited import read_table
@@ -182,7 +182,7 @@ def _labels(table: Table, column: int, positive: str | None) -> NDArray[np.bool_
         meanings = {text: _is(text, positive) for text in dict.fromkeys(texts)}
     for text, meaning in meanings.items():
         if meaning is None:
-            remedy = "Use 1 and 0, or name the positive label with --positive."
+            remedy: Words = Phrase("Use 1 and 0, or name the positive label with {positive}.")
             if text.casefold() in _UNSAID:
                 remedy = "Label the row, or remove it."
             cause = f"the label is {shown(text) if text else 'empty'}"
@@ -194,8 +194,11 @@ def _labels(table: Table, column: int, positive: str | None) -> NDArray[np.bool_
         raise table.place(next(n for n, text in enumerate(texts) if meanings[text] == 0)).error(
             "bad-label",
             "the labels hold both 0 and -1",
-            "Where 0 means difficult, as in VOC, remove those rows. Otherwise give --positive "
-            f"{next((text for text in meanings if meanings[text] == 1), 0)}.",
+            Phrase(
+                "Where 0 means difficult, as in VOC, remove those rows. Otherwise give "
+                "{positive:{}}.",
+                next((text for text in meanings if meanings[text] == 1), 0),
+            ),
         )
     return np.array([meanings[text] == 1 for text in texts])
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..findings import InputError
+from ..findings import InputError, Phrase
 from ..kernels.arrays import Flags, Floats, Floats2D, Floats3D, Indices
 from ..protocol import Protocol
 from . import GroundTruth, Rows, Shapes
@@ -95,6 +95,6 @@ class Keypoints(Shapes):
 def _sigmas(protocol: Protocol, count: int) -> Floats:
     if len(sigmas := np.array(protocol.sigmas or SIGMAS)) != count:
         have = f"{len(sigmas)} sigmas are given" if protocol.sigmas else "COCO's sigmas are for 17"
-        remedy = f"Give --sigmas with {count} numbers, as they are used (0.026, not 0.26)."
+        remedy = Phrase("Give {sigmas} with {} numbers, as they are used (0.026, not 0.26).", count)
         raise InputError(f"there are {count} keypoints, and {have}", remedy=remedy, kind="sigmas")
     return sigmas

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..dataset.declared import Declared
-from ..findings import InputError, Place, shown
+from ..findings import InputError, Phrase, Place, shown
 from ..io.codes import merged
 from ..io.columns import from_rows
 from ..io.files import File
@@ -88,9 +88,11 @@ class Lines:
         context, count = self.context, len(self.odd[row].numbers)
         expected = 4 + context.is_detections
         cause = f"the line has {count} numbers after its class, where {expected} are expected"
-        remedy = f"Say what they are with {context.flag('columns')}, with - for one to pass over."
+        remedy = Phrase(
+            "Say what they are with {}, with - for one to skip.", context.option("columns")
+        )
         if not context.is_detections and count == 5:
-            remedy = f"Is one a score? The ground truth comes first. If not: {remedy.lower()}"
+            remedy = Phrase("If one is a score, name the ground truth first. {}", remedy)
         return self.place(row).error("bad-line", cause, remedy)
 
     def refuse(self, row: int) -> None:
@@ -161,10 +163,15 @@ class Lines:
         for code in (n for n, name in enumerate(self.classes) if (number(name) or 0) % 1 > 0):
             row = int((self.label == code).argmax())
             cause = f"the line starts with {self.classes[code]}, which does not look like a class"
-            remedy = f"Give the order of the fields with {context.flag('columns')}"
-            if context.is_detections and row in self.odd:
-                remedy += ", as in score,xmin,ymin,xmax,ymax"
-            error = self.place(row).error("columns", cause, f"{remedy}.")
+            example = (
+                ", as in score,xmin,ymin,xmax,ymax"
+                if context.is_detections and row in self.odd
+                else ""
+            )
+            remedy = Phrase(
+                "Give the order of the fields with {}{}.", context.option("columns"), example
+            )
+            error = self.place(row).error("columns", cause, remedy)
             if not context.is_detections or row in self.odd or len(self.doubtful) > 100:
                 raise error
             self.doubtful[self.classes[code]] = "", error
@@ -174,7 +181,10 @@ def read_listed(
     files: Mapping[str, File], columns: ColumnMap, context: ReadContext
 ) -> RawAnnotations:
     """Read files whose columns a flag lists."""
-    listed, columns = list(files.values()), _of_one_image(columns, Place(context.flag("columns")))
+    listed, columns = (
+        list(files.values()),
+        _of_one_image(columns, Place(f"{context.option('columns')}")),
+    )
     reader, width = LineReader(listed, columns, context), columns.width
     if "difficult" in columns.at or context.is_detections:
         table = reader.read(

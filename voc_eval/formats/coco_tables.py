@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ..dataset import ID_ZERO, IGNORE, ImageLabels
 from ..dataset.boxes import Boxes
 from ..dataset.declared import Declared
-from ..findings import Place, shown
+from ..findings import Option, Phrase, Place, shown
 from ..io.json_text import id_text, json_number, lower_keys
 from ..io.text import clean, whole_number
 from ..kernels.arrays import Codes, Flags, Indices
@@ -200,7 +200,9 @@ def _note_passed_over(records: Records, file: str, context: ReadContext) -> None
         ("bbox" in first and first.keys() & {"obb", "rbox", "poly"}, "rotated boxes", "obb"),
     ):
         if given and "bbox" in first:
-            findings.passed_over(f"the {what} in {file}: to score them, give --iou-type {iou_type}")
+            findings.passed_over(
+                f"the {what} in {file}", Phrase("To score them, give {iou_type:{}}.", iou_type)
+            )
     if records.repeated_ids:
         message = (
             "Annotations share an id, and each counts as written. pycocotools would put the last "
@@ -283,7 +285,7 @@ def _join(
             )
         else:
             place = raw.first_places(codes)
-            remedy = f"Add it to the table, or give --unknown-{flag} skip."
+            remedy = Phrase("Add it to the table, or give {:skip}.", Option(f"unknown_{flag}"))
             errors = (
                 place(n).error(
                     kind, f"{what}_id {shown(used[n])} is not in the file's table", remedy

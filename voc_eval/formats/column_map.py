@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ..dataset.boxes import Layout
-from ..findings import InputError
+from ..findings import InputError, Phrase
 from ..io.table import simple
 from ..io.text import count_numbers
 from .context import ReadContext
@@ -149,8 +149,8 @@ def given_columns(context: ReadContext) -> ColumnMap | None:
     if strange or (columns := map_columns(order, context.is_detections)) is None:
         fault = f"has the unknown name {strange[0]!r}" if strange else "names no whole box"
         raise InputError(
-            f"{context.flag('columns')} {fault}",
-            remedy="Use image, class, score, difficult, - for a column to pass over, and one of "
+            Phrase("{} {}", context.option("columns"), fault),
+            remedy="Use image, class, score, difficult, - for a column to skip, and one of "
             "xmin,ymin,xmax,ymax or x,y,w,h or cx,cy,w,h.",
             kind="bad-option",
         )
@@ -159,6 +159,10 @@ def given_columns(context: ReadContext) -> ColumnMap | None:
     return replace(columns, image=parts)  # a name that is repeated makes an id of several columns
 
 
-def columns_remedy(context: ReadContext, example: str = "image,xmin,ymin,xmax,ymax,class") -> str:
-    example += ",score" * context.is_detections
-    return f"Name the columns in their order, as in {context.flag('columns')} {example}."
+def columns_remedy(
+    context: ReadContext, example: str = "image,xmin,ymin,xmax,ymax,class"
+) -> Phrase:
+    example += ",score" if context.is_detections else ""
+    return Phrase(
+        "Name the columns in their order, as in {:{}}.", context.option("columns"), example
+    )

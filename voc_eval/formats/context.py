@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, cast
 
 from ..dataset.boxes import Layout
-from ..findings import Findings, Option, Place, shown
+from ..findings import Findings, Option, Phrase, Place, Words, shown
 from ..io.text import truth_value
 from .options import ReadOptions, Units
 from .registry import Side
@@ -54,37 +54,32 @@ class ReadContext:
         """Return this side's option, such as det_box for "box"."""
         return Option(f"{self.side}_{name}")
 
-    def flag(self, name: str) -> str:
-        return f"--{self.side}-{name}"
-
     def bad_box(
-        self, place: Place, kind: str, cause: str, repair: str = "", hint: str = ""
+        self, place: Place, kind: str, cause: str, repair: str = "", instead: Words = ""
     ) -> bool:
         """Refuse or skip a box, or return True for the caller to `repair` it."""
         if self.options.bad_boxes == "skip":
-            self.findings.skip(kind, f"bad boxes ({kind}){hint}", [place])
+            self.findings.skip(kind, f"bad boxes ({kind})", [place], advice=instead)
         elif repair and self.options.bad_boxes == "repair":
-            self.findings.warn(f"repaired-{kind}", f"Repaired bad boxes ({kind}){hint}", [place])
+            self.findings.warn(
+                f"repaired-{kind}", f"Repaired bad boxes ({kind})", [place], advice=instead
+            )
             return True
         else:
-            self.findings.refuse(place.error(kind, cause, bad_box_remedy(repair)))
+            self.findings.refuse(place.error(kind, cause, bad_box_remedy(repair, instead)))
         return False
 
     def rotated_box(self, place: Place, repair: str = "") -> bool:
         """`bad_box` for one that is not scored as what it is."""
-        if self.options.bad_boxes == "skip" or (repair and self.options.bad_boxes):
-            return self.bad_box(place, "rotated-box", "", repair, " (see --iou-type obb)")
-        remedy = "To score it so, give --iou-type obb, or probiou as Ultralytics. --bad-boxes skip"
-        remedy += " leaves it out" + f", and --bad-boxes repair will {repair}" * bool(repair) + "."
-        self.findings.refuse(place.error("rotated-box", "the box is rotated", remedy))
-        return False
+        instead = Phrase("To score it so, give {iou_type:obb}, or probiou as Ultralytics.")
+        return self.bad_box(place, "rotated-box", "the box is rotated", repair, instead)
 
     def missing_score(self, place: Place) -> float:
         """Return the score of a detection that has none."""
         if self.options.default_score is None:
-            remedy = (
-                "Save the scores too (save_conf=True in Ultralytics), and name the ground truth "
-                "first. To rank in file order, give --default-score 1."
+            remedy = Phrase(
+                "Save the scores too (save_conf=True in Ultralytics), and name the ground truth"
+                " first. To rank in file order, give {default_score:1}."
             )
             cause = "the detection has no score, so it cannot be ranked"
             self.findings.refuse(place.error("no-score", cause, remedy))
@@ -101,6 +96,7 @@ class ReadContext:
         return bool(value)
 
 
-def bad_box_remedy(repair: str = "") -> str:
-    repairing = f", or --bad-boxes repair to {repair}" if repair else ""
-    return f"Correct it, or give --bad-boxes skip to leave it out{repairing}."
+def bad_box_remedy(repair: str = "", instead: Words = "") -> Phrase:
+    start = Phrase("{} Or", instead) if instead else "Correct it, or"
+    repairing = Phrase(", or {bad_boxes:repair} to {}", repair) if repair else ""
+    return Phrase("{} give {bad_boxes:skip} to leave it out{}.", start, repairing)

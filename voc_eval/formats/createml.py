@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from ..findings import Place
+from ..findings import Phrase, Place
 from ..io.files import File
 from ..io.json_text import read_as
 from .builder import Builder
@@ -45,7 +45,7 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
         pictures = read_as(file, Picture, context.options.encoding)
         if len(files) > 1 and len(pictures) > 1:
             cause = "it holds a whole set, and other files lie beside it"
-            remedy = "Name one of them, or its split with --image-set."
+            remedy = Phrase("Name one of them, or its split with {image_set}.")
             raise Place(file.label).error("several-sets", cause, remedy)
         for position, picture in enumerate(pictures, 1):
             place = Place(file.label, None, f"record {position}")

@@ -146,9 +146,10 @@ def _annotations(
     raw = boxes_in(table, columns, context, what, places, background_rows=True)
     numbered = raw.classes and count_numbers(raw.classes) == len(raw.classes)
     if numbered and not (head.header or context.column_order):
-        flag = context.flag("columns")
-        message = f"The table has no header, so its class is guessed to follow the box (see {flag})"
-        context.findings.warn("guessed-columns", message, [head.file])
+        message = "The table has no header, so its class is guessed to follow the box"
+        context.findings.warn(
+            "guessed-columns", message, [head.file], advice=columns_remedy(context)
+        )
     names, image = merged([name.replace("\\", "/") for name in raw.images], raw.image)
     sizes = raw.sizes if len(names) == len(raw.images) else None
     raw = replace(raw, images=names, image=image, file_names=names, sizes=sizes)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from ..dataset.boxes import looks_normalised
-from ..findings import Place
+from ..findings import Phrase, Place
 from ..io.columns import from_rows
 from ..io.files import File
 from ..io.table import Table
@@ -46,7 +46,7 @@ def read_tables(
                 raise Place(file.label, 1).error("columns", cause, remedy)
             if (header := header_of(rows, context)).columns.image:
                 cause = "the table has an image column, and other files lie beside it"
-                remedy = "Name one of them, or its split with --image-set."
+                remedy = Phrase("Name one of them, or its split with {image_set}.")
                 raise Place(file.label).error("several-sets", cause, remedy)
             table, places = from_rows(rows, header.wanted), places_in(rows)
             columns = header.settle(table, places, one_image=True)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..findings import Place, shown
+from ..findings import InputError, Place, joined, shown
 from ..io.columns import ColumnTable, Wanted
 from ..io.image_names import is_image_file
 from ..io.table import simple
@@ -85,7 +85,7 @@ class Header:
             columns.at["class"] = self._class(table, classes)
             self._check_other_classes(table, columns.at["class"], classes, places)
         if self._context.is_detections and "score" in columns.at:
-            self._note_other_scores(table, columns.at["score"])
+            self._check_other_scores(table, columns.at["score"], places)
         roles = (columns.at[role] for role in ("class", "score") if role in columns.at)
         for column in (*columns.box, *columns.image, *roles):
             if not all(self._same(table, column, n) for n in self._all(self._names[column])[1:]):
@@ -111,7 +111,8 @@ class Header:
         weak = by_frame and not (origins or self._given)
         weak = weak and self._names[parts[0]] not in ("frame", "frameid")
         if spare and (not parts or (weak and not self._is_class_name(table, spare[0]))):
-            self._note_rival(spare[0], parts)
+            if parts:
+                raise self._rivals("the image", spare[0], parts[0], Place(places(0, 0).file))
             return spare[:1]
         if len(parts) != 1:
             return parts
@@ -129,7 +130,7 @@ class Header:
         for n in self._unread():
             pairs = pairs_of(table.texts[parts[0]], table.texts[n])[0]
             if n not in origins and len(pairs) > len(names) and number(pairs[0][1]) is None:
-                self._note_rival(parts[0], [n])
+                raise self._rivals("a part of the image", parts[0], n, Place(places(0, 0).file))
         return [n for n in origins if self._is_origin(table, n, parts[0], by_frame)] + parts
 
     def _is_origin(self, table: ColumnTable, column: int, image: int, by_frame: bool) -> bool:
@@ -142,14 +143,11 @@ class Header:
         classes = self._all(*ROLES["class"])
         return column in classes and self._class(table, classes) == column
 
-    def _note_rival(self, used: int, others: Sequence[int]) -> None:
-        for other in others:
-            flag = self._context.flag("columns")
-            message = (
-                f"Another column may be the image, or a part of it (list each as image in {flag})"
-            )
-            choice = f"{shown(self._cells[used])} was read, not {shown(self._cells[other])}"
-            self._context.findings.warn("image-column", message, [choice])
+    def _rivals(self, role: str, one: int, other: int, place: Place) -> InputError:
+        names = " and ".join(shown(self._cells[n]) for n in (one, other))
+        cause = f"the columns {names} could each be {role}, and they differ"
+        remedy = joined([columns_remedy(self._context), "A - skips one."])
+        return place.error("columns", cause, remedy)
 
     def _class(self, table: ColumnTable, classes: list[int]) -> int:
         """pandas output has both a class's number and its name. The name is taken."""
@@ -175,19 +173,13 @@ class Header:
             # A column of wider groups is no rival: there, one class always goes with one group.
             if 2 * len(shared) > len(theirs) and sum(map(all, pairs)) > max(len(ours), len(theirs)):
                 code = next(n for n, (a, b) in enumerate(pairs) if a and b and a != b)
-                row = (codes == code).argmax()
-                one, two = (shown(self._cells[n]) for n in (used, other))
-                cause = f"the columns {one} and {two} could each be the class, and they differ"
-                remedy = f"{columns_remedy(self._context)} A - passes one over."
-                raise places(0, int(table.line[row])).error("columns", cause, remedy)
+                line = int(table.line[(codes == code).argmax()])
+                raise self._rivals("the class", used, other, places(0, line))
 
-    def _note_other_scores(self, table: ColumnTable, used: int) -> None:
+    def _check_other_scores(self, table: ColumnTable, used: int, places: Places) -> None:
+        """A second column that ranks the rows in the same way changes nothing."""
         for other in (n for n in self._all(*ROLES["score"]) if n != used and len(table)):
             ours, theirs = table.numbers[used], table.numbers[other]
             ranked = theirs[np.lexsort((theirs, ours))]
             if (ranked[1:] < ranked[:-1]).any() or np.ptp(ours) == 0 < np.ptp(theirs):
-                message = (
-                    f"Several columns could be the score (see {self._context.flag('columns')})"
-                )
-                choice = f"{shown(self._cells[used])} was read, not {shown(self._cells[other])}"
-                self._context.findings.warn("score-column", message, [choice])
+                raise self._rivals("the score", used, other, Place(places(0, 0).file))

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..dataset.boxes import Layout
-from ..findings import InputError, Place, shown
+from ..findings import InputError, Phrase, Place, shown
 from ..io import limits
 from ..io.columns import ColumnTable
 from ..io.delimited import BLANKS, separator_of, split_piece, split_text, trimmed
@@ -87,7 +87,7 @@ class LineReader:
         own.image = own.image or [own.at[role] for role in ("id",) if role in own.at]
         if len(own.box) != 4 or len(own.image) != len(ours.image):
             cause = "the header needs an image column and four for the box"
-            raise Place(table.file).error("columns", cause, "Name them with --det-columns.")
+            raise Place(table.file).error("columns", cause, Phrase("Name them with {det_columns}."))
         self._layouts.setdefault(own.layout, n)
         self._headed.add(n)
         source = dict(zip([*ours.box, *ours.image], [*own.box, *own.image], strict=True))
@@ -128,7 +128,7 @@ def _tidied(table: Table) -> Table:
 
 
 def _is_title(cells: Sequence[str]) -> bool:
-    """A damaged first line still has numbers, and must be refused rather than passed over."""
+    """A damaged first line still has numbers, and must be refused rather than skipped."""
     numbers = count_numbers(cells)
     if cells[0].startswith(("#", "//")):
         return cells[0] in ("#", "//") or cells[0].startswith("# ") or numbers < 4
@@ -166,7 +166,9 @@ def aligned(table: Table, columns: ColumnMap, context: ReadContext) -> Table:
     for n in sorted(bad):
         cause = f"the line has {len(rows[n])} fields, not {width}"
         if len(bad) == len(rows) > 2:  # skipping them would leave nothing
-            remedy = f"List its fields with {context.flag('columns')}, with - for one to pass over."
+            remedy = Phrase(
+                "List its fields with {}, with - for one to skip.", context.option("columns")
+            )
             raise table.place(n).error("bad-line", cause, remedy)
         context.bad_box(table.place(n), "bad-line", cause)
     return replace(table, rows=rows, header=[]).without(bad)

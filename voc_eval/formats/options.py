@@ -72,10 +72,6 @@ class ReadOptions(_Fields):  # type: ignore[misc]
         return names
 
 
-def flag_of(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
 def bad_option(name: str, value: object, remedy: str) -> InputError:
     cause = Phrase("{} cannot be {!r}", Option(name), value)
     return InputError(cause, remedy=remedy, kind="bad-option")

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..dataset.boxes import Layout, looks_normalised, overruns
-from ..findings import Place
+from ..findings import Phrase, Place
 from ..io.text import whole_number
 from ..kernels.arrays import Floats2D
 from .class_first import Lines
@@ -125,15 +125,17 @@ def _score_is_second(
     if second_fits and not yolo:
         return True, "so more boxes fit the image" if if_second else ""
     if second_fits:
-        message = "The score was taken from the second column: only so do the boxes fit the image"
+        message = "The score was taken from the second column: otherwise the boxes leave the image"
     elif yolo:
         cause = "the score could be the second number of a line or the last"
-        remedy = "Give --det-columns class,cx,cy,w,h,score or --det-columns class,score,cx,cy,w,h."
+        remedy = Phrase(
+            "Give {det_columns:class,cx,cy,w,h,score} or {det_columns:class,score,cx,cy,w,h}."
+        )
         context.findings.refuse(place.error("score-column", cause, remedy))
         return False, ""
     else:
-        message = (
-            "The score was taken from the second column, and could be the last (--det-columns)"
-        )
-    context.findings.warn("score-column", message, [place])
+        message = "The score was taken from the second column, and could be the last"
+    context.findings.warn(
+        "score-column", message, [place], advice=Phrase("To settle it, give {det_columns}.")
+    )
     return True, ""

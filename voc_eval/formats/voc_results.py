@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ..findings import Place
+from ..findings import Phrase, Place
 from ..io.columns import ColumnTable, Texts
 from ..io.files import File
 from ..io.text import count_numbers, number
@@ -30,7 +30,9 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
         given = replace(given, image=[given.at["id"]])
     if given and (not given.image or len(given.box) != 4):
         cause = "results need an image column and four for the box"
-        raise Place(listed[0].label).error("columns", cause, "Name them with --det-columns.")
+        raise Place(listed[0].label).error(
+            "columns", cause, Phrase("Name them with {det_columns}.")
+        )
     columns = (
         replace(given, at={r: n for r, n in given.at.items() if r != "class"}) if given else _USUAL
     )

@@ -4,7 +4,7 @@ import struct
 import warnings
 from typing import IO, Any
 
-from ..findings import Place
+from ..findings import Phrase, Place
 from .files import File, unreadable
 
 ON_ITS_SIDE = (5, 6, 7, 8)
@@ -19,7 +19,7 @@ def image_size(file: File) -> tuple[int, int]:
         except OSError as error:
             raise unreadable(file.label, error) from None
     if not size:
-        remedy = "Replace it, or give one size for all with --image-size WxH."
+        remedy = Phrase("Replace it, or give one size for all with {image_size:WxH}.")
         raise Place(file.label).error("bad-picture", "the picture cannot be read", remedy)
     return size
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ..findings import Place
+from ..findings import Phrase, Place
 from . import limits
 from .files import File
 from .size_guards import screen_lines
@@ -33,7 +33,9 @@ def decode(data: bytes, file: str, encoding: str | None = None) -> str:
         raise Place(file, data.count(b"\n", 0, error.start) + 1).error(
             "encoding",
             f"the text is not {error.encoding.upper()}: it has the byte 0x{data[error.start]:02X}",
-            "Save it as UTF-8, or name its encoding with --encoding, such as cp1252 or gbk.",
+            Phrase(
+                "Save it as UTF-8, or name its encoding with {encoding}, such as cp1252 or gbk."
+            ),
         ) from None
     if "\0" in text:
         remedy = "Is it the right file? Save text as UTF-8, and spreadsheets as CSV."

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..findings import Place, shown
+from ..findings import Phrase, Place, shown
 from ..formats.context import ReadContext
 from ..formats.options import PathLike
 from ..io.files import File, Source
@@ -65,7 +65,9 @@ def class_list_near(source: Source, context: ReadContext) -> ClassList | None:
     }
     if any(names != next(iter(lists.values())) for names in lists.values()):
         cause = f"these lists of classes disagree: {', '.join(lists)}"
-        raise Place(source.name).error("class-list", cause, "Choose one with --classes FILE.")
+        raise Place(source.name).error(
+            "class-list", cause, Phrase("Choose one with {classes:FILE}.")
+        )
     return next(iter(lists.values()), None)
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..dataset import GroundTruth
-from ..findings import InputError
+from ..findings import InputError, Phrase, joined
 from ..formats.context import ReadContext
 from ..formats.raw import RawAnnotations
 from ..io.text import all_numbers, whole_number
@@ -57,7 +57,7 @@ def class_list(own_list: OwnList, context: ReadContext) -> ClassList | None:
     given = read_class_list(context.options.classes, context.options.encoding)
     if own and own != given and sorted(own.values()) == sorted(given.values()):
         side = "detections" if context.is_detections else "ground truth"
-        message = f"The class list beside the {side} has another order than --classes, and was used"
+        message = f"The class list beside the {side} was used, and the given one has another order"
         context.findings.warn("class-order", message)
         return own
     return given
@@ -77,7 +77,7 @@ def truth_numbers(truth: GroundTruth) -> dict[str, str]:
 def name_numbers(
     raw: RawAnnotations, truth: GroundTruth, own_list: OwnList, context: ReadContext
 ) -> tuple[RawAnnotations, bool]:
-    """Also says whether the names are the truth's own, to which --rename was already applied."""
+    """Also says whether the names are the truth's own, which are already renamed."""
     options, known, table = context.options, truth.class_names, truth_numbers(truth)
     offset = options.category_offset or 0
     context.used.add("category_offset")
@@ -186,7 +186,7 @@ def named(
             place, remedy = raw.first_places(raw.label), _unlisted(written, table, context)
             numbers = [n for n in map(whole_number, table) if n is not None]
             span = f", which go from {min(numbers)} to {max(numbers)}" if numbers else ""
-            fault = f" less {offset}" * bool(offset) + f" is none of the classes{span}"
+            fault = f"{f' less {offset}' if offset else ''} is none of the classes{span}"
             errors = (
                 place(code).error("unknown-class", f"{field} {written[code]}{fault}", remedy)
                 for code in unknown
@@ -197,40 +197,42 @@ def named(
     return replace(raw, classes=[name or filler for name in names])
 
 
-def _unlisted(written: Sequence[str], table: Mapping[str, str], context: ReadContext) -> str:
+def _unlisted(written: Sequence[str], table: Mapping[str, str], context: ReadContext) -> Phrase:
     """Advise only what puts every number on a class."""
     numbered = {key: name for key, name in table.items() if whole_number(key) is not None}
     numbers = {n for n in map(whole_number, written) if n is not None}
-    otherwise = "give the right list with --classes FILE"
+    otherwise = Phrase("give the right list with {classes:FILE}")
+    in_general = Phrase("To go on, {}, or {unknown_classes:skip}.", otherwise)
     if not context.is_detections or context.options.class_numbers:
-        return f"To go on, {otherwise}, or --unknown-classes skip."
-    for start, flag in ((0, ""), (1, " --category-offset 1")) if _has_gaps(numbered) else ():
-        if numbers <= set(range(start, len(numbered) + start)) and (start in numbers or not start):
-            return (
-                f"The numbers look like positions among the {len(numbered)} classes, whose ids "
-                f"have gaps: give --class-numbers positions{flag}. If the model has another order, "
-                f"{otherwise}."
+        return in_general
+    for start in (0, 1):
+        fits = numbers <= set(range(start, len(numbered) + start))
+        if _has_gaps(numbered) and fits and (start in numbers or not start):
+            return Phrase(
+                "The numbers look like positions among the {} classes, whose ids have gaps: give "
+                "{class_numbers:positions}{}. If the model has another order, {}.",
+                len(numbered),
+                Phrase(" {category_offset:1}") if start else "",
+                otherwise,
             )
     advice = [
-        f"look shifted: give --category-offset {offset}"
+        Phrase("look shifted: give {category_offset:{}}", offset)
         for offset in (0, 1, -1)
         if all(_shifted(name, offset) in table for name in written)
     ][:1]
     if _are_coco_positions(numbered) and numbers <= set(COCO_IDS):
         advice.append(
-            "look like COCO's ids: give --class-numbers coco-ids and no --category-offset"
+            Phrase("look like COCO's ids: give {class_numbers:coco-ids} and no {category_offset}")
         )
-    if advice:
-        return f"The numbers {'. Or they '.join(advice)}. If not, {otherwise}."
-    return f"To go on, {otherwise}, or --unknown-classes skip."
+    if not advice:
+        return in_general
+    return Phrase("The numbers {}. If not, {}.", joined(advice, ". Or they "), otherwise)
 
 
-def _unnamed(numbers: Sequence[str], table: Mapping[str, str]) -> str:
-    remedy = "Name them with --classes FILE."
+def _unnamed(numbers: Sequence[str], table: Mapping[str, str]) -> Phrase:
+    remedy = "Name them with {classes:FILE}."
     if table and _by_position(table, ()).keys() >= set(numbers):
-        remedy += (
-            " If they count the ground truth's classes from 0, give --class-numbers positions."
-        )
+        remedy += " If they count the known classes from 0, give {class_numbers:positions}."
     if table and table.keys() >= set(numbers):
-        remedy += " If they are its category ids, give --category-offset 0."
-    return remedy
+        remedy += " If they are the category ids, give {category_offset:0}."
+    return Phrase(remedy)

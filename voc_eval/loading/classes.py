@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..dataset import GroundTruth
-from ..findings import Place, shown
+from ..findings import Phrase, Place, shown
 from ..formats.column_map import columns_remedy
 from ..formats.context import ReadContext
 from ..formats.raw import RawAnnotations
@@ -87,7 +87,7 @@ def detection_classes(
         len(raw) and all_numbers(known) and set(known).isdisjoint(_new_names(raw.classes, context))
     ):
         cause = f"the detections name their classes, and {context.truth_is} only numbers them"
-        error = raw.place(0).error("class-list", cause, "Name them with --classes FILE.")
+        error = raw.place(0).error("class-list", cause, Phrase("Name them with {classes:FILE}."))
         context.findings.refuse(error)
     names = list(raw.classes) if renamed else _new_names(raw.classes, context)
     names = _resolve_similar(names, known, raw, context)
@@ -176,14 +176,18 @@ def _resolve_similar(
             settled[code] = other
             context.findings.warn("merged-class", "Classes were merged", [f"{name} into {other}"])
         elif not context.is_detections and (raw.category_ids or spacing):
-            message = "Classes with nearly the same name are kept apart (see --similar-classes)"
-            context.findings.warn("similar-classes", message, [f"{name} and {other}"])
+            message = "Classes with nearly the same name are kept apart"
+            advice = Phrase("To make them one, give {similar_classes:merge}.")
+            context.findings.warn(
+                "similar-classes", message, [f"{name} and {other}"], advice=advice
+            )
         elif (rows := raw.label == code).any() or raw.declared.classes_are == "files":
             place = raw.place(int(rows.argmax())) if rows.any() else Place(raw.declared.format)
             cause = f"the class {shown(name)} differs from {shown(other)} only in case or spacing"
-            remedy = (
-                f"If they are one class, give --rename {shown(f'{name}={other}')} or "
-                "--similar-classes merge; if they are two, --similar-classes keep."
+            remedy = Phrase(
+                "If they are one class, give {rename:{}} or {similar_classes:merge}; if they are "
+                "two, {similar_classes:keep}.",
+                f"{name}={other}",
             )
             context.findings.refuse(place.error("similar-classes", cause, remedy))
     return settled

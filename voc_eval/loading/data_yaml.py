@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..findings import Place, shown
+from ..findings import Phrase, Place, Words, shown
 from ..formats.context import ReadContext
 from ..io.files import File, Source, exists, is_file, list_folder
 from ..io.image_names import as_path, bare
@@ -31,7 +31,7 @@ _SPLIT_KEYS = ("train", "val", "validation", "test", "minival")
 @dataclass
 class Split:
     name: str
-    named: bool  # by --image-set, which otherwise narrows `val`
+    named: bool  # by `image_set`, which otherwise narrows `val`
     has_names: bool
     poses: bool
     pose_width: int
@@ -66,7 +66,11 @@ def _locate(
 ) -> Path:
     if not isinstance(entry, str) or not entry:
         splits = ", ".join(key for key in _SPLIT_KEYS if document.get(key))
-        remedy = f"Choose with --image-set: {splits}." if splits else "Add the path of its images."
+        remedy: Words = (
+            Phrase("Choose with {image_set}: {}.", splits)
+            if splits
+            else "Add the path of its images."
+        )
         raise Place(file.label).error("unreadable", f"it has no `{name}` entry", remedy)
     entry, root, beside = entry.replace("\\", "/"), document.get("path"), Path(file.label).parent
     roots = [beside]
@@ -90,7 +94,9 @@ def _locate(
             context.findings.warn("moved-data-set", message, [f"{entry} as {path}"])
             return path
     cause = f"its `{name}` entry {shown(entry)} leads nowhere"
-    remedy = "Correct its paths, or name the labels' folder and give this file as --classes."
+    remedy = Phrase(
+        "Correct its paths, or name the labels' folder and give this file as {classes}."
+    )
     raise Place(file.label).error("unreadable", cause, remedy)
 
 
@@ -181,6 +187,8 @@ def _labels_alone(targets: list[Path], yaml: File, split: Split) -> Split:
         split.listed = target
     if len(targets) > 1:
         cause = f"no picture of its `{split.name}` entry has labels"
-        raise Place(yaml.label).error("unreadable", cause, "Name a labels' folder, with --classes.")
+        raise Place(yaml.label).error(
+            "unreadable", cause, Phrase("Name a labels' folder, with {classes}.")
+        )
     split.labels = open_source(next(folder for folder in folders if folder.is_dir()))
     return split

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..dataset import GroundTruth, positions_in
 from ..dataset.declared import Declared
-from ..findings import Findings, InputError, Place, shown
+from ..findings import Findings, InputError, Phrase, Place, Words, shown
 from ..formats.context import ReadContext
 from ..formats.raw import RawAnnotations
 from ..io.image_names import is_image_file
@@ -161,25 +161,29 @@ def _refusal(
     image = f"the image {shown(names[n])}"
     if found.positions[n] == AMBIGUOUS:
         cause = f"{image} cannot be told from another of the same name"
-        remedy = "Use the same paths on both sides, or choose a split with --image-set."
+        remedy: Words = Phrase(
+            "Use the same paths on both sides, or choose a split with {image_set}."
+        )
         if found.renamed:
             cause = f"{image} fits several that an export renamed, as its augmented copies do"
             remedy = "Detect on the exported pictures, or export them without augmentation."
         return place.error("ambiguous-image", cause, remedy)
     if outside:
         cause = f"{image} is annotated, but outside the set that is scored ({outside})"
-        remedy = "Give --unknown-images skip to score that set alone, or another --image-set."
+        remedy = Phrase(
+            "Give {unknown_images:skip} to score that set alone, or another {image_set}."
+        )
         return place.error("unknown-image", cause, remedy)
     cause = f"{image} is not in {context.truth_is}"
     if example := next(filter(None, found.table), ""):
         cause += f", whose {len(found.table):,} images have names like {shown(example)}"
-    remedy = (
-        "Check --image-set. To go on, give --unknown-images skip, or --unknown-images background "
-        "if such images have no objects."
+    remedy = Phrase(
+        "Check {image_set}. To go on, give {unknown_images:skip}, or "
+        "{unknown_images:background} if such images have no objects."
     )
     if shift:
-        cause, remedy = f"{cause}, and the detections' {shift}", "Number both sides alike."
-        remedy += " If they are not, give --unknown-images skip."
+        cause += f", and the detections' {shift}"
+        remedy = Phrase("Number both sides alike. If they are not, give {unknown_images:skip}.")
     elif len(found.missing) == len(names) > 1:  # leaving them out would leave nothing
         cause += f", and nor is any other of the {len(names):,}"
         remedy = "Name the images alike on both sides, and check that they are of the same split."

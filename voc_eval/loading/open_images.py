@@ -25,7 +25,7 @@ Relatives = Mapping[str, list[str]]  # each class, followed by its ancestors or 
 
 
 def with_labels(raw: RawAnnotations, whole_set: bool, context: ReadContext) -> RawAnnotations:
-    """Apply --hierarchy and --image-labels. Images that only have labels join a `whole_set`."""
+    """Apply `hierarchy` and `image_labels`. Images that only have labels join a `whole_set`."""
     options = context.options
     up, down = _hierarchy(options.hierarchy, context) if options.hierarchy else (None, None)
     if up is not None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from importlib import import_module
 
-from ..findings import Place
+from ..findings import Phrase, Place
 from ..formats.context import ReadContext
 from ..formats.registry import FORMATS, JSON, TABLE, TEXT, XML, Format
 from ..formats.results_names import is_classification
@@ -71,7 +71,7 @@ def claim(sample: Sample) -> tuple[Format, Claim] | None:
 def _only(forms: Sequence[Format], file: File, context: ReadContext) -> Format:
     if len(forms) > 1:
         cause = f"the format could be {' or '.join(form.name for form in forms)}"
-        remedy = f"Say which with {context.flag('format')}."
+        remedy = Phrase("Say which with {}.", context.option("format"))
         raise Place(file.label).error("ambiguous-format", cause, remedy)
     return forms[0]
 
@@ -143,8 +143,10 @@ def _report_others(
     form: Format, found: Claimed, families: Sequence[Sequence[File]], context: ReadContext
 ) -> None:
     if others := [file.label for other in found if other != form for file in found[other]]:
-        message = f"Files in another format were not read (see {context.flag('format')})"
-        context.findings.warn("other-format", message, others, len(others))
+        advice = Phrase("To read those, give {}.", context.option("format"))
+        context.findings.warn(
+            "other-format", "Skipped files in another format", others, len(others), advice
+        )
     claimed = {file for files in found.values() for file in files}
     for file in (file for files in families for file in files if file not in claimed):
         context.findings.unread(file.label)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from ..findings import InputError, Place
+from ..findings import InputError, Phrase, Place
 from ..formats.column_map import columns_remedy
 from ..formats.context import ReadContext
 from ..formats.registry import JSON, TABLE
@@ -37,10 +37,12 @@ def known_unread(sample: Sample) -> InputError | None:
     place = Place(sample.file.label)
     if sample.alone and re.match(_MOT + "{2}", text):
         rest = ",-" * (text.partition("\n")[0].count(",") - 6)
-        remedy = f"Give {context.flag('columns')} image,-,x,y,w,h,"
-        remedy += (
-            f"score{rest}." if context.is_detections else f"-{rest}, without the rows of flag 0."
-        )
+        option = context.option("columns")
+        remedy = Phrase("Give {:image,-,x,y,w,h,score{}}.", option, rest)
+        if not context.is_detections:
+            remedy = Phrase(
+                "Give {:image,-,x,y,w,h,-{}}, without the rows of flag 0.", option, rest
+            )
         return place.error("unknown-format", "this looks like MOTChallenge's layout", remedy)
     for name, pattern in _UNREAD.items():
         if re.match(pattern, text):
@@ -49,7 +51,7 @@ def known_unread(sample: Sample) -> InputError | None:
 
 
 def refusal(source: Source, samples: Sequence[Sample], context: ReadContext) -> InputError:
-    whole, flag = Place(source.name), context.flag("format")
+    whole = Place(source.name)
     if any(map(is_classification, source.files)):
         cause = "it holds classification results, and no boxes"
         return whole.error("unknown-format", cause, "Use voc-eval classify.")
@@ -65,10 +67,10 @@ def refusal(source: Source, samples: Sequence[Sample], context: ReadContext) -> 
     cause = f"no {what} were found among its files ({held})" if held else "it holds no files"
     if source.single:
         cause = f"it holds no {what} in a format that is known"
-    remedy = f"Check the path, or name the format with {flag}."
+    remedy = "Check the path, or name the format with {}."
     if 2 * counts[".png"] > len(source.files):
-        remedy += " For masks, use voc-eval segment, or submit --competition comp5 or comp6."
-    return whole.error("unknown-format", cause, remedy)
+        remedy += " For masks, use voc-eval segment, or submit with {competition:comp5} or comp6."
+    return whole.error("unknown-format", cause, Phrase(remedy, context.option("format")))
 
 
 def _fault(sample: Sample) -> InputError | None:

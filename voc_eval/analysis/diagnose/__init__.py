@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from ...dataset import GIVE_SIZES
 from ...dataset.boxes import to_corners
 from ...findings import InputError, Notice, warn
 from ...kernels.arrays import Codes, Floats, Indices, Longs, Longs2D
@@ -280,7 +281,8 @@ def _caveats(result: Result, score: float) -> Iterator[Notice]:
         yield Notice(
             "unknown-areas",
             "There is no AP by object size, because the boxes are normalised and the images' sizes"
-            " unknown. Give --images or --image-size to get it.",
+            " unknown",
+            advice=GIVE_SIZES,
         )
 
 

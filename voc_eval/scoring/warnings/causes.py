@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 
 from ...dataset import Detections, GroundTruth
 from ...dataset.boxes import Boxes, Layout, from_layout, has_corners, to_corners
-from ...findings import Notice
+from ...findings import Notice, Phrase, Words
 from ...io.image_names import last_part
 from ...kernels.arrays import Floats, Indices
 from ...loading.nearest import Objects, class_pairs, confident_rows
 from ..result import Result
+
+Cause = tuple[str, Words]  # with its remedy
 
 _NEAR_ZERO = 0.05
 _SAMPLE = 500
@@ -67,16 +69,15 @@ def _near_zero(result: Result, sample: _Sample) -> Notice | None:
         examples = [
             f"{names[a]} on {names[b]}" for (a, b), _ in Counter(pairs).most_common() if a != b
         ]
-        message = (
-            "mAP is near zero because the detections lie on objects of other classes. Check the "
-            "order of --classes, or give --category-offset or --rename"
-        )
-        return Notice.about("near-zero", message, examples)
-    cause, fit = _best_guess(result, sample)
+        message = "mAP is near zero because the detections lie on objects of other classes"
+        advice = Phrase("Check the order of {classes}, or give {category_offset} or {rename}.")
+        return Notice.about("near-zero", message, examples, advice=advice)
+    (cause, remedy), fit = _best_guess(result, sample)
     lowest = np.argsort(result.detections.score)[: min(_SAMPLE, len(truth))]
     if (best := np.count_nonzero(fit)) >= enough:
         words = f". {best} of the {count} most confident detections would fit {cause}"
-    elif np.count_nonzero(_Sample(result, lowest).as_read) >= enough:
+        return Notice("near-zero", f"mAP is near zero{words}", advice=remedy)
+    if np.count_nonzero(_Sample(result, lowest).as_read) >= enough:
         words = ", and the lowest scores fit best: are they distances or ranks?"
     else:
         words = (
@@ -91,12 +92,12 @@ def _misplaced(result: Result, sample: _Sample) -> Notice | None:
     as_read = sample.as_read
     if as_read.mean() >= _HEALTHY or len(as_read) < 8:
         return None
-    cause, fit = _best_guess(result, sample)
+    (cause, remedy), fit = _best_guess(result, sample)
     better, worse = (int((change > 0.05).sum()) for change in (fit - as_read, as_read - fit))
     if fit.sum() < 1.25 * as_read.sum() or better < max(8, 4 * worse, 0.3 * len(fit)):
         return None
     message = f"{better} of the {len(fit)} most confident detections would fit better {cause}"
-    return Notice("misplaced-boxes", f"mAP may be too low. {message}")
+    return Notice("misplaced-boxes", f"mAP may be too low. {message}", advice=remedy)
 
 
 def _copies(result: Result, sample: _Sample) -> Notice | None:
@@ -114,17 +115,17 @@ def _copies(result: Result, sample: _Sample) -> Notice | None:
     if copies < max(5, 0.9 * top.sum()) and exact.sum() < max(20, 0.5 * top.sum()):
         return None
     message = (
-        f"The detections of score {score.max():g} are copies of the ground truth, as --save-hybrid "
-        "writes them, so mAP is too high. Detect again without the labels"
+        f"The detections of score {score.max():g} are copies of the ground truth, as "
+        "Ultralytics' save_hybrid writes them, so mAP is too high"
     )
-    return Notice("truth-among-detections", message)
+    return Notice("truth-among-detections", message, advice="Detect again without the labels.")
 
 
-def _best_guess(result: Result, sample: _Sample) -> tuple[str, Floats]:
+def _best_guess(result: Result, sample: _Sample) -> tuple[Cause, Floats]:
     objects = Objects(result.truth, np.concatenate([sample.image + step for step in (-1, 0, 1)]))
     fit = partial(_fit, result.truth, objects)
     guesses = _guesses(result.truth, result.detections, sample.rows, sample.corners)
-    causes, images, corners = zip(*guesses, strict=True)
+    causes, remedies, images, corners = zip(*guesses, strict=True)
     # All guesses at once on a few detections, and then the best ones on the whole sample.
     few = slice(None, None, len(sample.rows) // _FEW + 1)
     promise = fit(
@@ -133,37 +134,42 @@ def _best_guess(result: Result, sample: _Sample) -> tuple[str, Floats]:
         np.vstack([each[few] for each in corners]),
     ).reshape(len(causes), -1)
     best = sorted(np.argsort(-promise.sum(axis=1), kind="stable")[:4])
-    fits = ((causes[n], fit(images[n], sample.label, corners[n])) for n in best)
+    fits = (((causes[n], remedies[n]), fit(images[n], sample.label, corners[n])) for n in best)
     return max(fits, key=lambda guess: guess[1].sum())
 
 
 def _guesses(
     truth: GroundTruth, detections: Detections, rows: np.ndarray, corners: Boxes
-) -> Iterator[tuple[str, np.ndarray, Boxes]]:
-    """Yield what may have gone wrong, with the images and corners that would follow."""
+) -> Iterator[tuple[str, Words, np.ndarray, Boxes]]:
+    """Yield what may have gone wrong, its remedy, and the images and corners that would follow."""
     image, boxes = detections.image[rows], detections.boxes[rows]
     layouts: tuple[Layout, ...] = ("xyxy", "xywh", "cxcywh")
     for layout in layouts:
-        flag = f"if their numbers were {layout}: try --det-box {layout}"
-        yield flag, image, to_corners(*from_layout(boxes, layout))
+        moved = to_corners(*from_layout(boxes, layout))
+        yield f"if their numbers were {layout}", Phrase("Try {det_box:{}}.", layout), image, moved
     # Scores outside 0..1 do not show where they stand in a line.
-    rolled = np.column_stack([detections.score[rows], boxes[:, :3]])
-    flag = "if the score were the last number of a line: try --det-columns"
-    yield flag, image, to_corners(rolled, detections.frame)
-    if has_corners(truth.frame):  # both sides may be widths and heights, or only the truth
-        as_corners = np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]])
-        yield "if the ground truth's numbers were xywh: try --gt-box xywh", image, as_corners
-    else:
-        as_sizes = np.hstack([corners[:, :2], corners[:, 2:] + corners[:, :2]])
-        yield "if the ground truth's numbers were xyxy: try --gt-box xyxy", image, as_sizes
+    rolled = to_corners(np.column_stack([detections.score[rows], boxes[:, :3]]), detections.frame)
+    columns = Phrase("Try {det_columns}.")
+    yield "if the score were the last number of a line", columns, image, rolled
+    # Both sides may be widths and heights, or only the ground truth.
+    other, sign = ("xywh", -1) if has_corners(truth.frame) else ("xyxy", 1)
+    moved = np.hstack([corners[:, :2], corners[:, 2:] + sign * corners[:, :2]])
     yield (
-        "with x and y exchanged, as TensorFlow orders them: try --det-columns",
+        f"if the ground truth's numbers were {other}",
+        Phrase("Try {gt_box:{}}.", other),
+        image,
+        moved,
+    )
+    yield (
+        "with x and y exchanged, as TensorFlow orders them",
+        columns,
         image,
         corners[:, [1, 0, 3, 2]],
     )
-    yield "in the order xmin, xmax, ymin, ymax: try --det-columns", image, corners[:, [0, 2, 1, 3]]
+    yield "in the order xmin, xmax, ymin, ymax", columns, image, corners[:, [0, 2, 1, 3]]
+    rescale = "Scale them back to the images that were annotated."
     for scale in (2, 0.5, 4, 0.25):
-        yield f"at {scale:g} times their size: were the images resized?", image, corners * scale
+        yield f"at {scale:g} times their size", rescale, image, corners * scale
     known = detections.image_sizes if truth.image_sizes is None else truth.image_sizes
     if known is None and truth.frame != "unit":  # all are taken to be as large as the objects reach
         known = np.tile(
@@ -172,18 +178,33 @@ def _guesses(
     if known is not None:
         sizes = np.tile(np.nan_to_num(known[image]), 2)
         turned = corners * sizes[:, ::-1] / np.maximum(sizes, 1)
-        yield "with each image's width and height exchanged: is its size wrong?", image, turned
-        yield "if the numbers were percentages of the image", image, corners * sizes / 100
+        yield "with each image's width and height exchanged", "Check the sizes.", image, turned
+        yield (
+            "if the numbers were percentages of the image",
+            "Give them in pixels.",
+            image,
+            corners * sizes / 100,
+        )
         upside_down = corners[:, [0, 3, 2, 1]] * [1, -1, 1, -1] + sizes * [0, 1, 0, 1]
-        yield "if y counted upwards from the bottom of the image", image, upside_down
+        yield (
+            "if y counted upwards from the bottom of the image",
+            "Count it from the top.",
+            image,
+            upside_down,
+        )
         longest = sizes.max(axis=1, keepdims=True)
         padding = np.tile(longest - sizes[:, :2], 2) / 2
         for side in (224, 300, 320, 384, 416, 448, 512, 544, 608, 640, 800, 1000, 1024, 1280):
             fault = f"if scaled back from {side}x{side}"
-            yield f"{fault} to each image's own size", image, corners * sizes / side
-            yield f"{fault} with letterbox padding", image, corners * longest / side - padding
+            yield f"{fault} to each image's own size", rescale, image, corners * sizes / side
+            yield (
+                f"{fault} with letterbox padding",
+                rescale,
+                image,
+                corners * longest / side - padding,
+            )
     for step, word in ((1, "next"), (-1, "previous")):
-        yield f"in the {word} image: are the image ids off by one?", image + step, corners
+        yield f"in the {word} image", "Are the image ids off by one?", image + step, corners
 
 
 def _exchanged_classes(result: Result) -> Notice | None:
@@ -204,10 +225,10 @@ def _exchanged_classes(result: Result) -> Notice | None:
         and count >= max(4, 0.85 * detected[a], 0.85 * covered[b])
     ]
     message = (
-        "Classes score near zero because their detections lie on the objects of one other class. "
-        "Check the order of --classes, or give --rename"
+        "Classes score near zero because their detections lie on the objects of one other class"
     )
-    return Notice.about("exchanged-classes", message, examples) if examples else None
+    advice = Phrase("Check the order of {classes}, or give {rename}.")
+    return Notice.about("exchanged-classes", message, examples, advice=advice) if examples else None
 
 
 def _ids_or_names(sample: _Sample) -> Notice | None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...findings import Notice
+from ...findings import Notice, Phrase
 from ..result import Result
 
 _HIGH_THRESHOLD = 0.2  # Ultralytics predicts at 0.25, and scores at 0.001
@@ -39,12 +39,10 @@ def _partial(result: Result) -> Notice | None:
     annotated, missed = _without_detections(result)
     if len(missed) < max(annotated / 2, 10):
         return None
-    message = (
-        f"{len(missed) / annotated:.0%} of the images with objects have no detection. "
-        "If the detector saw only some of them, name those with --image-set"
-    )
+    message = f"{len(missed) / annotated:.0%} of the images with objects have no detection"
+    advice = Phrase("If the detector saw only some of them, name those with {image_set}.")
     examples = (truth.image_ids[image] for image in missed.tolist())
-    return Notice.about("images-without-detections", message, examples, len(missed))
+    return Notice.about("images-without-detections", message, examples, len(missed), advice)
 
 
 def _stopped_early(result: Result) -> Notice | None:
@@ -60,10 +58,11 @@ def _stopped_early(result: Result) -> Notice | None:
         return None
     message = (
         "The last images with objects have no detection. Did the detector stop early, or its "
-        "loader drop the last batch? If it saw only the others, name those with --image-set"
+        "loader drop the last batch?"
     )
+    advice = Phrase("If it saw only the others, name those with {image_set}.")
     examples = (truth.image_ids[image] for image in tail.tolist())
-    return Notice.about("images-without-detections", message, examples, len(tail))
+    return Notice.about("images-without-detections", message, examples, len(tail), advice)
 
 
 def _without_detections(result: Result) -> tuple[int, np.ndarray]:

@@ -6,9 +6,9 @@ from itertools import compress
 
 import numpy as np
 
-from ...dataset import ID_ZERO, IGNORE, Detections, GroundTruth
+from ...dataset import GIVE_SIZES, ID_ZERO, IGNORE, Detections, GroundTruth
 from ...dataset.boxes import has_corners
-from ...findings import Notice, Phrase
+from ...findings import Findings, Notice, Phrase
 from ...protocol import rule_in_words
 from ...protocol.rules import ARITHMETICS
 from ..geometry import Measure
@@ -25,8 +25,9 @@ def protocol_warnings(result: Result) -> Iterator[Notice]:
     if result.protocol.areas[1:] and result.truth.frame == "unit":
         yield Notice(
             "unknown-areas",
-            "The boxes are normalised and the images' sizes unknown, so the figures by object size"
-            " are undefined. Give --images or --image-size to get them.",
+            "The boxes are normalised and the images' sizes unknown, so the metrics by object size"
+            " are undefined",
+            advice=GIVE_SIZES,
         )
 
 
@@ -34,38 +35,42 @@ def unasked_protocol(truth: GroundTruth, detections: Detections) -> Iterator[Not
     """The tools that write COCO and YOLO files print COCO's AP, which is far lower."""
     benchmarks = [side._origin.declared.benchmark for side in (truth, detections)]
     if {"coco", "lvis"} & {*benchmarks} and truth.year is None:
-        message = (
-            "No protocol was named, so this is VOC's AP. For the figures of pycocotools, give "
-            "--protocol coco; to keep this one, --protocol voc2012"
+        advice = Phrase(
+            "For that of pycocotools, give {protocol:coco}; to keep this one, {protocol:voc2012}."
         )
-        yield Notice("default-protocol", message)
+        yield Notice(
+            "default-protocol", "No protocol was named, so this is VOC's AP", advice=advice
+        )
     elif benchmarks[0] == "dota":
-        message = "No protocol was named, so this is VOC's AP. For DOTA's, give --protocol dota"
-        yield Notice("default-protocol", message)
+        advice = Phrase("For DOTA's, give {protocol:dota}.")
+        yield Notice(
+            "default-protocol", "No protocol was named, so this is VOC's AP", advice=advice
+        )
 
 
 def _passed_over(result: Result) -> Iterator[Notice]:
     """Name what the data holds for another protocol, and what it lacks for this one."""
     truth, protocol, labels = result.truth, result.protocol, result.truth._labels
-    unused = []
+    unused = Findings()
     if labels and protocol.unverified != "drop":
-        unused.append(f"the classes checked in each image: give --protocol {labels.benchmark}")
+        unused.passed_over(
+            "the classes checked in each image", Phrase("Give {protocol:{}}.", labels.benchmark)
+        )
     if (shapes := result.detections.shapes) and protocol.iou_type == "bbox":
         what = rule_in_words("iou_type", shapes.iou_types[0])
-        unused.append(f"{what}: to score them, give --iou-type {shapes.iou_types[0]}")
+        unused.passed_over(what, Phrase("To score them, give {iou_type:{}}.", shapes.iou_types[0]))
     keypoints = truth.shapes and "keypoints" in truth.shapes.iou_types
     if (
         (count := np.count_nonzero(truth._marked(IGNORE) & ~truth.crowd))
         and protocol.difficult != "marked"
         and not keypoints
     ):
-        unused.append(
-            f"`ignore` on {count:,} objects: they count, as in pycocotools, where MMDetection "
-            "drops them; mark them `iscrowd` or `difficult` to leave them out"
+        unused.passed_over(
+            f"`ignore` on {count:,} objects",
+            "They count, as in pycocotools, where MMDetection drops them. To leave them out, mark "
+            "them `iscrowd` or `difficult`.",
         )
-    if unused:
-        message = "The files hold more than is scored, so their own benchmark's figure may differ"
-        yield Notice.about("passed-over", message, unused)
+    yield from unused.notices
     upright = any(len(side) and side.shapes is None for side in (truth, result.detections))
     if upright and protocol.iou_type != "bbox":
         message = "One side has only upright boxes. If its files have rotated ones, load them with"
@@ -74,8 +79,8 @@ def _passed_over(result: Result) -> Iterator[Notice]:
         yield Notice(
             "no-image-labels",
             "Nothing says which classes were looked for and not found in an image, so detections "
-            "count only where their class has a box. That flatters the detector. Give "
-            "--image-labels, or LVIS's own annotations",
+            "count only where their class has a box. That flatters the detector",
+            advice=Phrase("Give {image_labels}, or LVIS's own annotations."),
         )
     like_coco = ARITHMETICS[protocol.arithmetic].by_sizes
     if (
@@ -86,7 +91,8 @@ def _passed_over(result: Result) -> Iterator[Notice]:
         yield Notice(
             "id-zero",
             "An annotation has the id 0, and counts like any other. pycocotools takes a match with "
-            "it for none, and gives a lower figure, as --id-zero unmatched does",
+            "it for none, and gives a lower result",
+            advice=Phrase("To do the same, give {id_zero:unmatched}."),
         )
 
 
@@ -96,8 +102,8 @@ def _deleted_objects(result: Result) -> Iterator[Notice]:
     if measure.clips and (
         truth.image_sizes is None or np.isnan(truth.image_sizes[truth.image]).any()
     ):
-        message = "Images have no known size, so their objects are not clipped. Give --image-size"
-        yield Notice("unclipped", message)
+        message = "Images have no known size, so their objects are not clipped"
+        yield Notice("unclipped", message, advice=Phrase("Give {image_size}."))
     if len(kept := scored_objects(truth, measure, protocol)) < len(truth):
         rows = np.delete(np.arange(len(truth)), kept).tolist()
         images = (f"image {truth.image_ids[truth.image[row]]}" for row in rows)
@@ -118,8 +124,13 @@ def _classes_without_objects(result: Result) -> Iterator[Notice]:
         yield Notice.about("class-without-objects", message, empty)
     elif empty:
         effect = "make the mean undefined" if math.isnan(result.map) else "count as 0 in the mean"
-        message = f"Under this protocol, classes with no object {effect}; --no-gt skip omits them"
-        yield Notice.about("class-without-objects", message, empty)
+        message = f"Under this protocol, classes with no object {effect}"
+        yield Notice.about(
+            "class-without-objects",
+            message,
+            empty,
+            advice=Phrase("To omit them, give {no_gt:skip}."),
+        )
 
 
 def _other_recall_grid(result: Result) -> Iterator[Notice]:
@@ -138,9 +149,14 @@ def grid_notice(both: Mapping[str, tuple[float, float]]) -> Iterator[Notice]:
     if changes:
         message = (
             "A recall of exactly 0.6 or 0.7 misses its level here, as in Octave and NumPy. MATLAB"
-            " may count it, as --recall-grid two-ended does, which gives another AP"
+            " may count it, which gives another AP"
         )
-        yield Notice.about("recall-grid", message, changes)
+        yield Notice.about(
+            "recall-grid",
+            message,
+            changes,
+            advice=Phrase("For that, give {recall_grid:two-ended}."),
+        )
 
 
 def _box_conventions(result: Result) -> Iterator[Notice]:

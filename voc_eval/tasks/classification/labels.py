@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ...findings import Findings, Notice, Place, shown
+from ...findings import Findings, InputError, Notice, Phrase, Place, shown
 from ...formats.options import PathLike, ReadOptions
 from ...io.files import File, Source
 from ...io.text import clean
@@ -110,7 +110,9 @@ def _label_files(
             return {}, wanted
         if len(sets) > 1 or wanted in SPLITS:
             cause = f"it has labels for {', '.join(sets)}" + (f", not {wanted}" if wanted else "")
-            raise Place(source.name).error("several-sets", cause, "Choose with --image-set.")
+            raise Place(source.name).error(
+                "several-sets", cause, Phrase("Choose with {image_set}.")
+            )
         wanted = sets[0]
     texts = [file for file in texts if file.stem.endswith(f"_{wanted}")]
     if len(folders := sorted({file.folder or "." for file in texts})) > 1:
@@ -181,7 +183,9 @@ def _renamed(classes: Mapping[str, Entry], options: ReadOptions) -> dict[str, En
     for old, entry in classes.items():
         if (name := new_names.get(old, old)) in renamed:
             cause = f"two classes become {shown(name)}, and their files cannot be merged"
-            raise Place("--rename").error("repeated-class", cause, "Keep the names apart.")
+            raise InputError(
+                cause, remedy=Phrase("Keep the names apart in {rename}."), kind="repeated-class"
+            )
         renamed[name] = entry
     return renamed
 
@@ -196,7 +200,7 @@ def _known(
             continue
         if options.unknown_classes != "skip" or not known:
             cause = f"there are no labels for {shown(name)}, only for {shown(', '.join(labels))}"
-            remedy = "Give --rename OLD=NEW, or --unknown-classes skip."
+            remedy = Phrase("Give {rename:OLD=NEW}, or {unknown_classes:skip}.")
             raise Place(file.label).error("unknown-class", cause, remedy)
         findings.skip("unknown-class", "results of classes without labels", [file.label])
     return known

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...curves.score_table import LABEL_NAMES, SCORE_NAMES, scores_in
-from ...findings import Findings, Place, shown
+from ...findings import Findings, Phrase, Place, Words, shown
 from ...formats.column_map import IMAGE_NAMES
 from ...formats.options import ReadOptions
 from ...io import limits
@@ -48,7 +48,7 @@ def files_by_class(
     chosen = [file for file in texts if RESULTS_NAME.fullmatch(file.stem)] or texts
     chosen = [file for file in chosen if f"cls_{image_set}_" in file.stem] or chosen
     if not chosen:
-        remedy = "Name a folder of files such as comp1_cls_test_car.txt."
+        remedy: Words = "Name a folder of files such as comp1_cls_test_car.txt."
         findings.refuse(Place(source.name).error("empty", "it holds no results files", remedy))
     if unread := [file.label for file in texts if file not in chosen]:
         findings.warn("unread-file", "Files were not read", unread, len(unread))
@@ -57,7 +57,9 @@ def files_by_class(
         name = _class_in(clean(file.stem), classes, image_set)
         if keyed.setdefault(name, file) is not file:
             cause = f"this file and {keyed[name].label} both hold the class {shown(name)}"
-            remedy = "Keep the results of one run in a folder, or choose a set with --image-set."
+            remedy = Phrase(
+                "Keep the results of one run in a folder, or choose a set with {image_set}."
+            )
             findings.refuse(Place(file.label).error("repeated-class", cause, remedy))
     return keyed
 
@@ -132,7 +134,7 @@ def read_scores(
                 "unknown-image",
                 f"the image {shown(given.images[n])} "
                 + ("fits several ids" if found.positions[n] == AMBIGUOUS else "is not in the set"),
-                "Choose the set with --image-set, or give --unknown-images skip.",
+                Phrase("Choose the set with {image_set}, or give {unknown_images:skip}."),
             )
             for n in missing
         )

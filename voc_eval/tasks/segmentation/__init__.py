@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from ...findings import Findings, Notice, Place, shown, warn
+from ...findings import Findings, Notice, Phrase, Place, shown, warn
 from ...formats.options import PathLike, ReadOptions, bad_option
 from ...io.files import File
 from ...io.masks import read_mask
@@ -143,11 +143,12 @@ def segment(
         )
         findings.warn("absent-class", message, absent, len(absent))
     if void is None and table[-1].any() and np.count_nonzero(confusion.sum(1)) == 1:
-        message = (
-            f"The true masks hold one class and {VOID}, which is void. If {VOID} is a class, give "
-            "it that number in --classes and in the results, and give --void 65535"
+        message = f"The true masks hold one class and {VOID}, which is void"
+        advice = Phrase(
+            "If it is a class, give it that number in {classes} and in the results, and "
+            "give {void:65535}."
         )
-        findings.warn("only-void", message)
+        findings.warn("only-void", message, advice=advice)
     inputs = {"ground_truth": pairs.truth, "results": pairs.results}
     warn(findings.notices)
     return Segmentation(
@@ -172,7 +173,9 @@ def _mask_classes(
     if void is None:
         if VOID in names:
             cause = f"{VOID} is the class {shown(names[VOID])}, and also the usual mark of void"
-            remedy = "Give --void 255 to leave those pixels out, or another, such as --void 65535."
+            remedy = Phrase(
+                "Give {void:255} to leave those pixels out, or another, such as {void:65535}."
+            )
             raise Place(where).error("class-list", cause, remedy)
         void = VOID
     elif void not in range(MOST_NUMBERS):

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from ...findings import Findings, Place, shown
+from ...findings import Findings, Phrase, Place, Words, shown
 from ...io.files import File
 from ...io.masks import VOC_PALETTE, ClassMask
 from ...loading.class_lists import VOC_CLASSES
@@ -50,16 +50,18 @@ class MaskClasses:
                 raise Place(file.label).error("mask-value", cause, self._remedy(pixels[at], truth))
             yield block
 
-    def _remedy(self, value: int, truth: bool) -> str:
-        otherwise = "For other classes, list them with --classes FILE, background included."
+    def _remedy(self, value: int, truth: bool) -> Words:
+        otherwise = Phrase("For other classes, list them with {classes:FILE}, background included.")
         if truth:
-            return f"If it marks pixels to leave out, give --void {value}. {otherwise}"
+            return Phrase("If it marks pixels to leave out, give {void:{}}. {}", value, otherwise)
         if value == self.void:
             return (
                 f"Only the ground truth may hold void ({value}): give every pixel a class. "
                 "A mask of two classes holds 0 and 1."
             )
-        return f"Save class numbers, and resize them only by nearest neighbour. {otherwise}"
+        return Phrase(
+            "Save class numbers, and resize them only by nearest neighbour. {}", otherwise
+        )
 
     def doubt_palette(self, mask: ClassMask, file: File, findings: Findings) -> None:
         """PNG optimisers and convert("P") keep the colours of a mask, and renumber them."""

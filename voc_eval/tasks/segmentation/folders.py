@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ...findings import Findings, Place, Words, joined, shown
+from ...findings import Findings, Phrase, Place, Words, joined, shown
 from ...io.files import IMAGE_SUFFIXES, File, Source
 from ...io.masks import SAVE_NUMBERS
 from ...io.text import clean
@@ -67,13 +67,15 @@ def results_folder(
     year: int | None,
     competition: str | None,
     set_name: str | None,
-    flags: str,
+    options: Words,
 ) -> MaskFolder:
     """Return the folder such as comp5_val_cls that fits best, or else the source itself."""
     folders = [folder for folder in _folders(source) if folder.competition]
     for field, wanted in (("competition", competition), ("set_name", set_name), ("year", year)):
         folders = [f for f in folders if wanted and getattr(f, field) == wanted] or folders
-    chosen = _the_one(folders or [MaskFolder.at(source, "")], f", or choose with {flags}")
+    chosen = _the_one(
+        folders or [MaskFolder.at(source, "")], Phrase(", or choose with {}", options)
+    )
     others = [
         folder.label
         for folder in _folders(source)
@@ -90,11 +92,13 @@ def _folders(source: Source) -> list[MaskFolder]:
     return [MaskFolder.at(source, path) for path in paths]
 
 
-def _the_one(folders: Sequence[MaskFolder], otherwise: str) -> MaskFolder:
+def _the_one(folders: Sequence[MaskFolder], otherwise: Words) -> MaskFolder:
     if len(folders) > 1:
         source, paths = folders[0].source, [folder.path or "." for folder in folders[:10]]
         cause = f"it holds several folders of masks: {', '.join(paths)}"
-        remedy = f"{'Name' if source.folder else 'Unpack it and name'} one of them{otherwise}."
+        remedy = Phrase(
+            "{} one of them{}.", "Name" if source.folder else "Unpack it and name", otherwise
+        )
         raise Place(source.name).error("several-sets", cause, remedy)
     return folders[0]
 

@@ -34,11 +34,11 @@ def pair_masks(
         year=candidates[0].year if len(candidates) == 1 else None,
         competition=competition,
         set_name=Path(given).stem if isinstance(given, str | os.PathLike) else None,
-        flags="--competition and --image-set",
+        options=Phrase("{competition} and {image_set}"),
     )
     if competition and predicted.competition != competition:
         cause = f"it holds no folder {competition}_SET_cls"
-        raise Place(results.name).error("no-masks", cause, "Leave out --competition.")
+        raise Place(results.name).error("no-masks", cause, Phrase("Leave out {competition}."))
     labelled = mask_folders.truth_folder(candidates, predicted.year)
     true_masks, result_masks = (masks_by_image(side, findings) for side in (labelled, predicted))
     lists = mask_folders.image_sets(labelled)

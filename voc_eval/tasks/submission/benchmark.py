@@ -28,7 +28,7 @@ class Benchmark:
     voc_ids: Sequence[str]  # per image
     coco_ids: Sequence[Id]  # per image
     categories: Mapping[str, Id]  # by class name; empty if nobody listed the classes
-    official: bool  # the categories are an image-info file's, and not those of --classes
+    official: bool  # the categories are an image-info file's, and not those of `classes`
 
     def expecting(self, classes: Sequence[str]) -> GroundTruth:
         """Return the images, with these classes unless the benchmark's own file has some."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from ...findings import Findings, Place, shown
+from ...findings import Findings, Phrase, Place, shown
 from ...formats.options import ReadOptions
 from ...io.files import File, Source
 from ...io.size_guards import screen_json
@@ -33,8 +33,9 @@ def check_coco(source: Source, benchmark: Benchmark, findings: Findings) -> list
         raise Place(file.label).error("no-results", cause, REWRITE)
     known = {"image_id": set(benchmark.coco_ids), "category_id": set(benchmark.categories.values())}
     if not benchmark.categories:
-        message = "Category ids were not checked: name the image-info JSON as --image-set"
-        findings.warn("unchecked-classes", message)
+        message = "Category ids were not checked"
+        advice = Phrase("Name the image-info JSON as {image_set}.")
+        findings.warn("unchecked-classes", message, advice=advice)
     bad = 0
     for number, record in enumerate(records, 1):
         if faults := list(_faults(record, known)):

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...dataset import Detections, GroundTruth
-from ...findings import Findings, Phrase, Place, joined
+from ...findings import Findings, Option, Phrase, Place, joined
 from ...formats.options import ReadOptions
 from ...io.files import Source
 from ...loading.data_sets import as_raw, context_for
@@ -20,7 +20,9 @@ from ...loading.join import joined_detections
 from ...loading.sources import read_detections
 from .benchmark import unlabelled
 
-Sign = tuple[str, str, str | None, str]  # a setting, its value, and another that something names
+Sign = tuple[
+    str | Option, str, str | None, str
+]  # a setting, its value, and another that something names
 REWRITE = "Correct it, or write the archive with voc-eval submit."
 SPACED_ID = "Image ids hold spaces, which voc-eval reads and the VOC devkit does not"
 _KEEP_SHAPES = Phrase(
@@ -115,8 +117,10 @@ def note_conversion(
         same = "voc2007 and voc2012"
     else:
         done, same = "Widths and heights became VOC's corners", "voc2007 and voc2012"
-    same += ", given --width-height corner-difference" * (not continuous)
-    message = (
-        f"{done}. The archive scores as its source under {same}; otherwise a box can be a pixel off"
+    given = "" if continuous else Phrase(", given {width_height:corner-difference}")
+    advice = Phrase(
+        "The archive scores as its source under {}{}; otherwise a box can be a pixel off.",
+        same,
+        given,
     )
-    findings.warn("converted-boxes", message)
+    findings.warn("converted-boxes", done, advice=advice)

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ...findings import Findings, InputError, Place, shown
-from ...formats.options import ReadOptions, flag_of
+from ...findings import Findings, InputError, Option, Phrase, Place, shown
+from ...formats.options import ReadOptions
 from ...io.files import IMAGE_SUFFIXES, File, Source
 from ...io.images import image_size
 from ...io.masks import SAVE_NUMBERS, ClassMask, Size, as_png, read_mask
@@ -26,8 +26,8 @@ from .layout import MASK_FOLDER, NAME, Entry, is_file_name
 
 _OPTIONS = ("classes", "images", "image_size", "encoding", "unknown_images")
 _MEANT_FOR_MASKS = re.compile(r"(?i)(^|/)(segmentation|comp\d_[^/]+_cls)(/|$)")
-_EVERY_IMAGE = (
-    "Every image of the set needs one. Check --image-set: VOC's are in ImageSets/Segmentation."
+_EVERY_IMAGE = Phrase(
+    "Every image of the set needs one. Check {image_set}: VOC's are in ImageSets/Segmentation."
 )
 
 
@@ -58,11 +58,9 @@ class MaskRules:
                 classes.doubt_palette(mask, file, findings)
                 yield image, mask
         if unsized := [image for image in files if image not in sizes]:
-            message = (
-                "The sizes of masks were not checked, as those of their images are not known. "
-                "Give the pictures with --images DIR"
-            )
-            findings.warn("unchecked-size", message, unsized, len(unsized))
+            message = "The sizes of masks were not checked, as those of their images are not known"
+            advice = Phrase("Give the images with {images:DIR}.")
+            findings.warn("unchecked-size", message, unsized, len(unsized), advice)
 
     def _known_sizes(self) -> dict[str, Size | File]:
         """Return each image's size as stated, else by the flag, or else its picture."""
@@ -109,8 +107,10 @@ def mask_files(
     if given := [
         k for k, value in vars(options).items() if value is not None and k not in _OPTIONS
     ]:
-        cause = f"{flag_of(given[0])} does not apply to masks"
-        raise InputError(cause, remedy="Leave it out.", kind="bad-option")
+        cause = "does not apply to masks"
+        raise InputError(
+            Phrase("{} {}", Option(given[0]), cause), remedy="Leave it out.", kind="bad-option"
+        )
     ids = benchmark.voc_ids
     if unfit := [image for image in ids if not is_file_name(f"{image}.png")]:
         cause = f"the image id {shown(unfit[0])} cannot be the name of a file"
@@ -121,7 +121,7 @@ def mask_files(
         year=entry.year,
         competition=entry.competition,
         set_name=entry.set_name,
-        flags="--competition, --set and --year",
+        options=Phrase("{competition}, {set_name} and {year}"),
     )
     masks = masks_by_image(folder, findings)
     require_masks(ids, masks, folder.label, _EVERY_IMAGE, findings)
@@ -131,9 +131,9 @@ def mask_files(
     else:
         _refuse_foreign(foreign, ids, findings)
     signs = [
-        ("--year", str(entry.year), str(folder.year or ""), "the results folder"),
-        ("--competition", entry.competition, folder.competition, "the results folder"),
-        ("--set", entry.set_name, folder.set_name, "the results folder"),
+        (Option("year"), str(entry.year), str(folder.year or ""), "the results folder"),
+        (Option("competition"), entry.competition, folder.competition, "the results folder"),
+        (Option("set_name"), entry.set_name, folder.set_name, "the results folder"),
     ]
     note_other_entry(signs if folder.competition else [], findings)
     rules = MaskRules(benchmark, image_set, options)
@@ -143,7 +143,7 @@ def mask_files(
 
 def _refuse_foreign(files: Mapping[str, File], ids: Sequence[str], findings: Findings) -> None:
     cause = f"its image is not in the set, whose ids look like {shown(ids[0])}"
-    remedy = "Check --image-set. voc-eval submit --unknown-images skip leaves them out."
+    remedy = Phrase("Check {image_set}. voc-eval submit {unknown_images:skip} leaves them out.")
     errors = (Place(file.label).error("unknown-image", cause, remedy) for file in files.values())
     findings.refuse_all(errors, len(files))
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...dataset import GIVE_SIZES, Detections, pair
-from ...findings import Findings, InputError, Place, shown
+from ...findings import Findings, InputError, Phrase, Place, Words, shown
 from ...formats.options import ReadOptions
 from ...io.files import Source
 from ...loading.class_lists import VOC_CLASSES
@@ -32,7 +32,9 @@ def in_pixels(
     texts = source.having(".txt") if isinstance(source, Source) else []
     if texts and all(file.stem.startswith(("comp1_cls_", "comp2_cls_")) for file in texts):
         cause = "it holds classification results, and no detections"
-        raise Place(source.name).error("wrong-task", cause, "Give --competition comp1 or comp2.")
+        raise Place(source.name).error(
+            "wrong-task", cause, Phrase("Give {competition:comp1} or comp2.")
+        )
     if not isinstance(source, Detections):
         # Without any class to hold them against, all would be skipped.
         options = options if classes else replace(options, unknown_classes=None)
@@ -70,22 +72,22 @@ def settle_classes(
     """Return the classes that get a file, given how many results each class has."""
     classes = benchmark.voc_classes(list(counts))
     if classes is None and options.unknown_classes != "skip":
-        message = (
-            "The classes are not VOC's, so only those in the results got a file "
-            "(--classes FILE lists them all)"
-        )
+        message = "The classes are not VOC's, so only those in the results got a file"
+        advice = Phrase("To list them all, give {classes:FILE}.")
         foreign = [name for name in counts if name not in VOC_CLASSES]
-        findings.warn("not-voc-classes", message, foreign, len(foreign))
+        findings.warn("not-voc-classes", message, foreign, len(foreign), advice)
         return sorted(counts)
     classes = classes or VOC_CLASSES
-    settle_foreign(counts, classes, "list its classes with --classes FILE", options, findings)
+    settle_foreign(
+        counts, classes, Phrase("list its classes with {classes:FILE}"), options, findings
+    )
     return classes
 
 
 def settle_foreign(
     counts: Mapping[str, int],
     classes: Sequence[str],
-    way: str,
+    way: Words,
     options: ReadOptions,
     findings: Findings,
 ) -> None:
@@ -97,6 +99,6 @@ def settle_foreign(
         raise InputError(
             f"the benchmark has no class {', '.join(map(shown, list(foreign)[:10]))}"
             + f" (and {len(foreign) - 10:,} more)" * (len(foreign) > 10),
-            remedy=f"Give --rename OLD=NEW or --unknown-classes skip, or {way}.",
+            remedy=Phrase("Give {rename:OLD=NEW} or {unknown_classes:skip}, or {}.", way),
             kind="unknown-class",
         )

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from ...findings import Findings, InputError, Place, shown
+from ...findings import Findings, InputError, Phrase, Place, shown
 from ...formats.options import ReadOptions
 from ...io import limits
 from ...io.files import File, Source
@@ -96,19 +96,24 @@ def _check_classes(
     findings: Findings,
 ) -> None:
     if (classes := benchmark.voc_classes(list(files))) is None:
-        message = "The classes are not VOC's. To learn if any is missing, give --classes FILE"
-        findings.warn("not-voc-classes", message, files, len(files))
+        message = "The classes are not VOC's"
+        advice = Phrase("To learn if any is missing, give {classes:FILE}.")
+        findings.warn("not-voc-classes", message, files, len(files), advice)
         return
-    otherwise = "If the benchmark has other classes, list them with --classes FILE."
+    otherwise = Phrase("If the benchmark has other classes, list them with {classes:FILE}.")
     for name in classes:
         if name not in files:
             cause = f"{competition} has no file for the class {shown(name)}"
-            remedy = f"Add it{', even if it is empty' * (TASKS[competition] == 'det')}. {otherwise}"
+            remedy = Phrase(
+                "Add it{}. {}",
+                ", even if it is empty" if TASKS[competition] == "det" else "",
+                otherwise,
+            )
             findings.refuse(Place(archive).error("missing-class", cause, remedy))
     for name, file in files.items():
         if name not in classes:
             cause = f"the benchmark has no class {shown(name)}"
-            remedy = f"Rename or remove the file. {otherwise}"
+            remedy = Phrase("Rename or remove the file. {}", otherwise)
             findings.refuse(Place(file.label).error("unknown-class", cause, remedy))
 
 
@@ -174,7 +179,9 @@ class _Lines:
         elif image not in self._foreign:
             self._foreign.add(image)
             cause = f"the image {_shown(image)} is not in the set, whose ids look like "
-            remedy = "Check --image-set. voc-eval submit --unknown-images skip leaves them out."
+            remedy = Phrase(
+                "Check {image_set}. voc-eval submit {unknown_images:skip} leaves them out."
+            )
             return place.error("unknown-image", cause + shown(self._example), remedy)
         return None
 

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ...dataset import Detections
-from ...findings import Findings, InputError, Notice, Place, shown, warn
+from ...findings import Findings, InputError, Notice, Option, Phrase, Place, shown, warn
 from ...formats import results_names
 from ...formats.options import PathLike, ReadOptions
 from ...io.files import Source
@@ -22,7 +22,7 @@ from ...protocol.keywords import ReadKeywords, Unpack, spelled_out
 from ..classification import scores as class_scores
 from . import contents, packing
 from .benchmark import Benchmark, Id, read_benchmark
-from .doubts import REMEDIES, named_by, note_conversion, note_other_entry
+from .doubts import REMEDIES, Sign, named_by, note_conversion, note_other_entry
 from .layout import TASKS, Entry
 from .masks import mask_files
 from .results import class_counts, in_pixels, settle_classes, settle_foreign
@@ -96,7 +96,7 @@ def write_submission(
         raise InputError(cause, remedy=remedy, kind="bad-option")
     if settings.unknown_images == "background":
         cause = "a submission cannot add images to the benchmark"
-        raise InputError(cause, remedy="Give --unknown-images skip.", kind="bad-option")
+        raise InputError(cause, remedy=Phrase("Give {unknown_images:skip}."), kind="bad-option")
     benchmark = read_benchmark(image_set, settings, findings)
     if entry.task == "seg":
         counts = _write_masks(results, path, benchmark, image_set, entry, settings, findings)
@@ -182,14 +182,20 @@ def _voc_files(
         )
         if len(detections) and (empty := [name for name in classes if not counts.get(name)]):
             message = "Classes without detections got an empty file, and will score 0"
-            message += ". If they are not wanted, give --classes FILE" * (not benchmark.categories)
-            findings.warn("class-without-detections", message, empty, len(empty))
+            advice = (
+                ""
+                if benchmark.categories
+                else Phrase("If they are not wanted, give {classes:FILE}.")
+            )
+            findings.warn("class-without-detections", message, empty, len(empty), advice)
         note_conversion(detections, False, continuous, findings)
         files = contents.detection_files(detections, benchmark.voc_ids, classes, continuous)
     for name in files:
         if not entry.can_name(name):
             cause = f"the class {shown(name)} cannot be part of a file name"
-            raise InputError(cause, remedy="Give --rename OLD=NEW.", kind="unwritable-class")
+            raise InputError(
+                cause, remedy=Phrase("Give {rename:OLD=NEW}."), kind="unwritable-class"
+            )
     return {entry.voc_path(name): data for name, data in files.items()}
 
 
@@ -208,7 +214,9 @@ def _classification_files(
             raise Place(file.label).error("repeated-class", cause, "Keep the names apart.")
         if results_names.is_results_name(file):
             cause = f"it holds detections, and {entry.competition} is for classification"
-            raise Place(file.label).error("wrong-task", cause, "Give --competition comp3 or comp4.")
+            raise Place(file.label).error(
+                "wrong-task", cause, Phrase("Give {competition:comp3} or comp4.")
+            )
         score = class_scores.read_scores(file, benchmark.voc_ids, options, findings)
         files[name] = contents.classification_file(score, benchmark.voc_ids)
     counts = {name: data.count(b"\n") for name, data in files.items()}
@@ -217,7 +225,7 @@ def _classification_files(
     kept = {name: files[name] for name in classes if files.get(name)}
     if not kept:
         cause = "it holds no score for any of the benchmark's images and classes"
-        raise Place(source.name).error("empty", cause, "Check the path and --image-set.")
+        raise Place(source.name).error("empty", cause, Phrase("Check the path and {image_set}."))
     if absent := [name for name in classes if name not in kept]:
         message = "Classes have no results, so the archive lacks their files"
         findings.warn("class-without-results", message, absent, len(absent))
@@ -229,12 +237,14 @@ def _coco_file(
 ) -> bytes:
     categories: Mapping[str, Id] = benchmark.categories
     detections = in_pixels(source, benchmark, list(categories), options, findings)
-    counts, way = class_counts(detections), "name its image-info JSON as --image-set"
+    counts, way = class_counts(detections), Phrase("name its image-info JSON as {image_set}")
     if not categories:
         categories = {name: n for name in counts if (n := whole_number(name)) is not None}
         if named := [name for name, count in counts.items() if count and name not in categories]:
             cause = f"nothing gives the class {shown(named[0])} a category id"
-            remedy = "Name the benchmark's image-info JSON as --image-set, or give --classes FILE."
+            remedy = Phrase(
+                "Name the benchmark's image-info JSON as {image_set}, or give {classes:FILE}."
+            )
             raise InputError(cause, remedy=remedy, kind="class-list")
     settle_foreign(counts, list(categories), way, options, findings)
     kept = np.array([name in categories for name in counts], bool)[detections.label]
@@ -242,10 +252,8 @@ def _coco_file(
         cause = "there are no detections, and COCO's evaluator fails on an empty list"
         raise InputError(cause, remedy="Check the path.", kind="empty")
     if not benchmark.official and 0 in categories.values():
-        message = (
-            f"The category ids count from 0, and COCO's own from 1, with gaps. For COCO, {way}"
-        )
-        findings.warn("category-ids", message)
+        message = "The category ids count from 0, and COCO's own from 1, with gaps"
+        findings.warn("category-ids", message, advice=Phrase("For COCO, {}.", way))
     note_conversion(detections, True, continuous, findings)
     detections = detections._take(np.flatnonzero(kept))
     return contents.coco_file(detections, benchmark.coco_ids, categories, continuous)
@@ -255,10 +263,15 @@ def _note_other_entry(source: Any, image_set: Any, entry: Entry, findings: Findi
     """Doubt a default that the names of the inputs speak against."""
     files = source.files if isinstance(source, Source) else []
     reader = class_scores if entry.task == "cls" else results_names
-    signs = [("--set", entry.set_name, reader.named_set(files), "the results files")]
+    signs: list[Sign] = [
+        (Option("set_name"), entry.set_name, reader.named_set(files), "the results files")
+    ]
     numbers = {file.stem[:5] for file in files if f"_{entry.task}_" in file.stem}
     if len(numbers) == 1 and (number := numbers.pop()) in TASKS:
-        signs.append(("--competition", entry.competition, number, "the results files"))
+        signs.append((Option("competition"), entry.competition, number, "the results files"))
     year, set_name, where = named_by(image_set)
-    signs += [("--year", str(entry.year), year, where), ("--set", entry.set_name, set_name, where)]
+    signs += [
+        (Option("year"), str(entry.year), year, where),
+        (Option("set_name"), entry.set_name, set_name, where),
+    ]
     note_other_entry(signs, findings)
