@@ -7,6 +7,8 @@ from hypothesis import settings
 
 from tests.effort import rounds
 from voc_eval.cli.console import Terminal
+from voc_eval.findings import InputError, Notice
+from voc_eval.kinds import KINDS
 from voc_eval.progress import Listener, listening
 
 pytest.register_assert_rewrite("tests.formats.samples")
@@ -49,6 +51,27 @@ def options_as_flags():
 def options_as_keywords(options_as_flags):
     with listening(Listener()):
         yield
+
+
+@pytest.fixture(autouse=True)
+def declared_kinds(monkeypatch):
+    """Fail any test that meets a finding which the table of kinds lacks."""
+    undeclared = set()
+
+    def watch(finding, *severities):
+        make, declared = finding.__init__, {kind for s in severities for kind in KINDS[s]}
+
+        def made(self, *arguments, **keywords):
+            make(self, *arguments, **keywords)
+            if not {self.kind, self.kind.partition("-")[0] + "-*"} & declared:
+                undeclared.add(self.kind)
+
+        monkeypatch.setattr(finding, "__init__", made)
+
+    watch(InputError, "usage", "error")
+    watch(Notice, "warning")
+    yield
+    assert not undeclared
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,7 @@ import click
 
 from .. import __version__
 from ..findings import InputError, InputWarning
+from ..kinds import KINDS
 from ..progress import listening
 from .console import Terminal, complain, discard, prepare_streams
 
@@ -29,7 +30,6 @@ _COMMANDS = [
     "report",
     "submit",
 ]
-_WRONG_USAGE = ("bad-rule", "bad-option")  # the kinds of error that are an option's fault
 
 
 class _Commands(click.Group):
@@ -46,7 +46,7 @@ class _Commands(click.Group):
                 return super().invoke(ctx)
             except InputError as error:
                 complain("error", str(error))
-                ctx.exit(2 if error.kind in _WRONG_USAGE else 1)
+                ctx.exit(2 if error.kind in KINDS["usage"] else 1)
             except MemoryError:
                 pass  # leaving this block frees what the command held
         complain("error", "the input is too large for the memory there is. Is it the right file?")
