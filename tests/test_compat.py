@@ -75,7 +75,7 @@ def test_annotations_are_parsed_once_and_never_stale(copied, monkeypatch):
 
 
 def test_mistakes_are_not_silent(copied):
-    with pytest.raises(InputError, match=r"cat\.txt, line \d: image '000009'"):
+    with pytest.raises(InputError, match=r"cat\.txt, line \d: the image '000009'"):
         voc_eval(*paths(named("23")), "cat")
     with pytest.raises(InputError, match="zebra"):
         voc_eval(*paths(copied), "zebra")

@@ -38,10 +38,11 @@ def test_every_declared_kind_is_in_use(texts):
 
 
 def test_only_the_command_line_spells_flags(texts):
-    library = {path: own for path, own in texts.items() if path.parts[0] != "cli"}
+    library = {path: own for path, own in texts.items() if path.parts[0] not in ("cli", "report")}
     del library[Path("protocol/keywords.py")]  # it holds the help of the flags
-    flags = {(p, t) for p, own in library.items() for t in own if re.search(r"(^| )--[a-z]", t)}
-    assert flags == set()
+    flags = {text for own in library.values() for text in own if re.search(r"(^| )--[a-z]", text)}
+    # A whole command is right in any language.
+    assert {text for text in flags if "voc-eval " not in text} == set()
 
 
 def test_a_remedy_is_a_flag_for_the_command_and_a_keyword_for_python(

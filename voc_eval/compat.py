@@ -3,23 +3,22 @@
 import hashlib
 import os
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .dataset import Detections, GroundTruth
-from .dataset.boxes import is_inverted
-from .findings import Findings, InputError, Notice, Place, shown, warn
+from .findings import Findings, InputError, Place, warn
 from .formats import voc_results, voc_xml
 from .formats.context import ReadContext
 from .formats.options import PathLike, ReadOptions
-from .formats.raw import RawAnnotations
 from .io.files import File
 from .io.text import number, truth_value
 from .io.xml_tree import Parser, children, fields, line
-from .loading.box_checks import check_numbers
 from .loading.image_sets import read_image_set
+from .loading.join import checked_truth, joined_detections
+from .loading.selection import Side
 from .protocol import Protocol
 from .scoring.ap import recall_levels
 from .scoring.matching import Matcher, Outcome
@@ -77,7 +76,7 @@ def voc_eval(
     if classname not in truth.class_names:
         truth = replace(truth, class_names=(*truth.class_names, classname))
     label = truth.class_names.index(classname)
-    detections = _results(File.at(os.fspath(detpath).format(classname)), truth, label, findings)
+    detections = _results(File.at(os.fspath(detpath).format(classname)), truth, classname)
     matches = Matcher(truth, detections, protocol).table()
 
     outcome = matches.outcome[matches.ranked(label)]
@@ -85,7 +84,8 @@ def voc_eval(
     false = np.cumsum(outcome == Outcome.FALSE_POSITIVE, dtype=float)
     if not (objects := matches.counted[truth.label == label].sum()):
         findings.warn("class-without-objects", "The class has no object that counts", [classname])
-    warn([*truth.warnings, *findings.notices])
+    others = "class-without-detections"  # each class has a call of its own
+    warn(n for n in (*truth.warnings, *detections.warnings, *findings.notices) if n.kind != others)
     with np.errstate(invalid="ignore"):
         recall, precision = true / objects, true / np.maximum(true + false, 1)
     return recall, precision, voc_ap(recall, precision, bool(use_07_metric))
@@ -169,45 +169,21 @@ def _annotations(template: PathLike, image_ids: list[str]) -> GroundTruth:
         file.data = file.read()
         digest.update(f"{image!r} {file.label!r} {len(file.data)}".encode() + file.data)
     if (truth := _parsed.get(digest.digest())) is None:
-        context = ReadContext("gt", ReadOptions(gt_format="voc-xml"), Findings())
-        raw = check_numbers(voc_xml.read(files, context), context)
-        truth = GroundTruth(
-            image_ids=raw.images,
-            class_names=raw.classes,
-            image=raw.image,
-            label=raw.label,
-            boxes=raw.values,
-            difficult=np.zeros(0, bool) if raw.difficult is None else raw.difficult,
-            warnings=(*context.findings.notices, *_inside_out(raw)),
-        )
+        context = _context("gt")
+        truth = checked_truth(Side(voc_xml.read(files, context), os.fspath(template)), context)
         _parsed.clear()
         _parsed[digest.digest()] = truth
     return truth
 
 
-def _results(file: File, truth: GroundTruth, label: int, findings: Findings) -> Detections:
-    context = ReadContext("det", ReadOptions(), findings)
-    raw = check_numbers(voc_results.read({truth.class_names[label]: file}, context), context)
-    positions = {image: position for position, image in enumerate(truth.image_ids)}
-    image = np.array([positions.get(name, -1) for name in raw.images], np.int32)[raw.image]
-    if (image < 0).any():
-        row = int(image.argmin())
-        cause = f"image {shown(raw.images[raw.image[row]])} is not in the image set"
-        raise raw.place(row).error("unknown-image", cause, "Use the set that was detected on.")
-    findings.add(_inside_out(raw))
-    assert raw.score is not None
-    return Detections(
-        image_ids=truth.image_ids,
-        class_names=truth.class_names,
-        image=image,
-        label=np.full(len(image), label),
-        boxes=raw.values,
-        score=raw.score,
-    )
+def _results(file: File, truth: GroundTruth, name: str) -> Detections:
+    context = _context("det")
+    raw = voc_results.read({name: file}, context).declaring(classes_are="table")
+    return joined_detections(truth, Side(raw, file.label), context)[1]
 
 
-def _inside_out(raw: RawAnnotations) -> list[Notice]:
-    rows = np.flatnonzero(is_inverted(raw.values, "voc")).tolist()
-    places = (str(raw.place(row)) for row in rows)
-    message = "Boxes that end before they begin are scored as written"
-    return [Notice.about("inside-out", message, places, len(rows))] if rows else []
+def _context(side: Literal["gt", "det"]) -> ReadContext:
+    """The original takes every box and name as written, and these functions have no options."""
+    remedies = {"unknown-image": "Use the set that was detected on.", "inside-out": ""}
+    options = ReadOptions(similar_classes="keep", gt_box="xyxy", det_box="xyxy")
+    return ReadContext(side, options, Findings(tolerated={"inside-out"}, remedies=remedies))

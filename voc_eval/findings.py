@@ -262,7 +262,7 @@ class Findings:
     def unread(self, file: str) -> None:
         self.warn("unread-file", "Skipped files in an unknown format", [file])
 
-    def passed_over(self, what: str, advice: Words = "") -> None:
+    def unscored(self, what: str, advice: Words = "") -> None:
         """Name a field that the files' own benchmark would act on."""
         message = "The files hold more than is scored, so their own benchmark's result may differ"
         self.warn("passed-over", message, [what], advice=advice)

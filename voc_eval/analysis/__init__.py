@@ -1,1 +1,1 @@
-"""Questions about a `Result` that go beyond its figures."""
+"""Questions about a `Result` that go beyond its values."""

@@ -1,4 +1,4 @@
-"""How much a figure depends on which images are in the test set: a bootstrap over images."""
+"""How much a value depends on which images are in the test set: a bootstrap over images."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -33,7 +33,7 @@ class Resampled(NamedTuple):
 
 @dataclass(frozen=True)
 class Interval:
-    """The range that holds a figure with 95% confidence. NaN where there is no figure."""
+    """The range that holds a value with 95% confidence. NaN where there is no value."""
 
     low: float
     high: float
@@ -130,17 +130,17 @@ def resample(results: Sequence[Result], resamples: int, seed: int) -> list[Resam
     ]
 
 
-def interval_of(values: Floats, figure: float) -> Interval:
-    """Return the middle 95% of one model's defined resampled figures, centred on its figure.
+def interval_of(values: Floats, estimate: float) -> Interval:
+    """Return the middle 95% of one model's defined resampled values, centred on its value.
 
     Repeats make a curve more jagged, and interpolation rewards that: resamples score too high on
-    average. So the interval is moved until their median lies on the figure, within their range.
+    average. So the interval is moved until their median lies on the value, within their range.
     """
     defined = values[~np.isnan(values)]
-    if math.isnan(figure) or not defined.size:
+    if math.isnan(estimate) or not defined.size:
         return Interval(math.nan, math.nan)
-    low, high = np.quantile(defined, _ENDS) - np.median(defined) + figure
-    least, most = min(defined.min(), figure), max(defined.max(), figure)
+    low, high = np.quantile(defined, _ENDS) - np.median(defined) + estimate
+    least, most = min(defined.min(), estimate), max(defined.max(), estimate)
     return Interval(*np.clip([low, high], least, most).tolist())
 
 
@@ -202,7 +202,8 @@ def sampling_caveats(
             f"Some classes have objects in fewer than {FEWEST_IMAGES} images, so their bootstrap"
             " intervals are too narrow to trust"
         )
-        message += ", and so is the mAP's" * rests_on_rare_classes(by_class)
+        if rests_on_rare_classes(by_class):
+            message += ", and so is the mAP's"
         yield Notice.about("few-images", message, rare)
     if (undefined := int(np.isnan(means).sum())) and not math.isnan(result.map):
         yield Notice(

@@ -59,7 +59,7 @@ def check_gates(
 ) -> Gates:
     """Hold a result to the gates of the command line, in their units: percent and points.
 
-    Figures are compared unrounded, and an undefined mAP passes no gate.
+    Values are compared unrounded, and an undefined mAP passes no gate.
 
     Args:
         result: What `evaluate` returned.
@@ -115,12 +115,12 @@ def judge(
     remark: str = "",
 ) -> Gates:
     """Hold an mAP to the limits. `before` is the baseline's, and `remark` is about that."""
-    checks, doubts = [], []
+    checks, notices = [], []
     if fail_under is not None:
         checks.append(_floor(100 * mean_ap, fail_under))
         if 0 < fail_under < 1 <= 100 * mean_ap:
             message = f"The limit is in percent, so {fail_under:g} passes almost anything"
-            doubts.append(
+            notices.append(
                 Notice(
                     "gate-units",
                     message,
@@ -131,10 +131,10 @@ def judge(
         gate = _drop(100 * mean_ap, 100 * before, max_drop or 0)
         checks.append(gate._replace(message=gate.message + remark))
     if strict:
-        checks.append(_no_warnings([*warnings, *doubts]))
+        checks.append(_no_warnings([*warnings, *notices]))
     if math.isnan(mean_ap):
         checks = [Gate(gate.name, False, "the mAP is undefined") for gate in checks]
-    return Gates(tuple(checks), tuple(doubts))
+    return Gates(tuple(checks), tuple(notices))
 
 
 def _no_warnings(warnings: Sequence[Notice]) -> Gate:
@@ -236,12 +236,12 @@ def read_baseline(given: Stored) -> Baseline:
 
 
 def require_comparable(baseline: Baseline, result: Result) -> None:
-    """Refuse a baseline of another protocol or ground truth, or without a figure."""
+    """Refuse a baseline of another protocol or ground truth, or without a value."""
     now = read_baseline(result)
     if rules := list(_other_rules(baseline.protocol, now.protocol)):
         old, new = baseline.protocol.get("name"), result.protocol.name
         names = f"{old}, and this run under {new}" if old != new else "other rules"
-        cause = f"was scored under {names} ({'; '.join(rules[:3])}{'; ...' * (len(rules) > 3)})"
+        cause = f"was scored under {names} ({'; '.join(rules[:3])}{'; ...' if rules[3:] else ''})"
         remedy: Words = "Give the same protocol and rules, or write a new baseline."
     elif change := next(_other_truth(baseline, now), None):
         cause = f"was scored on another ground truth ({change})"

@@ -65,7 +65,7 @@ class Goal:
         return measured <= self.value if self.kind == "fppi" else measured >= self.value
 
     def measure(self, curve: DetectionCurve) -> Floats:
-        """Return the figure that the goal speaks of, at each point."""
+        """Return the metric that the goal speaks of, at each point."""
         return curve.f_beta(self.value) if self.kind == "beta" else getattr(curve, self.kind)
 
 
@@ -80,7 +80,7 @@ class Choice:
     counts: Counts | None
     fppi: float
     objects: int
-    best_possible: float  # of the goal's own figure, over the cut-offs that find an object
+    best_possible: float  # of the goal's own metric, over the cut-offs that find an object
     log_average_miss_rate: float  # of the whole curve
 
     @property
@@ -88,9 +88,9 @@ class Choice:
         return self.counts is not None
 
     def to_dict(self) -> dict[str, Any]:
-        figures = {key: value for key, value in vars(self).items() if key != "counts"}
+        values = {key: value for key, value in vars(self).items() if key != "counts"}
         counts = self.counts.to_dict() if self.counts else _NOTHING
-        return dict(jsonable({"threshold": self.threshold, "met": self.met, **counts, **figures}))
+        return dict(jsonable({"threshold": self.threshold, "met": self.met, **counts, **values}))
 
 
 @dataclass(frozen=True)
@@ -220,8 +220,8 @@ def _unmet(goal: Goal, classes: dict[str, Choice], shared: Choice) -> Iterator[N
         message = "Classes without a true positive have no best score cut-off"
         unmet = [name for name, c in classes.items() if c.objects and not c.met]
     else:
-        figure = "false positives per image" if goal.kind == "fppi" else goal.kind
-        message = f"The target for {figure} cannot be met"
+        metric = "false positives per image" if goal.kind == "fppi" else goal.kind
+        message = f"The target for {metric} cannot be met"
         choices = [("the shared cut-off", shared), *classes.items()]
         unmet = [f"{name}: {why(c)}" for name, c in choices if c.objects and not c.met]
     if unmet:

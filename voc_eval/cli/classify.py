@@ -7,8 +7,7 @@ import click
 
 from ..protocol import SWITCHES
 from .options import SectionedCommand, rule_option, unlisted_images_option
-from .outputs import deliver, output_options
-from .plots import Plot, plot_option, write_plots
+from .outputs import Plot, deliver, output_options, plot_option, write_plots
 
 
 @click.command("classify", cls=SectionedCommand)

@@ -10,8 +10,7 @@ from ..output import SCHEMA
 from ..protocol import SWITCHES
 from .destinations import destinations
 from .options import SectionedCommand
-from .outputs import deliver, output_options
-from .plots import Plot, plot_option, write_plots
+from .outputs import Plot, deliver, output_options, plot_option, write_plots
 
 if TYPE_CHECKING:
     from ..curves import Counts

@@ -6,8 +6,7 @@ import click
 
 from .gates import enforce, gate_options
 from .options import SectionedCommand, bootstrap_options, input_options, rule_options
-from .outputs import deliver, output_options
-from .plots import Plot, plot_option, write_plots
+from .outputs import Plot, deliver, output_options, plot_option, write_plots
 
 
 @click.command("evaluate", cls=SectionedCommand)

@@ -11,8 +11,7 @@ from .console import complain
 from .destinations import destinations
 from .gates import enforce, gate_options
 from .options import SectionedCommand, bootstrap_options, input_options, rule_options
-from .outputs import deliver, output_options
-from .plots import Plot, plot_option, write_plots
+from .outputs import Plot, deliver, output_options, plot_option, write_plots
 
 
 def _split(text: str) -> tuple[str | None, str]:

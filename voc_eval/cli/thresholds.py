@@ -6,8 +6,7 @@ from typing import Any
 import click
 
 from .options import SectionedCommand, input_options, rule_options
-from .outputs import deliver, output_options
-from .plots import Plot, plot_option, write_plots
+from .outputs import Plot, deliver, output_options, plot_option, write_plots
 
 
 @click.command("thresholds", cls=SectionedCommand)

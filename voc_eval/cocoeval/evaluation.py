@@ -76,7 +76,7 @@ class _Evaluated:
 
 
 class COCOeval(Original):  # type: ignore[misc]
-    """pycocotools' own class, many times as fast. Figures, arrays and printed lines are identical.
+    """pycocotools' own class, many times as fast. Values, arrays and printed lines are identical.
 
     `ious` and `evalImgs` are built when they are read, at the original's speed. If a subclass
     overrides a step, `evalImgs` is assigned, or the data is unusual, the original's code runs.

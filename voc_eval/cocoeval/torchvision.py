@@ -17,7 +17,7 @@ from ..training.data_sets import data_sets
 from ..training.metric import MeanAveragePrecision, OnNan
 from .evaluation import COCOeval
 
-_LOSSES = ("conflicting-image", "skipped-not-finite")  # the metric's other doubts need targets
+_LOSSES = ("conflicting-image", "skipped-not-finite")  # the metric's other warnings need targets
 
 
 class CocoEvaluator:
@@ -106,7 +106,7 @@ class CocoEvaluator:
             evaluation.accumulate()
 
     def summarize(self) -> None:
-        """Print the figures of each IoU type."""
+        """Print the metrics of each IoU type."""
         for iou_type, evaluation in self.coco_eval.items():
             print(f"IoU metric: {iou_type}")
             evaluation.summarize()

@@ -101,7 +101,7 @@ def f_beta(tp: Any, fp: Any, fn: Any, beta: float) -> Any:
 
 
 def balance(positives: float, negatives: float) -> tuple[Notice, ...]:
-    """Say what the sizes of the two classes do to the figures."""
+    """Say what the sizes of the two classes do to the metrics."""
     if not positives:
         return (Notice("one-class", "No item is positive, so recall, AP and AUC are undefined."),)
     if not negatives:

@@ -250,9 +250,9 @@ class GroundTruth(_BoxTable):
 
     difficult: NDArray[np.bool_] = field(default_factory=lambda: np.zeros(0, bool))
     crowd: NDArray[np.bool_] = field(default_factory=lambda: np.zeros(0, bool))
-    file_names: Sequence[str] | None = None  # per image: its picture's file, "" if unknown
+    file_names: Sequence[str] | None = None  # per image: its image's file, "" if unknown
     category_ids: Sequence[int | str] | None = None  # per class: the id that a COCO file gave it
-    image_folder: Path | None = None  # where the pictures are
+    image_folder: Path | None = None  # where the images are
     year: int | None = None  # of the VOC folder; it picks the default protocol
     _marks: NDArray[np.int8] | None = None
     _labels: ImageLabels | None = None

@@ -47,12 +47,12 @@ class Lines:
         self.shapes: dict[int, Outline] = {}
         self.are_poses = False
         self.refused: list[int] = []
-        self.doubtful: dict[str, tuple[str, InputError]] = {}
+        self.suspect_classes: dict[str, tuple[str, InputError]] = {}
         self._renamed: dict[int, str] = {}
         self._marked: dict[tuple[int, int], tuple[Line, bool]] = {}  # by file and row within it
 
         columns = columns_named(
-            "class xmin ymin xmax ymax" + " score" * context.is_detections, context
+            "class xmin ymin xmax ymax" + (" score" if context.is_detections else ""), context
         )
         self._reader = LineReader(list(files.values()), columns, context)
         separator = common_separator(self._reader.files)
@@ -66,7 +66,7 @@ class Lines:
             row: line for row, (line, _) in marked.items() if len(line.numbers) != self._count
         }
         self.difficult = [row for row, (_, difficult) in marked.items() if difficult]
-        self._doubt_fractions()
+        self._check_fractional_classes()
 
     def __len__(self) -> int:
         return len(self.label)
@@ -117,7 +117,7 @@ class Lines:
             difficult=difficult,
             shapes=shape_column(self.shapes, len(label), self.are_poses),
             place=self.place,
-            doubtful_classes=self.doubtful,
+            suspect_classes=self.suspect_classes,
         )
         raw = raw.take(np.delete(np.arange(len(raw)), self.refused)) if self.refused else raw
         return raw.without_unused_classes() if self.refused or self._renamed else raw
@@ -126,7 +126,7 @@ class Lines:
         if self.mapped:
             raw = concatenate([raw, *self.mapped])
             raw = replace(
-                raw.take(np.argsort(raw.image, kind="stable")), doubtful_classes=self.doubtful
+                raw.take(np.argsort(raw.image, kind="stable")), suspect_classes=self.suspect_classes
             )
         return self._reader.without_prose(raw)
 
@@ -157,7 +157,7 @@ class Lines:
             lines.append(table.lines[n])
         return Table(table.file, [], rows, lines)
 
-    def _doubt_fractions(self) -> None:
+    def _check_fractional_classes(self) -> None:
         """A line that starts with 0.9 more likely has its score there than a class of that name."""
         context = self.context
         for code in (n for n, name in enumerate(self.classes) if (number(name) or 0) % 1 > 0):
@@ -172,9 +172,9 @@ class Lines:
                 "Give the order of the fields with {}{}.", context.option("columns"), example
             )
             error = self.place(row).error("columns", cause, remedy)
-            if not context.is_detections or row in self.odd or len(self.doubtful) > 100:
+            if not context.is_detections or row in self.odd or len(self.suspect_classes) > 100:
                 raise error
-            self.doubtful[self.classes[code]] = "", error
+            self.suspect_classes[self.classes[code]] = "", error
 
 
 def read_listed(

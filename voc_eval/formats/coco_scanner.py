@@ -19,13 +19,12 @@ from ..io import limits, pieces
 from ..io.codes import factorise, merged
 from ..io.files import File
 from ..io.json_text import id_text, lower_keys
+from ..io.limits import most_items
 from ..io.pieces import NeedsGeneralReader, Scanned, Tokens
-from ..io.size_guards import most_items
 from ..io.text import truth_value
 from ..kernels.arrays import Bytes, Indices, Longs
 from ..kernels.scan.json_records import Keys, count_brackets, opening_of, scan_records
-from ..kernels.scan.rows import BOX, IGNORED, NOT_PLAIN, NUMBER, TOKEN
-from ..kernels.scan.text import PADDING, START, name_table
+from ..kernels.scan.text import BOX, IGNORED, NOT_PLAIN, NUMBER, PADDING, START, TOKEN, name_table
 from ..kernels.threads import run_all
 from .coco import Fields, flag_in, read_fields, record_place
 from .coco_shapes import ROTATED, shape_key, shapes_in
@@ -290,7 +289,8 @@ def _keys(tokens: tuple[str, ...], key: str | None, is_detections: bool, commas:
     if key == "keypoints" and not is_detections:
         tokens, unread = (*tokens[:-1], "num_keypoints"), [*unread, "ignore"]
     shapes = [key] if key else []
-    unread += ["rbox"] * (key == ROTATED)
+    if key == ROTATED:
+        unread.append("rbox")
     fields = [(name, TOKEN, column) for column, name in enumerate([*tokens, *shapes])]
     fields[2:2] = [("bbox", BOX, 0), (number, NUMBER, 0)]  # the commonest are tried first
     fields += [(name, IGNORED, 0) for name in unread]

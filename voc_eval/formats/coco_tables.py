@@ -109,7 +109,7 @@ def with_tables(
         if any("neg_category_ids" in entry for entry in image_table.values()):
             labels = _lvis_labels(image_table, table, raw.classes, file)
             raw = replace(raw, labels=labels).declaring(benchmark="lvis")
-    _note_passed_over(records, file, context)
+    _note_unscored(records, file, context)
     if len(raw) and min(raw.image.min(), raw.label.min()) < 0:
         raw = raw.keep((raw.image >= 0) & (raw.label >= 0))
     if raw.shapes is not None and (empty := raw.boxless & (raw.shapes.form == 0)).any():
@@ -185,7 +185,7 @@ def _skeleton(categories: Entries) -> list[list[int]]:
         return []
 
 
-def _note_passed_over(records: Records, file: str, context: ReadContext) -> None:
+def _note_unscored(records: Records, file: str, context: ReadContext) -> None:
     findings = context.findings
     first = records.first if isinstance(records.first, Mapping) and not records.shape_key else {}
     masks = first.get("segmentation")
@@ -200,13 +200,13 @@ def _note_passed_over(records: Records, file: str, context: ReadContext) -> None
         ("bbox" in first and first.keys() & {"obb", "rbox", "poly"}, "rotated boxes", "obb"),
     ):
         if given and "bbox" in first:
-            findings.passed_over(
+            findings.unscored(
                 f"the {what} in {file}", Phrase("To score them, give {iou_type:{}}.", iou_type)
             )
     if records.repeated_ids:
         message = (
             "Annotations share an id, and each counts as written. pycocotools would put the last "
-            "in the place of the others, and give another figure"
+            "in the place of the others, and give another result"
         )
         findings.warn("repeated-id", message, [file], records.repeated_ids)
 
@@ -234,7 +234,7 @@ def _file_name(image: Mapping[str, Any]) -> str:
 
 
 def _former_name(image: Mapping[str, Any]) -> str:
-    """Roboflow renames the pictures, and keeps what they were called."""
+    """Roboflow renames the images, and keeps what they were called."""
     return str(extra.get("name") or "") if type(extra := image.get("extra")) is dict else ""
 
 

@@ -26,7 +26,7 @@ class Annotation(Struct):
     confidence: float | None = None
 
 
-class Picture(Struct):
+class ImageRecord(Struct):
     image: str = ""
     annotations: list[Annotation] = []
     imagefilename: str = ""  # these two are Apple's own spelling
@@ -42,17 +42,17 @@ def accept(sample: Sample) -> Claim:
 def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
     builder = Builder(context)
     for file in files.values():
-        pictures = read_as(file, Picture, context.options.encoding)
-        if len(files) > 1 and len(pictures) > 1:
+        records = read_as(file, ImageRecord, context.options.encoding)
+        if len(files) > 1 and len(records) > 1:
             cause = "it holds a whole set, and other files lie beside it"
             remedy = Phrase("Name one of them, or its split with {image_set}.")
             raise Place(file.label).error("several-sets", cause, remedy)
-        for position, picture in enumerate(pictures, 1):
+        for position, record in enumerate(records, 1):
             place = Place(file.label, None, f"record {position}")
-            if not (name := picture.image or picture.imagefilename):
+            if not (name := record.image or record.imagefilename):
                 raise place.error("bad-record", "it names no image", "Add one, or move it away.")
             builder.add_image(name, place, name)
-            for one in (*picture.annotations, *picture.annotation):
+            for one in (*record.annotations, *record.annotation):
                 box = [one.coordinates.x, one.coordinates.y]
                 box += [one.coordinates.width, one.coordinates.height]
                 builder.add_object(str(one.label), box, place, one.confidence)

@@ -11,11 +11,12 @@ from ..dataset import ImageLabels
 from ..dataset.boxes import looks_normalised
 from ..findings import Findings, InputError, Place
 from ..io.codes import merged
-from ..io.columns import ColumnTable, from_rows, in_file_order
+from ..io.columns import ColumnTable, from_rows
 from ..io.delimited import read_table, split_piece, to_width
 from ..io.files import File
-from ..io.image_names import is_image_file
-from ..io.scanning import scan_rest, stands_alone
+from ..io.images import is_image_file
+from ..io.pieces import NeedsGeneralReader
+from ..io.scanning import Rest, scan_files, stands_alone
 from ..io.table import Table
 from ..io.text import count_numbers, number, whole_number
 from .column_map import ColumnMap, columns_remedy, given_columns, map_columns, names_a_box
@@ -41,11 +42,11 @@ def accept(sample: Sample) -> Claim:
             return Claim.when(
                 columns.image and ("class" in columns.at or not context.is_detections)
             )
-        pictures = all(
+        by_path = all(
             is_image_file(row[0]) and (len(row) > 6 or not context.is_detections) for row in rows
         )
         return Claim.when(
-            pictures or all(_ends_in_class(row, context.is_detections) for row in rows)
+            by_path or all(_ends_in_class(row, context.is_detections) for row in rows)
         )
     if context.column_order:
         return Claim.when(columns and columns.image and (sample.named or rows))
@@ -96,15 +97,21 @@ def _scanned(file: File, context: ReadContext) -> RawAnnotations | None:
     except InputError:
         return None
     wanted = header.wanted._replace(width=len(head.rows[0]))
+    if len(wanted.box) != 4 or not head.separator:
+        return None
 
-    def split(text: str, line: int) -> Table:
+    def whole(_: int) -> Table:
+        raise NeedsGeneralReader
+
+    def piece(_: int, text: str, line: int) -> Table:
         return to_width(split_piece(text, line, head), wanted.width, trial.findings)
 
-    if not (parts := scan_rest(file, len(data), len(lines) + 1, wanted, head, split)):
+    try:
+        rest_of_file = Rest(len(data), len(lines) + 1, head)
+        table = scan_files([file], wanted, head.separator, whole, piece, rest_of_file)
+    except NeedsGeneralReader:
         return None
     context.findings.absorb(trial.findings)
-    table = in_file_order([from_rows(head, wanted), *parts])
-    parts.clear()
     return _annotations(table, head, header, context, "CSV")
 
 
@@ -139,7 +146,7 @@ def _annotations(
     table: ColumnTable, head: Table, header: Header, context: ReadContext, what: str
 ) -> RawAnnotations:
     places = places_in(head)
-    if not (columns := header.settle(table, places)).image:
+    if not (columns := header.choose(table, places)).image:
         cause = "no column names the image"
         raise Place(head.file).error("columns", cause, columns_remedy(context))
     table = _without_remarks(table, columns, places, context)
@@ -189,7 +196,7 @@ def _are_scores(cells: Sequence[str]) -> bool:
 def _without_remarks(
     table: ColumnTable, columns: ColumnMap, places: Places, context: ReadContext
 ) -> ColumnTable:
-    """A title or a footer looks like an image without objects, except that it names no picture."""
+    """A title or a footer looks like an image without objects, except that it names no image."""
     names, codes = table.texts[columns.image[-1]]
     others = np.array([not is_image_file(name) for name in names])
     if others.all() or not others.any():

@@ -49,7 +49,7 @@ def read_tables(
                 remedy = Phrase("Name one of them, or its split with {image_set}.")
                 raise Place(file.label).error("several-sets", cause, remedy)
             table, places = from_rows(rows, header.wanted), places_in(rows)
-            columns = header.settle(table, places, one_image=True)
+            columns = header.choose(table, places, one_image=True)
             parts[-1] = boxes_in(table, columns, context, what, places, [image], True)
     raw = concatenate(parts or [no_boxes(what, [])])
     return replace(raw, normalised=raw.layout == "cxcywh" and looks_normalised(raw.values))

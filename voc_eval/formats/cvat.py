@@ -64,7 +64,7 @@ def _size(facts: dict[str, str]) -> tuple[float | None, float | None]:
 
 
 def _add_tracks(root: Element, tracks: list[Element], file: File, builder: Builder) -> None:
-    """Frames are named as CVAT names them when it exports pictures."""
+    """Frames are named as CVAT names them when it exports images."""
     if len(videos := {attributes(track).get("task_id") for track in tracks}) > 1:
         cause = "the file has the tracks of several videos"
         raise Place(file.label).error("several-sets", cause, "Export it as CVAT for images.")

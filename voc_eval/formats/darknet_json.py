@@ -30,7 +30,7 @@ class Detection(Struct):
 
 
 class Frame(Struct):
-    filename: str  # frame_id only counts the pictures
+    filename: str  # frame_id only counts the images
     objects: list[Detection]
 
 

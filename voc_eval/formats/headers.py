@@ -8,7 +8,7 @@ import numpy as np
 
 from ..findings import InputError, Place, joined, shown
 from ..io.columns import ColumnTable, Wanted
-from ..io.image_names import is_image_file
+from ..io.images import is_image_file
 from ..io.table import simple
 from ..io.text import number
 from .column_map import IMAGE_NAMES, KNOWN, ROLES, ColumnMap, columns_remedy, map_columns, own_names
@@ -17,7 +17,7 @@ from .tables import Places, pairs_of, wanted_by
 
 _VIDEO = re.compile(r"(?i)\.(mp4|m4v|avi|mov|mkv|webm|mpe?g|wmv|ts)$")
 _PAGES = (".tif", ".tiff", ".gif", ".dcm")
-# Columns that say where a frame or a picture is from.
+# Columns that say where a frame or an image is from.
 _ORIGIN = re.compile(
     r"(video|vid|clip|sequence|seq|camera|cam|scene|folder|dir|directory|split|subset"
     r"|patient|study|series|subject|document)"
@@ -47,7 +47,7 @@ def is_of_one_image(
 
 
 class Header:
-    """A header's columns. `wanted` has all that could matter, and `settle` chooses among them."""
+    """A header's columns. `wanted` has all that could matter, and `choose` chooses among them."""
 
     def __init__(self, cells: Sequence[str], context: ReadContext, given: ColumnMap | None) -> None:
         columns = given or map_columns(cells, context.is_detections)
@@ -74,7 +74,7 @@ class Header:
         names = enumerate(map(simple, self._cells))
         return [n for n, name in names if name and self._names[n] and name not in KNOWN]
 
-    def settle(self, table: ColumnTable, places: Places, one_image: bool = False) -> ColumnMap:
+    def choose(self, table: ColumnTable, places: Places, one_image: bool = False) -> ColumnMap:
         columns = replace(self.columns, at=dict(self.columns.at))
         classes = [self._all(name)[0] for name in ROLES["class"] if name in self._names]
         if not one_image:
@@ -107,7 +107,7 @@ class Header:
         origins = [n for n, name in enumerate(self._names) if _ORIGIN.fullmatch(name)]
         spare = [*(self._all("name") if len(classes) > 1 else ()), *self._all("id")]
         by_frame = parts == [at.get("frame")]
-        # In supervision's tables the frame is the user's own column, and `name` may be a picture's.
+        # In supervision's tables the frame is the user's own column, and `name` may be an image's.
         weak = by_frame and not (origins or self._given)
         weak = weak and self._names[parts[0]] not in ("frame", "frameid")
         if spare and (not parts or (weak and not self._is_class_name(table, spare[0]))):
@@ -120,7 +120,8 @@ class Header:
         stills = any(is_image_file(name) and not name.lower().endswith(_PAGES) for name in names)
         if not by_frame and "frame" in at and not stills:
             frames = pairs_of(table.texts[parts[0]], table.texts[at["frame"]])[0]
-            parts += [at["frame"]] * (len(frames) > len(names) or any(map(_VIDEO.search, names)))
+            if len(frames) > len(names) or any(map(_VIDEO.search, names)):
+                parts.append(at["frame"])
         elif not self._given and any(map(_VIDEO.search, names)):
             cause = f"{shown(self._cells[parts[0]])} names videos, and no column names their frames"
             remedy = (
@@ -152,7 +153,9 @@ class Header:
     def _class(self, table: ColumnTable, classes: list[int]) -> int:
         """pandas output has both a class's number and its name. The name is taken."""
         first = table.texts[classes[0]]
-        for other in classes[1:] if all(number(c) is not None for c in first.distinct if c) else ():
+        if any(number(name) is None for name in first.distinct if name):
+            return classes[0]
+        for other in classes[1:]:
             names = table.texts[other].distinct
             is_name = (self._names[classes[0]], self._names[other]) == ("class", "name")
             is_name = is_name or any(number(name) is None for name in names if name)

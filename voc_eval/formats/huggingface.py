@@ -22,7 +22,7 @@ class Objects(Struct):
     iscrowd: list[bool | float] = []
 
 
-class Picture(Struct):
+class ImageRecord(Struct):
     file_name: str
     objects: Objects
     width: float | None = None
@@ -35,13 +35,13 @@ def accept(sample: Sample) -> Claim:
 
 def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
     (file,), builder = files.values(), Builder(context)
-    for position, picture in enumerate(read_as(file, Picture, context.options.encoding), 1):
-        place, objects = Place(file.label, None, f"record {position}"), picture.objects
+    for position, record in enumerate(read_as(file, ImageRecord, context.options.encoding), 1):
+        place, objects = Place(file.label, None, f"record {position}"), record.objects
         labels = objects.category or objects.categories
         areas, crowds = objects.area, objects.iscrowd
         with context.findings.attempt():
-            name = picture.file_name
-            builder.add_image(name, place, name, picture.width, picture.height)
+            name = record.file_name
+            builder.add_image(name, place, name, record.width, record.height)
             if len(labels) != len(objects.bbox) or {len(areas), len(crowds)} - {0, len(labels)}:
                 cause = "the lists in its objects differ in length"
                 raise place.error("bad-record", cause, "Give each box a category.")

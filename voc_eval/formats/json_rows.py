@@ -6,7 +6,7 @@ from typing import Any
 
 from ..findings import Place
 from ..io.files import File
-from ..io.image_names import by_image
+from ..io.images import by_image
 from ..io.json_text import read_as
 from ..io.table import Table
 from .column_map import map_columns

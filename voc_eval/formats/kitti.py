@@ -30,7 +30,9 @@ def _is_kitti(row: list[str]) -> bool:
 
 def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
     columns = columns_named(
-        _COLUMNS + " score" * context.is_detections, context, optional=context.is_detections
+        f"{_COLUMNS} score" if context.is_detections else _COLUMNS,
+        context,
+        optional=context.is_detections,
     )
     reader = LineReader(list(files.values()), columns, context)
     table = reader.read(
@@ -40,7 +42,7 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
     regions = np.array([name.lower() == "dontcare" for name in names], bool)[codes]
     if regions.any():
         count, first = f"{regions.sum():,}", reader.files[table.file[regions.argmax()]].label
-        context.findings.passed_over(
+        context.findings.unscored(
             f"KITTI's difficulty levels and {count} DontCare regions, as in {first}"
         )
         table = table.take(np.flatnonzero(~regions))

@@ -1,4 +1,4 @@
-"""Label Studio's own JSON: a list of tasks, whose regions are in percent of the picture."""
+"""Label Studio's own JSON: a list of tasks, whose regions are in percent of the image."""
 
 import math
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ from msgspec import Struct, field
 
 from ..findings import Place
 from ..io.files import File
-from ..io.image_names import is_image_file
+from ..io.images import is_image_file
 from ..io.json_text import read_as
 from .builder import Builder, Geometry
 from .context import ReadContext
@@ -73,7 +73,7 @@ def _add_task(task: Task, place: Place, builder: Builder) -> None:
     done = [one for one in (*task.annotations, *task.completions) if not one.was_cancelled]
     results = done[0].result if done else []
     sized = next((one for one in results if one.original_width > 0), Result(""))
-    name = _picture(task.data, place)
+    name = _image_name(task.data, place)
     builder.add_image(name, place, name, sized.original_width, sized.original_height)
     if not done:
         message = "Tasks that were skipped or never annotated count as images without objects"
@@ -94,11 +94,11 @@ def _add_task(task: Task, place: Place, builder: Builder) -> None:
             builder.context.bad_box(place, "no-box", f"a region of type {result.type} is no box")
 
 
-def _picture(data: dict[str, Any], place: Place) -> str:
+def _image_name(data: dict[str, Any], place: Place) -> str:
     urls = [data["image"]] if "image" in data else data.values()
     paths = [unquote(str(url).rpartition("?d=")[2].partition("?")[0]) for url in urls]
     if len(paths := paths if "image" in data else list(filter(is_image_file, paths))) != 1:
-        raise place.error("bad-record", "its data does not name one picture", "Call that `image`.")
+        raise place.error("bad-record", "its data does not name one image", "Call that `image`.")
     return paths[0]
 
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ..findings import Place, shown
 from ..io import limits
 from ..io.files import File
-from ..io.image_names import image_file_name
+from ..io.images import image_file_name
 from ..io.json_text import json_number, lower_keys, parse_json
 from .builder import Builder, Geometry
 from .context import ReadContext

@@ -12,8 +12,8 @@ from ..io import limits
 from ..io.columns import ColumnTable
 from ..io.delimited import BLANKS, separator_of, split_piece, split_text, trimmed
 from ..io.files import File
+from ..io.limits import screen_boxes
 from ..io.scanning import scan_files
-from ..io.size_guards import screen_boxes
 from ..io.table import Table
 from ..io.text import count_numbers, is_prose, number, peek, read_text
 from .column_map import ColumnMap, map_columns, names_a_box

@@ -13,7 +13,7 @@ from ..dataset.boxes import Boxes, Frame, Layout
 from ..dataset.declared import Declared
 from ..findings import InputError, Place
 from ..io.codes import factorise, merged
-from ..io.image_names import short_ids
+from ..io.images import short_ids
 from ..kernels.arrays import Codes, Flags, Floats, Floats2D, Indices
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ class RawAnnotations:
     # Whether these are errors depends on the names that the ground truth has.
     unread: Mapping[str, InputError] = field(default_factory=dict)  # files without boxes, by name
     # Names that may have swallowed a field: each with the name it would be without, and the error.
-    doubtful_classes: Mapping[str, tuple[str, InputError]] = field(default_factory=dict)
+    suspect_classes: Mapping[str, tuple[str, InputError]] = field(default_factory=dict)
 
     def declaring(self, **facts: Any) -> "RawAnnotations":
         return replace(self, declared=self.declared._replace(**facts))

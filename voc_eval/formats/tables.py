@@ -63,8 +63,8 @@ def boxes_in(
     )
     kept = ~_background(table, raw, context) if background_rows else np.ones(len(table), bool)
     _refuse_bad_rows(table, columns, raw, kept, context)
-    for role in ("difficult", "crowd") if not context.is_detections else ():
-        if role in columns.at:
+    for role in ("difficult", "crowd"):
+        if role in columns.at and not context.is_detections:
             flags: Any = _flags(table.texts[columns.at[role]], role, raw, kept, context)
             raw = replace(raw, **{role: flags})
     if not kept.all():

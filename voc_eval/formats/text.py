@@ -14,7 +14,7 @@ from .column_map import given_columns
 from .context import ReadContext
 from .raw import RawAnnotations
 from .sample import Claim, Sample
-from .text_guesses import settle_layout, settle_score
+from .text_guesses import resolve_layout, resolve_score
 
 
 def accept(sample: Sample) -> Claim:
@@ -23,7 +23,7 @@ def accept(sample: Sample) -> Claim:
 
 def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
     if columns := given_columns(context):
-        return settle_layout(read_listed(files, columns, context), context, named=True)
+        return resolve_layout(read_listed(files, columns, context), context, named=True)
     lines, count = Lines(files, context, yolo=False), 4 + context.is_detections
     long = {row: line for row, line in lines.odd.items() if len(line.numbers) > count}
     if (
@@ -31,7 +31,7 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
         and all(yolo.is_row(line.cells) for line in long.values())
         and all_numbers(lines.classes)
     ):
-        return yolo.settle(lines)
+        return yolo.resolve(lines)
     for row in sorted(lines.odd.keys() - long.keys()):
         lines.set_box(row, lines.odd[row].numbers, None)
     # A class has its flag as the one number too many on all such lines, or on none.
@@ -42,14 +42,15 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
     }
     for row, line in long.items():
         if _ends_in_flag(line):
-            lines.difficult += [row] * (line.cells[-1] == "1")
+            if line.cells[-1] == "1":
+                lines.difficult.append(row)
             _name_and_numbers(row, Line(line.cells[:-1], line.numbers[:-1]), lines)
         elif (*line.words,) in flagged:
             lines.refuse(row)
         else:
             _name_and_numbers(row, line, lines)
-    guess = settle_score(lines, context.layout, yolo=False)
-    raw = settle_layout(lines.with_mapped(lines.finish()), context, named=bool(lines.mapped))
+    guess = resolve_score(lines, context.layout, yolo=False)
+    raw = resolve_layout(lines.with_mapped(lines.finish()), context, named=bool(lines.mapped))
     return raw.declaring(format=raw.declared.format + guess)
 
 
@@ -67,7 +68,10 @@ def _name_and_numbers(row: int, line: Line, lines: Lines) -> None:
     spare = line.cells[len(line.words) : -count]
     plausible = whole_number(short) is None and all(map(str.isdigit, spare))
     if context.is_detections and (plausible or len(spare) == 1):
-        if clean(name) not in lines.doubtful:
-            lines.doubtful[clean(name)] = clean(short) if plausible else "", lines.too_long(row)
+        if clean(name) not in lines.suspect_classes:
+            lines.suspect_classes[clean(name)] = (
+                clean(short) if plausible else "",
+                lines.too_long(row),
+            )
     elif not plausible or 0 < line.numbers[-1] < 1 < max(line.numbers):
         lines.refuse(row)

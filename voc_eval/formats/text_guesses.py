@@ -22,7 +22,7 @@ from .raw import RawAnnotations
 _SAMPLE = 5000
 
 
-def settle_score(lines: Lines, layout: Layout | None, yolo: bool) -> str:
+def resolve_score(lines: Lines, layout: Layout | None, yolo: bool) -> str:
     """Move the score to the end of every line. Returns any guess, to follow the format's name."""
     rows = np.delete(np.arange(len(lines)), np.array([*lines.score_last, *lines.refused], int))
     some = rows[:: len(rows) // _SAMPLE + 1]
@@ -40,7 +40,7 @@ def settle_score(lines: Lines, layout: Layout | None, yolo: bool) -> str:
     return f" (score taken to be {'second' if second else 'last'}: {guess})" if guess else ""
 
 
-def settle_layout(raw: RawAnnotations, context: ReadContext, named: bool) -> RawAnnotations:
+def resolve_layout(raw: RawAnnotations, context: ReadContext, named: bool) -> RawAnnotations:
     """Numbers in 0..1 are YOLO's if they are a centre and a size, or their classes numbers."""
     values = _sample(raw.values)
     if not looks_normalised(values) or context.units == "pixels":

@@ -42,13 +42,13 @@ def fields_of(result: Any, iou_type: str) -> dict[str, Any]:
             raise place.error("no-shapes", f"there are no {key}", "Use a model that finds them.")
         fields[key] = as_array(getattr(result, key).data)
         if key == "masks" and fields[key].shape[1:] != tuple(result.orig_shape):
-            cause = "the masks have the size that the model saw, and not the picture's"
+            cause = "the masks have the size that the model saw, and not the image's"
             raise place.error("mask-size", cause, "Predict with retina_masks=True.")
     return fields
 
 
 def read(results: Iterable[Any], context: ReadContext) -> RawAnnotations:
-    """Each is let go of at once, with its picture."""
+    """Each is let go of at once, with its image."""
     from ..dataset.masks import Masks
     from ..dataset.raw_shapes import Given, RawShapes, RunLengths
     from ..dataset.rotated import hull
@@ -63,7 +63,7 @@ def read(results: Iterable[Any], context: ReadContext) -> RawAnnotations:
             cause = f"a {type(result).__name__} stands among Ultralytics' Results"
             raise InputError(cause, remedy="Give one flat list of them.", kind="unknown-format")
         if (path := PurePath(result.path).as_posix()) in sizes:
-            remedy = "Predict from the pictures' files, or set each result's path."
+            remedy = "Predict from the images' files, or set each result's path."
             raise Place(_GIVEN).error("repeated-image", f"{path} comes twice", remedy)
         sizes[path], fields = result.orig_shape[::-1], fields_of(result, context.iou_type)
         own, count = fields["boxes"].astype(np.float64), len(fields["scores"])
@@ -80,11 +80,12 @@ def read(results: Iterable[Any], context: ReadContext) -> RawAnnotations:
             shapes += [[row] for row in points[..., :3].reshape(count, -1).tolist()]
         else:
             shapes += [[row] for row in own.tolist()] if own.shape[1] == 8 else [None] * count
-        for key in ("masks", "keypoints") if context.iou_type == "bbox" and len(sizes) == 1 else ():
-            if getattr(result, key) is not None:
-                iou_type = "segm" if key == "masks" else key
-                advice = Phrase(f"To score the {key}, give {{iou_type:{iou_type}}}.")
-                context.findings.passed_over(key, advice)
+        if context.iou_type == "bbox" and len(sizes) == 1:
+            for key in ("masks", "keypoints"):
+                if getattr(result, key) is not None:
+                    iou_type = "segm" if key == "masks" else key
+                    advice = Phrase(f"To score the {key}, give {{iou_type:{iou_type}}}.")
+                    context.findings.unscored(key, advice)
     images, counts = list(sizes), [len(own) for own in scores[1:]]
     image = np.arange(len(images), dtype=np.int32).repeat(counts)
     classes, label = factorise(list(map(str, names)))

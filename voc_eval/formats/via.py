@@ -37,7 +37,7 @@ class Region(Struct):
     region_attributes: dict[str, Any] = {}
 
 
-class Picture(Struct):
+class ImageRecord(Struct):
     filename: str
     regions: list[Region] | dict[str, Region]
 
@@ -54,24 +54,25 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
     if isinstance(document, dict):
         entries = document.get("_via_img_metadata", document)
         document = list(entries.values()) if isinstance(entries, dict) else entries
-    pictures = [
+    records = [
         (one.filename, list(one.regions.values()) if isinstance(one.regions, dict) else one.regions)
-        for one in records_of(document, Picture, file.label)
+        for one in records_of(document, ImageRecord, file.label)
     ]
-    filled = (region.region_attributes for _, regions in pictures for region in regions)
+    filled = (region.region_attributes for _, regions in records for region in regions)
     keys = sorted({key for given in filled for key, value in given.items() if _labels(value)})
     if len(keys) > 1:
         cause = f"each of the attributes {shown(', '.join(keys))} could be the class"
         raise Place(file.label).error("columns", cause, "Delete the others in VIA, and export it.")
-    for name, regions in pictures:
+    for name, regions in records:
         builder.add_image(name, Place(file.label), name)
         for position, region in enumerate(regions, 1):
             place = Place(file.label, None, f"region {position} of {shown(name)}")
             labels = _labels(region.region_attributes.get(keys[0])) if keys else ["object"]
             if not (geometry := _geometry(region.shape_attributes, context)):
                 context.bad_box(place, "no-box", f"its {region.shape_attributes.name} is no box")
-            for label in (labels or [""]) if geometry else ():
-                builder.add_object(label, geometry, place)
+            if geometry:
+                for label in labels or [""]:
+                    builder.add_object(label, geometry, place)
     raw = builder.finish("VIA JSON", layout="xywh", classes_are="names" if keys else "none")
     return raw.with_short_ids()
 

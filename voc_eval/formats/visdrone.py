@@ -38,9 +38,7 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
     ignored |= table.numbers[columns.at["score"]] == 0
     if ignored.any() and not context.is_detections:
         count, first = f"{ignored.sum():,}", reader.files[table.file[ignored.argmax()]].label
-        context.findings.passed_over(
-            f"VisDrone's {count} ignored regions and objects, as in {first}"
-        )
+        context.findings.unscored(f"VisDrone's {count} ignored regions and objects, as in {first}")
         table = table.take(np.flatnonzero(~ignored))
     raw = reader.per_image(table, list(files), "VisDrone")
     return raw.declaring(usual_classes=dict(enumerate(_NAMES.split(), 1)))

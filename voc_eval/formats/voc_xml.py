@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from ..findings import Place, shown
 from ..io import limits
 from ..io.files import File
-from ..io.image_names import image_file_name
+from ..io.images import image_file_name
 from ..io.text import number
 from ..io.xml_tree import Element, Parser, children, fields, line, tag
 from .builder import Builder, Geometry
@@ -104,7 +104,7 @@ def _boxes(
 def _rotation(parts: dict[str, list[Element]], texts: dict[str, str]) -> float:
     """Return the degrees by which a <bndbox> is turned. CVAT writes them as an attribute."""
     text = texts.get("rotation", "")
-    for attribute in parts["attributes"][0] if "attributes" in parts else ():
+    for attribute in parts.get("attributes", [()])[0]:
         if (entry := fields(attribute)).get("name") == "rotation":
             text = entry.get("value", "")
     if len(box := parts["bndbox"][0]) > 4:

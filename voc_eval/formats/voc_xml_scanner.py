@@ -17,12 +17,21 @@ from ..findings import Place
 from ..io import limits, pieces
 from ..io.codes import merged
 from ..io.files import File
-from ..io.image_names import image_file_name
+from ..io.images import image_file_name
 from ..io.pieces import Scanned
 from ..io.text import clean, truth_value
 from ..kernels.arrays import Flags, Indices
-from ..kernels.scan.rows import BOX_SIDE, GROUP, IGNORED, NOT_PLAIN, NUMBER, RECORD, TOKEN
-from ..kernels.scan.text import START, name_table
+from ..kernels.scan.text import (
+    BOX_SIDE,
+    GROUP,
+    IGNORED,
+    NOT_PLAIN,
+    NUMBER,
+    RECORD,
+    START,
+    TOKEN,
+    name_table,
+)
 from ..kernels.scan.xml import OUTSIDE, Elements, scan_documents
 from ..kernels.threads import run_all
 from ..progress import track

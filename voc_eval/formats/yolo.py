@@ -18,7 +18,7 @@ from .raw import RawAnnotations
 from .results_names import is_results_name
 from .sample import Claim, Sample
 from .shapes import Outline
-from .text_guesses import as_yolo, look_like_poses, settle_score
+from .text_guesses import as_yolo, look_like_poses, resolve_score
 
 Numbers = Mapping[int, list[float]]  # by row: those after the class
 
@@ -41,17 +41,17 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
     if columns := given_columns(context):
         raw = read_listed(files, columns, context)
         return as_yolo(raw)
-    return settle(Lines(files, context, yolo=True))
+    return resolve(Lines(files, context, yolo=True))
 
 
-def settle(lines: Lines) -> RawAnnotations:
+def resolve(lines: Lines) -> RawAnnotations:
     context = lines.context
     rows = {row: line.numbers for row, line in lines.odd.items()}
     tracked = _without_tracks(rows, lines) if context.is_detections else None
-    _settle_rows(tracked or rows, lines)
+    _resolve_rows(tracked or rows, lines)
     if tracked:  # only Ultralytics writes tracks, and it writes the score last
         lines.score_last = list(range(len(lines)))
-    guess = settle_score(lines, context.layout, yolo=True)
+    guess = resolve_score(lines, context.layout, yolo=True)
     raw = lines.finish()
     raw = replace(raw, layout=lines.mapped[0].layout if lines.mapped and not len(raw) else "cxcywh")
     score = lines.last
@@ -84,7 +84,7 @@ def _is_id(value: float) -> bool:
     return value >= 1 and value.is_integer()
 
 
-def _settle_rows(rows: Numbers, lines: Lines) -> None:
+def _resolve_rows(rows: Numbers, lines: Lines) -> None:
     context, is_detections = lines.context, lines.context.is_detections
     long = {row: numbers for row, numbers in rows.items() if len(numbers) >= 6 + is_detections}
     for row in sorted(rows.keys() - long.keys()):
@@ -99,7 +99,7 @@ def _settle_rows(rows: Numbers, lines: Lines) -> None:
         lines.are_poses = True
         return
     if is_detections and long and context.iou_type == "segm":
-        _settle_specks(rows, lines)
+        _resolve_specks(rows, lines)
     outlines = {row: numbers[: len(numbers) // 2 * 2] for row, numbers in long.items()}
     rotated = len(long) == len(lines) and _are_rotated_boxes(list(outlines.values()))
     for row, points in outlines.items():
@@ -111,7 +111,7 @@ def _settle_rows(rows: Numbers, lines: Lines) -> None:
         lines.shapes[row] = Outline([points], rotated and _is_turned(points))
 
 
-def _settle_specks(odd: Numbers, lines: Lines) -> None:
+def _resolve_specks(odd: Numbers, lines: Lines) -> None:
     """Among a model's polygons, a row as short as a box is the outline of a tiny mask."""
     for row in sorted({*range(len(lines))} - odd.keys()):
         lines.shapes[row] = Outline([[*lines.box[row].tolist(), *lines.box[row, 2:].tolist()]])
@@ -142,7 +142,7 @@ def _are_poses(rows: Sequence[list[float]], context: ReadContext) -> bool:
         return True
     flags = {value for numbers in rows for value in numbers[6::3]}
     if rows and all(len(numbers) % 3 == 1 for numbers in rows) and flags <= {0, 1, 2}:
-        # A polygon has neither a 2 nor an odd count. Its ones and zeros lie on the picture's edge.
+        # A polygon has neither a 2 nor an odd count. Its ones and zeros lie on the image's edge.
         odd = any(len(numbers) % 2 for numbers in rows)
         if odd or 2 in flags or len(rows) > 2 or all(map(_holds_its_keypoints, rows)):
             return True

@@ -1,1 +1,1 @@
-"""Files, archives, text, tables, JSON, XML and pictures: nothing here knows a box format."""
+"""Files, archives, text, tables, JSON, XML and images: nothing here knows a box format."""

@@ -21,7 +21,7 @@ from .files import IMAGE_SUFFIXES, TEXT_SUFFIXES, File, Source, is_hidden
 from .images import measure
 from .spool import Spool
 
-_PICTURE_HEAD = 16 << 10  # most pictures give their size sooner
+_IMAGE_HEAD = 16 << 10  # most images give their size sooner
 _MOST_HEADER = 2 << 20
 _UNPACKERS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -124,10 +124,10 @@ class _Contents:
 
 
 def _size_in_passing(stream: IO[bytes]) -> tuple[int, int] | None:
-    """Read no more of a picture than its size takes. A tar cannot be rewound."""
+    """Read no more of an image than its size takes. A tar cannot be rewound."""
     head = b""
     while len(head) < limits.IMAGE_FILE_BYTES and (
-        more := stream.read(3 * len(head) or _PICTURE_HEAD)
+        more := stream.read(3 * len(head) or _IMAGE_HEAD)
     ):
         head += more
         if size := measure(io.BytesIO(head)):

@@ -10,7 +10,7 @@ from ..findings import Findings, InputError, Place
 from ..protocol.keywords import PathLike
 from . import limits
 from .files import File
-from .size_guards import screen_boxes
+from .limits import screen_boxes
 from .table import Table, simple
 from .text import check_first_line, count_numbers, number, read_text
 

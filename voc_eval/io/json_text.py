@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from ..findings import Place
 from . import limits
 from .files import File
-from .size_guards import screen_json
+from .limits import screen_json
 from .text import clean, decode, number
 
 Record = TypeVar("Record")

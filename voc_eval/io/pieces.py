@@ -11,8 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels.arrays import Bytes, Floats2D, Indices, Indices2D
-from ..kernels.scan.rows import NOT_PLAIN, Rows
-from ..kernels.scan.text import PADDING, START
+from ..kernels.scan.text import NOT_PLAIN, PADDING, START, Rows
 from ..kernels.scan.tokens import number_tokens
 from ..kernels.threads import run_all
 from .files import File

@@ -6,15 +6,13 @@ The scanner takes only lines on which the two agree.
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ..kernels.arrays import Indices
 from ..kernels.scan.fields import Fields, scan_lines
-from ..kernels.scan.rows import BOX_SIDE, IGNORED, NOT_PLAIN, NUMBER, TOKEN
-from ..kernels.scan.text import START
+from ..kernels.scan.text import BOX_SIDE, IGNORED, NOT_PLAIN, NUMBER, START, TOKEN
 from ..kernels.threads import run_all
 from ..progress import track
 from . import pieces
@@ -31,8 +29,6 @@ _ODD_SPACE = re.compile("[\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3
 _DECIMAL_COMMA = re.compile(rb"\d,\d")
 _QUOTED_DECIMAL_COMMA = re.compile(rb'"\s*[-+]?\d*,\d+([eE][-+]?\d+)?\s*"')
 
-SplitPiece = Callable[[str, int], Table]  # is given a piece's text, and its first line
-
 
 class _Piece(NamedTuple):
     file: int
@@ -48,22 +44,36 @@ class _Batch(NamedTuple):
     counts: list[list[int]]  # per piece: its rows or NOT_PLAIN, and its line feeds
 
 
+class Rest(NamedTuple):
+    """What follows the head of a table, which has been read."""
+
+    start: int
+    line: int
+    head: Table
+
+
 def scan_files(
     files: Sequence[File],
     wanted: Wanted,
     separator: str,
     whole: Callable[[int], Table],
     split: Callable[[int, str, int], Table] | None = None,
+    rest: Rest | None = None,
 ) -> ColumnTable:
-    """Read files without headers. `whole` splits an odd file, `split` a piece of a large one."""
+    """`whole` splits an odd file, and `split` a piece of a large one.
+
+    The files have no header, unless there is one file and its `rest` is to be read.
+    """
     small, large = list[_Piece](), list[_Piece]()
     for n, file in track(enumerate(files), "Reading files", len(files)):
-        if (data := pieces.read_small(file)) is not None:
+        if not rest and (data := pieces.read_small(file)) is not None:
             small.append(_Piece(n, 0, len(data), data))
         elif size := pieces.size_of(file):
-            large += _cut(file, n, 0, size)
+            cut = pieces.cut(file, rest.start if rest else 0, size, _LINE_END, first=_PROBE_BYTES)
+            large += (_Piece(n, *ends) for ends in cut)
     tasks = [*_batches(small), *([piece] for piece in large)]
-    batches = run_all(lambda task: _scan(task, files, wanted, separator, gaps=False), tasks)
+    gaps = bool(rest) and separator != " "
+    batches = run_all(lambda task: _scan(task, files, wanted, separator, gaps), tasks)
     of_large: dict[int, list[_Batch]] = {}
     for piece in reversed(large):
         of_large.setdefault(piece.file, []).insert(0, batches.pop())
@@ -72,40 +82,27 @@ def scan_files(
     for n in (n for n in range(len(files)) if n not in done):
         own = of_large.pop(n, [])
         # An odd start may be a header, and that speaks for the whole file.
-        odd = _odd_texts(files[n], own, separator) if own and own[0].counts[0][0] > 0 else None
+        plain_start = own and (rest or own[0].counts[0][0] > 0)
+        odd = _odd_texts(files[n], own, separator) if plain_start else None
         if odd is None or (odd and not split):
             tables = [whole(n)]
         else:
-            tables, lines = _split_odd(own, odd, 1, split and partial(split, n))
-            batches, first_lines = batches + own, first_lines + lines
+            tables, line = [rest.head] if rest else [], rest.line if rest else 1
+            for k, batch in enumerate(own):
+                if split and k in odd:
+                    tables.append(split(n, odd[k], line))
+                first_lines.append(line)
+                line += odd[k].count("\n") if k in odd else batch.counts[0][1]
+            batches += own
         parts += [from_rows(table, wanted, n) for table in tables if table.rows]
-    return in_file_order([_table(batches, first_lines, wanted), *parts])
-
-
-def scan_rest(
-    file: File, start: int, line: int, wanted: Wanted, head: Table, split: SplitPiece
-) -> list[ColumnTable] | None:
-    """Read a table on from its `head`. None means that the general reader must have all of it."""
-    if len(wanted.box) != 4 or not head.separator or not (size := pieces.size_of(file)):
-        return None
-    separator = head.separator
-    tasks = [[piece] for piece in _cut(file, 0, start, size)]
-    batches = run_all(lambda task: _scan(task, [file], wanted, separator, separator != " "), tasks)
-    if (odd := _odd_texts(file, batches, separator)) is None:
-        return None
-    tables, first_lines = _split_odd(batches, odd, line, split)
     scanned = _table(batches, first_lines, wanted)
-    columns = dict(zip(wanted.box, scanned.boxes.T, strict=True)) | scanned.numbers
-    for column, values in columns.items():
-        fault = Fault("", f"{head.name_of(column)} is empty")
-        for row in np.flatnonzero(np.isnan(values)).tolist():
-            scanned.faults.setdefault(row, {})[column] = fault
-    return [scanned, *(from_rows(table, wanted) for table in tables)]
-
-
-def _cut(file: File, n: int, start: int, size: int) -> list[_Piece]:
-    cut = pieces.cut(file, start, size, _LINE_END, first=_PROBE_BYTES)
-    return [_Piece(n, *ends) for ends in cut]
+    if rest:
+        columns = dict(zip(wanted.box, scanned.boxes.T, strict=True)) | scanned.numbers
+        for column, values in columns.items():
+            fault = Fault("", f"{rest.head.name_of(column)} is empty")
+            for row in np.flatnonzero(np.isnan(values)).tolist():
+                scanned.faults.setdefault(row, {})[column] = fault
+    return in_file_order([scanned, *parts])
 
 
 def _batches(small: Sequence[_Piece]) -> Iterator[list[_Piece]]:
@@ -130,10 +127,11 @@ def _scan(
         except (OSError, pieces.NeedsGeneralReader):
             task, text = [task[0]._replace(start=0, end=1)], pieces.as_text(b"\0")
     ends = (np.cumsum([piece.end - piece.start + 1 for piece in task]) - 1 + START).astype(np.int32)
-    for piece, end in zip(task, ends.tolist(), strict=True) if text.max() >= 0x80 else ():
-        own = text[end - (piece.end - piece.start) : end]
-        if _as_plain_text(own.tobytes()) is None:
-            own[:] = 0  # the scanner gives up on it
+    if text.max() >= 0x80:
+        for piece, end in zip(task, ends.tolist(), strict=True):
+            own = text[end - (piece.end - piece.start) : end]
+            if _as_plain_text(own.tobytes()) is None:
+                own[:] = 0  # the scanner gives up on it
     kinds, columns = np.full(wanted.width, IGNORED), np.zeros(wanted.width, np.int64)
     for kind, chosen in ((BOX_SIDE, wanted.box), (NUMBER, wanted.numbers), (TOKEN, wanted.texts)):
         kinds[list(chosen)], columns[list(chosen)] = kind, range(len(chosen))
@@ -178,18 +176,6 @@ def _odd_texts(file: File, batches: Sequence[_Batch], separator: str) -> dict[in
             return None
         texts[n] = line_feeds(data.decode())
     return texts
-
-
-def _split_odd(
-    batches: Sequence[_Batch], odd: dict[int, str], line: int, split: SplitPiece | None
-) -> tuple[list[Table], list[int]]:
-    """Also returns the first line of every piece."""
-    tables, first_lines = [], []
-    for n, batch in enumerate(batches):
-        first_lines.append(line)
-        tables += [split(odd[n], line)] if split and n in odd else []
-        line += odd[n].count("\n") if n in odd else batch.counts[0][1]
-    return tables, first_lines
 
 
 def _table(batches: list[_Batch], first_lines: Sequence[int], wanted: Wanted) -> ColumnTable:

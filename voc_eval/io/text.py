@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..findings import Phrase, Place
 from . import limits
 from .files import File
-from .size_guards import screen_lines
+from .limits import screen_lines
 
 _INVISIBLE = " \u200b\u200e\u200f\u2060\ufeff"  # they come along with pasted text
 _TRUE = frozenset({"1", "1.0", "true", "yes", "y", "t", "difficult", "wahr", "vrai"})

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from ..findings import Place
 from . import limits
 from .files import File
-from .size_guards import screen_xml
+from .limits import screen_xml
 from .text import decode
 
 if TYPE_CHECKING:  # plain annotations are recognised and scanned without lxml

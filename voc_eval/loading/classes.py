@@ -76,7 +76,7 @@ def detection_classes(
     """
     known, renamed = list(truth.class_names), False
     before, written = raw.classes, raw.classes if is_numbered(raw) else ()
-    for name, (shorter, error) in raw.doubtful_classes.items():
+    for name, (shorter, error) in raw.suspect_classes.items():
         if _new_names([name], context)[0] not in known and (not shorter or shorter in known):
             context.findings.refuse(error)
     if raw.declared.classes_are == "none":

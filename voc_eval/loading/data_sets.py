@@ -28,7 +28,7 @@ def is_loaded(data: Any) -> bool:
 
 
 def context_for(side: Side, data: Any, options: ReadOptions, findings: Findings) -> ReadContext:
-    """What was settled when a data set was loaded is stated, so that it is not doubted again."""
+    """What was settled when a data set was loaded is stated, so that it is not checked again."""
     if not is_loaded(data):
         return ReadContext(side, options, findings)
     used = set(data._origin.used_options)

@@ -1,6 +1,6 @@
 """A data.yaml, read as Ultralytics' loader reads it.
 
-The pictures are the images. Each has its labels at its own path, with the last `images` changed to
+Each image has its labels at its own path, with the last `images` changed to
 `labels` and the extension to .txt. Without that file it has no objects.
 """
 
@@ -15,13 +15,13 @@ from typing import Any
 from ..findings import Phrase, Place, Words, shown
 from ..formats.context import ReadContext
 from ..io.files import File, Source, exists, is_file, list_folder
-from ..io.image_names import as_path, bare
+from ..io.images import as_path, bare
 from ..io.text import clean, read_lines
 from .class_lists import LIST_NAMES, pose_width, read_yaml
 from .folders import open_source
 from .image_sets import spellings
 
-_PICTURES = (
+_IMAGE_SUFFIXES = (
     *(".avif", ".bmp", ".dng", ".heic", ".heif", ".jp2", ".jpeg", ".jpg", ".mpo", ".pfm"),
     *(".png", ".tif", ".tiff", ".webp"),
 )
@@ -36,10 +36,10 @@ class Split:
     poses: bool
     pose_width: int
     labels: Source = field(default_factory=lambda: Source(""))
-    # With `pictures`, `labels` has one file for each. Without, it is a folder like any other.
-    pictures: list[File] = field(default_factory=list)
+    # With `image_files`, `labels` has one file for each. Without, it is a folder like any other.
+    image_files: list[File] = field(default_factory=list)
     image_folder: Path | None = None
-    left_out: list[str] = field(default_factory=list)  # images whose picture is missing
+    left_out: list[str] = field(default_factory=list)  # images whose file is missing
     listed: Path | None = None  # a list whose paths lead nowhere, and so can only be ids
 
 
@@ -101,9 +101,9 @@ def _locate(
 
 
 def _pair_up(targets: list[Path], split: Split, context: ReadContext) -> bool:
-    """Find the pictures and their labels. Returns whether any picture has them."""
-    listed = [picture for target in targets for picture in _pictures(target, context)]
-    pictures = sorted({picture for picture in listed if is_file(picture)})
+    """Find the images and their labels. Returns whether any image has them."""
+    listed = [image for target in targets for image in _listed_images(target, context)]
+    image_files = sorted({image for image in listed if is_file(image)})
     labels = {
         clean(Path(file.label).as_posix()[: -len(".txt")]): file.label
         for target in targets
@@ -111,45 +111,45 @@ def _pair_up(targets: list[Path], split: Split, context: ReadContext) -> bool:
         for file in list_folder(folder)
         if file.suffix == ".txt"
     }
-    stems = {picture: _labels_for(bare(picture)) for picture in pictures}
+    stems = {image: _labels_for(bare(image)) for image in image_files}
     labels |= {
         stem: f"{stem}.txt" for stem in {*stems.values()} - {*labels} if exists(f"{stem}.txt")
     }
     if labels.keys().isdisjoint(stems.values()):
         return False
-    folder = posixpath.commonpath({posixpath.dirname(picture) for picture in pictures})
-    sharing, files = Counter(map(bare, pictures)), []
-    for picture in sorted(pictures, key=lambda picture: stems[picture] not in labels):
-        path = picture[len(folder) :].lstrip("/")
-        split.pictures.append(File(path, picture))
-        path = path if sharing[bare(picture)] > 1 else bare(path)  # a.jpg and a.png are two images
-        label = labels.get(stems[picture])
-        files.append(File(f"{path}.txt", label or picture, None if label else b""))
+    folder = posixpath.commonpath({posixpath.dirname(image) for image in image_files})
+    sharing, files = Counter(map(bare, image_files)), []
+    for image in sorted(image_files, key=lambda image: stems[image] not in labels):
+        path = image[len(folder) :].lstrip("/")
+        split.image_files.append(File(path, image))
+        path = path if sharing[bare(image)] > 1 else bare(path)  # a.jpg and a.png are two images
+        label = labels.get(stems[image])
+        files.append(File(f"{path}.txt", label or image, None if label else b""))
     split.labels, split.image_folder = Source(_labels_for(f"{folder}/")[:-1], files), Path(folder)
 
     used = set(stems.values())
     orphans = [label for stem, label in labels.items() if stem not in used]
-    split.left_out = [Path(path).stem for path in (*orphans, *({*listed} - {*pictures}))]
+    split.left_out = [Path(path).stem for path in (*orphans, *({*listed} - {*image_files}))]
     for kind, message, names in (
         (
             "unlabelled-picture",
-            "Pictures without labels count as having no objects",
-            [file.path for file in split.pictures if stems[file.label] not in labels],
+            "Images without labels count as having no objects",
+            [file.path for file in split.image_files if stems[file.label] not in labels],
         ),
         (
             "label-without-picture",
-            "Labels without a picture are left out, as Ultralytics leaves them out",
+            "Labels without an image are left out, as Ultralytics leaves them out",
             [label for label in orphans if Path(label).stem.lower() not in LIST_NAMES],
         ),
         (
             "missing-picture",
-            "Listed pictures do not exist, and are left out, as Ultralytics leaves them out",
-            sorted({*listed} - {*pictures}),
+            "Listed images do not exist, and are left out, as Ultralytics leaves them out",
+            sorted({*listed} - {*image_files}),
         ),
         (
             "repeated-image",
-            "The split has pictures more than once, and each counts once",
-            [picture for picture, count in Counter(listed).items() if count > 1],
+            "The split has images more than once, and each counts once",
+            [image for image, count in Counter(listed).items() if count > 1],
         ),
     ):
         if names:
@@ -157,7 +157,7 @@ def _pair_up(targets: list[Path], split: Split, context: ReadContext) -> bool:
     return True
 
 
-def _pictures(target: Path, context: ReadContext) -> Iterator[str]:
+def _listed_images(target: Path, context: ReadContext) -> Iterator[str]:
     """In a list, `./` is the list's own folder, and any other path is as it is written."""
     if target.is_dir():
         paths = [file.label for file in list_folder(str(target))]
@@ -168,7 +168,7 @@ def _pictures(target: Path, context: ReadContext) -> Iterator[str]:
             for line in lines
         ]
     for path in paths:
-        if path.lower().endswith(_PICTURES):
+        if path.lower().endswith(_IMAGE_SUFFIXES):
             yield Path(os.path.abspath(path)).as_posix()  # noqa: PTH100 (links stay as they are)
 
 
@@ -177,7 +177,7 @@ def _labels_for(path: str) -> str:
 
 
 def _labels_alone(targets: list[Path], yaml: File, split: Split) -> Split:
-    """The pictures were not copied, or have moved: all the labels of the split are its images."""
+    """The images were not copied, or have moved: all the labels of the split are its images."""
     target = targets[0]
     if target.is_dir():
         folders = [Path(_labels_for(f"{target.absolute().as_posix()}/")), target]
@@ -186,7 +186,7 @@ def _labels_alone(targets: list[Path], yaml: File, split: Split) -> Split:
         folders = [target.parent / "labels", target.parent]
         split.listed = target
     if len(targets) > 1:
-        cause = f"no picture of its `{split.name}` entry has labels"
+        cause = f"no image of its `{split.name}` entry has labels"
         raise Place(yaml.label).error(
             "unreadable", cause, Phrase("Name a labels' folder, with {classes}.")
         )

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..findings import Findings, Place
 from ..io.files import IMAGE_SUFFIXES, File, Source, is_file, list_folder, unreadable
-from ..io.image_names import shared_folder
+from ..io.images import shared_folder
 from ..protocol.keywords import PathLike
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ def open_source(
 ) -> Source:
     """List a folder with all below it, read an archive into memory, or take a single file.
 
-    Of an archive's pictures only the size is kept, unless a `spool` takes the PNGs.
+    Of an archive's images only the size is kept, unless a `spool` takes the PNGs.
     """
     name = os.fspath(path)
     try:
@@ -106,7 +106,7 @@ _LABEL_FOLDERS = ("labels", "annotations")
 
 
 def image_folder(source: Source, files: Sequence[File], root: str) -> Path | None:
-    """Return where the pictures are: in JPEGImages, in images/ for labels/, or with the files."""
+    """Return where the images are: in JPEGImages, in images/ for labels/, or with the files."""
     if source.folder is None or not files:
         return None
     shared = shared_folder(files)
@@ -121,13 +121,13 @@ def image_folder(source: Source, files: Sequence[File], root: str) -> Path | Non
     return next((candidate for candidate in candidates if candidate.is_dir()), None)
 
 
-def folder_with(annotations: File, picture: str) -> Path | None:
-    """Return the folder that holds a picture, among the usual ones near a file of annotations."""
+def folder_with(annotations: File, image: str) -> Path | None:
+    """Return the folder that holds an image, among the usual ones near a file of annotations."""
     home = Path(annotations.label).absolute().parent
     split = annotations.stem.rpartition("_")[2]  # instances_val2017
     below = ("", "images", "JPEGImages", split, f"images/{split}")
     candidates = (folder / name for folder in (home, home.parent) for name in below)
-    found = (path for path in candidates if is_file(path / picture))
+    found = (path for path in candidates if is_file(path / image))
     return next(found, None)
 
 

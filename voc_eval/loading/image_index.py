@@ -7,7 +7,7 @@ from functools import cached_property
 from urllib.parse import unquote
 
 from ..io import limits
-from ..io.image_names import as_path, bare, is_image_file, last_part
+from ..io.images import as_path, bare, is_image_file, last_part
 from ..io.text import clean, whole_number
 
 UNKNOWN, AMBIGUOUS = -1, -2
@@ -47,7 +47,8 @@ class Index:
             found.positions[n] = self._by_path(path)
             if found.positions[n] == UNKNOWN:
                 found.positions[n] = self._spelt(_loose).find(_loose(path))
-                found.loose += [n] * (found.positions[n] >= 0)
+                if found.positions[n] >= 0:
+                    found.loose.append(n)
         if lost := [
             n for n, path in paths.items() if found.positions[n] == UNKNOWN and "/" in path
         ]:
@@ -66,7 +67,7 @@ class Index:
         return [_path(name) for name in self._names]
 
     def _by_path(self, path: str) -> int:
-        """Either name may have the picture's extension, and fern.webp may be fern.webp.jpg."""
+        """Either name may have the image's extension, and fern.webp may be fern.webp.jpg."""
         for spell in (str, bare):
             for key in (path, bare(path)) if is_image_file(path) else (path,):
                 if (position := self._spelt(spell).find(key)) != UNKNOWN:
@@ -86,7 +87,8 @@ class Index:
                     break
             if position < 0 or _folder(self._paths[position]) not in taken:
                 found.positions[n] = position
-                found.moved += [n] * (position >= 0)
+                if position >= 0:
+                    found.moved.append(n)
 
 
 class _Paths:
@@ -106,7 +108,7 @@ class _Paths:
 
 
 def _keep_apart(names: Sequence[str], inexact: dict[int, str], found: Lookup) -> None:
-    """left/1.jpg and right/1.jpg are two pictures, and so are 1.jpg and 1.png: one is not `1`."""
+    """left/1.jpg and right/1.jpg are two images, and so are 1.jpg and 1.png: one is not `1`."""
     claims: dict[int, list[int]] = {}
     for n, position in enumerate(found.positions):
         claims.setdefault(position, []).append(n)
@@ -117,7 +119,8 @@ def _keep_apart(names: Sequence[str], inexact: dict[int, str], found: Lookup) ->
         extensions = {path.rpartition(".")[2].lower() for path in paths if is_image_file(path)}
         if not one_folder or len(extensions) > 1:
             first, *others = sorted(rivals, key=inexact.__contains__)
-            found.contested += [first] * (first in inexact)
+            if first in inexact:
+                found.contested.append(first)
             for n in others:
                 found.positions[n] = AMBIGUOUS
 
@@ -163,10 +166,10 @@ def _attempts(
     if none_fits := set(found.positions) == {UNKNOWN}:
         former = [former_names.get(image, "") for image in ids] if former_names else None
         yield from _by_former_names(names, files, former)
-    # A picture called 5.jpg is not the image with the id 5, if others are found by their names.
-    pictures = any(is_image_file(name) or "/" in name for name in names[:1])
-    in_folders = pictures and "/" in _path(names[0]) and any("/" in _path(f) for f in files[:1])
-    if own_ids and not are_ids and (not pictures or (none_fits and not in_folders)):
+    # An image called 5.jpg is not the image with the id 5, if others are found by their names.
+    images = any(is_image_file(name) or "/" in name for name in names[:1])
+    in_folders = images and "/" in _path(names[0]) and any("/" in _path(f) for f in files[:1])
+    if own_ids and not are_ids and (not images or (none_fits and not in_folders)):
         yield Index(ids).find_all(names)
 
 

@@ -11,7 +11,7 @@ from ..dataset.declared import Declared
 from ..findings import Findings, InputError, Phrase, Place, Words, shown
 from ..formats.context import ReadContext
 from ..formats.raw import RawAnnotations
-from ..io.image_names import is_image_file
+from ..io.images import is_image_file
 from .image_index import AMBIGUOUS, UNKNOWN, Index, Lookup, find_images
 
 _LAST_NUMBER = re.compile(r"\d{1,18}(?=(\.[a-zA-Z]\w*)?$)")
@@ -71,7 +71,7 @@ def look_up(
                 raw.declared.lists_empty_images and all(files or [""])
             ):
                 return own, found
-    # "5.jpg" is a picture's name even as an image_id, and need not be the image with the id 5.
+    # "5.jpg" is an image's name even as an image_id, and need not be the image with the id 5.
     are_ids = raw.declared.images_are_ids and not any(map(is_image_file, raw.images[:1]))
     return raw.images, find_images(raw.images, ids, files, are_ids, former_names)
 
@@ -90,14 +90,14 @@ def note_inexact(found: Lookup, names: Sequence[str], findings: Findings) -> Non
 
 def _outside_the_set(names: Sequence[str], found: Lookup, truth: GroundTruth) -> set[int]:
     """Return the names of images that are annotated, and that the image set leaves out."""
-    doubtful = [n for n, at in enumerate(found.positions) if at == UNKNOWN or "/" in names[n]]
-    if not doubtful or not (left_out := truth._origin.left_out):
+    uncertain = [n for n, at in enumerate(found.positions) if at == UNKNOWN or "/" in names[n]]
+    if not uncertain or not (left_out := truth._origin.left_out):
         return set()
-    there = Index(left_out).find_all([names[n] for n in doubtful])
+    there = Index(left_out).find_all([names[n] for n in uncertain])
     inexact = {*there.loose, *there.moved}
     return {
         n
-        for k, (n, at) in enumerate(zip(doubtful, there.positions, strict=True))
+        for k, (n, at) in enumerate(zip(uncertain, there.positions, strict=True))
         if at != UNKNOWN
         # train/1.jpg is not the scored 1.jpg, if the images left out have just that path.
         and (
@@ -123,11 +123,11 @@ def _resolve_missing(
     unknown = [n for n in missing if found.positions[n] == UNKNOWN and n not in outside]
     shift = _off_by_one(names, found) if unknown else ""
     if shift and policy:
-        findings.warn("off-by-one", f"The detections' {shift}. If so, the figure is wrong")
+        findings.warn("off-by-one", f"The detections' {shift}. If so, the result is wrong")
     place = raw.first_places(raw.image)
     for rows, kind, what in (
         (ambiguous, "ambiguous-image", "whose names fit several"),
-        (left_out, "unknown-image", "outside the image set" + ", or unknown" * bool(unknown)),
+        (left_out, "unknown-image", "outside the image set" + (", or unknown" if unknown else "")),
         (unknown, "unknown-image", f"that {context.truth_is} does not list"),
     ):
         if rows and (policy == "skip" or (policy and rows is left_out)):
@@ -166,7 +166,7 @@ def _refusal(
         )
         if found.renamed:
             cause = f"{image} fits several that an export renamed, as its augmented copies do"
-            remedy = "Detect on the exported pictures, or export them without augmentation."
+            remedy = "Detect on the exported images, or export them without augmentation."
         return place.error("ambiguous-image", cause, remedy)
     if outside:
         cause = f"{image} is annotated, but outside the set that is scored ({outside})"

@@ -38,10 +38,11 @@ def recognise(source: Source, context: ReadContext) -> tuple[Format, list[File]]
     found: Claimed = {}
     # A stray that merely fits speaks only if no other file does, and blank files speak last.
     for blank, least in ((False, Claim.CERTAINLY), (False, Claim.POSSIBLY), (True, Claim.POSSIBLY)):
-        for family in samples if not found else ():
-            if not blank or not any(map(_holds_numbers, family)):
-                for form, files in _claims(family, blank, least, context).items():
-                    found.setdefault(form, []).extend(files)
+        if not found:
+            for family in samples:
+                if not blank or not any(map(_holds_numbers, family)):
+                    for form, files in _claims(family, blank, least, context).items():
+                        found.setdefault(form, []).extend(files)
     if not found and context.format and (fitting := next(filter(None, families), [])):
         return FORMATS[context.format], fitting
     if not found:

@@ -11,7 +11,7 @@ from ..findings import Phrase, Words, shown
 from ..formats.context import ReadContext
 from ..formats.raw import RawAnnotations
 from ..io.files import File
-from ..io.image_names import bare, last_part
+from ..io.images import bare, last_part
 from .class_numbers import OwnList
 from .image_index import AMBIGUOUS, UNKNOWN, Lookup, find_images
 from .image_sets import ImageSet, Selection, no_such_set, spellings, split_of

@@ -19,7 +19,7 @@ from ..formats.registry import FORMATS, Format
 from ..formats.results_names import DOTA_NAME, is_classification, is_results_name, named_set
 from ..formats.sample import Sample
 from ..io.files import IMAGE_SUFFIXES, File, Source
-from ..io.image_names import as_path, by_image, own_folders, shared_folder
+from ..io.images import as_path, by_image, own_folders, shared_folder
 from ..io.text import check_first_line, is_prose
 from ..progress import reading
 from . import image_sets
@@ -32,7 +32,7 @@ from .recognise import recognise
 from .selection import Side, selected, unlabelled_images, with_background
 from .text_files import other_format
 
-# How file managers name a duplicate. A number alone is also how they rename a batch of pictures.
+# How file managers name a duplicate. A number alone is also how they rename a batch of images.
 _COPY = re.compile(
     r"(?P<name>.+?)((?P<word> (- )?\(?copy\)?)( \(?\d+\)?)?| ?\(\d+\))", re.IGNORECASE
 )
@@ -94,10 +94,17 @@ def _heed_data_yaml(source: Source, context: ReadContext) -> None:
     context.poses = (bool(found) and all("kpt_shape" in yaml for yaml in found.values())) or None
     if len(widths := {pose_width(yaml) for yaml in found.values()}) == 1:
         context.pose_width = widths.pop()
-    for file, yaml in found.items() if context.options.image_set is None else ():
-        if file in source.files and isinstance(val := yaml.get("val"), str) and val[-4:] == ".txt":
-            message = "A data.yaml lists the images of `val`. To score just those, name that file"
-            context.findings.warn("several-splits", message, [file.label])
+    if context.options.image_set is None:
+        for file, yaml in found.items():
+            if (
+                file in source.files
+                and isinstance(val := yaml.get("val"), str)
+                and val[-4:] == ".txt"
+            ):
+                message = (
+                    "A data.yaml lists the images of `val`. To score just those, name that file"
+                )
+                context.findings.warn("several-splits", message, [file.label])
 
 
 def read_detections(given: Any, truth: RawAnnotations, context: ReadContext) -> Side:
@@ -311,7 +318,7 @@ def _read_data_yaml(file: File, context: ReadContext) -> Side:
     listed = (None if split.named else options.image_set) or split.listed
     options = replace(options, image_set=listed, images=options.images or split.image_folder)
     own = replace(context, options=options, poses=split.poses, pose_width=split.pose_width)
-    if not split.pictures:
+    if not split.image_files:
         side = read_truth(split.labels, own, None)
     else:
         form = recognise(split.labels, own)[0]
@@ -321,7 +328,7 @@ def _read_data_yaml(file: File, context: ReadContext) -> Side:
             side,
             left_out=[*side.left_out, *split.left_out],
             image_folder=Path(options.images),
-            image_files=partial(list_images, given) if given else split.pictures.copy,
+            image_files=partial(list_images, given) if given else split.image_files.copy,
         )
     if options.classes is not None:
         side = replace(side, class_list=lambda: None)

@@ -87,7 +87,7 @@ def _fault(sample: Sample) -> InputError | None:
         keys = ", ".join(sorted(sample.keys)[:8])
         side = "detections" if context.is_detections else "ground truth"
         cause = f"no format of {side} has this JSON"
-        return place.error("unknown-format", cause + f" (keys: {keys})" * bool(keys), _CONVERT)
+        return place.error("unknown-format", f"{cause} (keys: {keys})" if keys else cause, _CONVERT)
     elif sample.suffix in TABLE and (sample.named or sample.box_rows):
         read_lines(file, context.options.encoding)
         cause = "the table has no header with the usual names, and is not path,x1,y1,x2,y2,class"

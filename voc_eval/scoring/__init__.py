@@ -1,1 +1,1 @@
-"""From boxes to figures, in three stages: rank, match, and count."""
+"""From boxes to values, in three stages: rank, match, and count."""

@@ -73,15 +73,13 @@ def score_classes(
     true, false, envelope = np.empty((3, lengths.max(initial=0) + 1))
     if precision is None:
         precision = np.empty((np.count_nonzero(found), rows, len(rule.levels)))
-    figures, counts = np.empty((3, rows, len(objects))), kernel.Counts(true, false)
+    values, counts = np.empty((3, rows, len(objects))), kernel.Counts(true, false)
     sampled = precision.reshape(-1, len(rule.levels))
-    kernel.score_classes(
-        outcomes, start, weights, objects, rule, counts, envelope, sampled, figures
-    )
+    kernel.score_classes(outcomes, start, weights, objects, rule, counts, envelope, sampled, values)
     if protocol.ap == "101-point":
-        figures[0][:, found] = precision.mean(axis=2).T
-    figures[0][:, ~found] = ap_without_objects(protocol, lengths[~found] > 0)
-    return ClassScores(figures[0], figures[1], figures[2], precision)
+        values[0][:, found] = precision.mean(axis=2).T
+    values[0][:, ~found] = ap_without_objects(protocol, lengths[~found] > 0)
+    return ClassScores(values[0], values[1], values[2], precision)
 
 
 def score_lists(
@@ -105,7 +103,7 @@ def ap_without_objects(protocol: Protocol, detected: Flags) -> NDArray[np.float6
 
 
 def mean_ap(ap: Floats, protocol: Protocol) -> float:
-    """Average per-class figures. NaN stays out of the mean only where the protocol skips."""
+    """Average per-class values. NaN stays out of the mean only where the protocol skips."""
     return mean_of_defined(ap) if protocol.no_gt == "skip" or not ap.size else float(ap.mean())
 
 

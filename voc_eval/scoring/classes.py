@@ -43,7 +43,7 @@ def narrowed(
         ids = ids and [*ids, *truth.class_names[len(ids) :]]
         chosen = labels_of(protocol.only_classes, truth.class_names, ids or ())
         if len(chosen) < len(truth.class_names):
-            notices += _doubts(protocol, truth.class_names, ids or (), detections)
+            notices += _subset_warnings(protocol, truth.class_names, ids or (), detections)
             names = [truth.class_names[k] for k in chosen]
             truth = of_classes(truth, names, category_ids=ids and [ids[k] for k in chosen])
             detections = of_classes(detections, names)
@@ -56,7 +56,7 @@ def narrowed(
     return truth, replace(detections, warnings=tuple(notices))
 
 
-def _doubts(
+def _subset_warnings(
     protocol: Protocol, names: Sequence[str], ids: Sequence[Any], detections: Detections
 ) -> Iterator[Notice]:
     of_others = {str(key) for key, name in zip(ids, names, strict=False) if str(key) != name}

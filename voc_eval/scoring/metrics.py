@@ -97,7 +97,7 @@ class Metrics(NamedTuple):
         with np.errstate(invalid="ignore"):
             return np.asarray(true / self.objects[area])
 
-    def figure(self, row: Row, frequencies: NDArray[np.str_]) -> float:
+    def value(self, row: Row, frequencies: NDArray[np.str_]) -> float:
         iou = slice(None)
         if row.iou is not None:
             at = np.flatnonzero(np.isclose(self.protocol.iou, row.iou, rtol=0, atol=1e-9))
@@ -108,7 +108,7 @@ class Metrics(NamedTuple):
 
 
 def accumulate(matcher: Matcher) -> Metrics:
-    """Match and count each block of classes in turn, so that only the figures outlive it."""
+    """Match and count each block of classes in turn, so that only the values outlive it."""
     protocol, objects = matcher.protocol, matcher.counted
     levels = len(rule_of(protocol).levels)
     (areas, classes), thresholds = objects.shape, len(protocol.iou)
@@ -161,7 +161,7 @@ def _score_on_other_grid(matches: BlockMatches, metrics: Metrics, block: slice) 
     protocol, objects = metrics.protocol, metrics.objects[0, block]
     if (protocol.ap, protocol.recall_grid, protocol.ties) != ("11-point", "step", "file"):
         return
-    if (doubtful := (metrics.true[0, 0, block] > 0) & (objects % 5 == 0)).any():
+    if (uncertain := (metrics.true[0, 0, block] > 0) & (objects % 5 == 0)).any():
         other = replace(protocol, recall_grid="two-ended")
         ap = score_classes(matches.ranked[0], matches.start, objects, other).ap.T.copy()
-        metrics.two_ended_ap[block][doubtful] = ap[doubtful].mean(axis=1)
+        metrics.two_ended_ap[block][uncertain] = ap[uncertain].mean(axis=1)

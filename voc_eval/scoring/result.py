@@ -35,7 +35,7 @@ class ClassResult:
 
 
 class Result:
-    """The figures of one evaluation, as fractions. What is undefined is NaN.
+    """The metrics of one evaluation, as fractions. What is undefined is NaN.
 
     `truth` and `detections` are the inputs, over the same image and class tables.
     """
@@ -105,13 +105,13 @@ class Result:
 
     @cached_property
     def summary(self) -> dict[str, float]:
-        """COCO's twelve figures, or those for keypoints or LVIS. Empty without area ranges."""
+        """COCO's twelve metrics, or those for keypoints or LVIS. Empty without area ranges."""
         if not self.protocol.areas:
             return {}
         known = self.truth._labels.frequency if self.truth._labels else {}
         frequencies = np.array([known.get(name, "") for name in self.truth.class_names if known])
         rows = summary_rows(self.protocol, bool(known))
-        return {row.name: self._metrics.figure(row, frequencies) for row in rows}
+        return {row.name: self._metrics.value(row, frequencies) for row in rows}
 
     @property
     def recall_levels(self) -> NDArray[np.float64]:

@@ -41,13 +41,9 @@ def data_sets(
     if as_given and "unit" in (checked[0].frame, checked[1].frame):
         notices = (n for side in checked for n in side.warnings if n.kind != "normalised-boxes")
         checked = truth, replace(detections, warnings=tuple(notices))
-    own = (
-        *_about_images(state, checked[0], settings),
-        *_about_classes(checked[0], settings, merged),
-    )
-    return replace(checked[0], warnings=(*own, *checked[0].warnings)) if own else checked[
-        0
-    ], checked[1]
+    truth, detections = checked
+    own = (*_about_images(state, truth, settings), *_about_classes(truth, settings, merged))
+    return truth, replace(detections, warnings=(*own, *detections.warnings)) if own else detections
 
 
 def in_own_words(notices: Iterable[Notice], settings: Settings) -> tuple[Notice, ...]:

@@ -16,7 +16,7 @@ from .metric import MeanAveragePrecision
 
 __all__ = ["ComputeMetrics"]
 
-# "area" is not passed on: image processors scale it with the picture.
+# "area" is not passed on: image processors scale it with the image.
 _PASSED_ON = ("difficult", "iscrowd", "image_id")
 
 

@@ -86,7 +86,7 @@ class MeanAveragePrecisionCallback(Callback):
         for loader, metric in enumerate(self._running):
             suffix = f"/dataloader_idx_{loader}" if len(self._running) > 1 else ""
             prefix = "" if metric._options["prefix"] else f"{stage}_"
-            figures = {prefix + key + suffix: value for key, value in metric.compute().items()}
+            values = {prefix + key + suffix: value for key, value in metric.compute().items()}
             # Lightning warns unless it is asked to reduce. Ranks agree, so max changes nothing.
             agreed = metric._options["sync_on_compute"]
-            module.log_dict(figures, sync_dist=agreed, reduce_fx="max", add_dataloader_idx=False)
+            module.log_dict(values, sync_dist=agreed, reduce_fx="max", add_dataloader_idx=False)

@@ -11,28 +11,28 @@ _SIZES = {"s": "_small", "m": "_medium", "l": "_large"}
 _SIZES |= {"r": "_rare", "c": "_common", "f": "_frequent"}
 
 
-def flat_figures(result: Result, per_class: bool, safe_keys: bool = False) -> dict[str, float]:
+def flat_metrics(result: Result, per_class: bool, safe_keys: bool = False) -> dict[str, float]:
     """The keys follow from the protocol and the class table, so they stay the same every epoch."""
-    figures = {"map": result.map}
+    metrics = {"map": result.map}
     for percent in (50, 75):
         for threshold, value in result.map_by_iou.items():
             if math.isclose(threshold, percent / 100):
-                figures[f"map_{percent}"] = value
+                metrics[f"map_{percent}"] = value
     for name, value in result.summary.items():
         kind, suffix = name[:2].lower(), name[2:]
         suffix = f"_{suffix}" if suffix.isdecimal() else _SIZES.get(suffix, suffix)
-        figures[f"m{kind}{suffix}"] = value
+        metrics[f"m{kind}{suffix}"] = value
     names = _safe(result.ap) if safe_keys else list(result.ap)
     if per_class:
-        # Not map_<class>: a class called 50 or small would overwrite another figure.
-        figures |= {
+        # Not map_<class>: a class called 50 or small would overwrite another metric.
+        metrics |= {
             f"map_per_class/{name}": ap for name, ap in zip(names, result.ap.values(), strict=True)
         }
     if per_class and result.protocol.max_dets:
         group = f"mar_{result.protocol.max_dets[-1]}_per_class"
         for name, recall in zip(names, result.recall().T, strict=True):
-            figures[f"{group}/{name}"] = mean_of_defined(recall)
-    return figures
+            metrics[f"{group}/{name}"] = mean_of_defined(recall)
+    return metrics
 
 
 def _safe(names: Iterable[str]) -> list[str]:

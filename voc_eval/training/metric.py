@@ -13,7 +13,7 @@ from ..scoring.result import Result
 from . import gather, saved
 from .batch import read_batch
 from .data_sets import data_sets, in_own_words
-from .logged import flat_figures
+from .logged import flat_metrics
 from .settings import BoxFormat, ClassNames, Settings, class_table
 from .state import State
 
@@ -50,7 +50,7 @@ class MeanAveragePrecision:
             `update` then needs only predictions and image ids.
         box_format: "xyxy", "xywh" or "cxcywh" in pixels, or "voc" for corners as VOC files write
             them, where pixels count from 1 and both corners lie inside the box.
-        class_metrics: Whether `compute` adds each class's figures.
+        class_metrics: Whether `compute` adds each class's metrics.
         prefix: Put before every key of `compute`.
         safe_keys: Whether a class's name loses the characters that MLflow refuses in a key.
         on_nan: What a detection that holds NaN or infinity does: "raise" an error, or be left out
@@ -101,7 +101,7 @@ class MeanAveragePrecision:
         default = default_protocol(None if truth is None else truth.year)
         if protocol is None:
             message = (
-                f"No protocol was named, so this metric takes {default}. For the figures of"
+                f"No protocol was named, so this metric takes {default}. For the metrics of"
                 f" torchmetrics and pycocotools, name 'coco'; to keep these, {default!r}."
             )
             warn([Notice("default-protocol", message)])
@@ -145,14 +145,14 @@ class MeanAveragePrecision:
         self._state.absorb(read_batch(preds, target, self._settings, nan_is_miss))
 
     def compute(self) -> dict[str, float]:
-        """Return `map` and the protocol's other figures as fractions; NaN where undefined.
+        """Return `map` and the protocol's other metrics as fractions; NaN where undefined.
 
-        Under torch.distributed every rank must call it, and every rank gets the same figures.
+        Under torch.distributed every rank must call it, and every rank gets the same metrics.
         """
         result = self._score()
         warn(result.warnings)
-        figures = flat_figures(result, self._options["class_metrics"], self._options["safe_keys"])
-        return {self._options["prefix"] + key: value for key, value in figures.items()}
+        metrics = flat_metrics(result, self._options["class_metrics"], self._options["safe_keys"])
+        return {self._options["prefix"] + key: value for key, value in metrics.items()}
 
     def result(self) -> Result:
         """Return the whole `Result`. It gathers from all ranks as `compute` does."""

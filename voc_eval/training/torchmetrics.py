@@ -25,7 +25,7 @@ from .data_sets import data_sets
 from .metric import MAYBE_PADDED, OnNan
 from .settings import BoxFormat, Settings
 from .state import State
-from .torchmetrics_figures import Figures, Options, figures_as_torchmetrics, figures_of_protocol
+from .torchmetrics_values import Options, Values, values_as_torchmetrics, values_of_protocol
 
 __all__ = ["MeanAveragePrecision"]
 
@@ -37,7 +37,7 @@ _DIFFICULT = Notice(
 
 
 class MeanAveragePrecision(Metric):  # type: ignore[misc]
-    """torchmetrics' `MeanAveragePrecision`, with the same figures unless `protocol` is given.
+    """torchmetrics' `MeanAveragePrecision`, with the same metrics unless `protocol` is given.
 
     Targets may also have `image_id`, by which an image that a sampler repeats counts once, and
     `difficult`, which a `protocol` reads.
@@ -110,7 +110,7 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc]
         self.protocol, self.box_format, self.on_nan = own or None, box_format, on_nan
         self.class_metrics, self.extended_summary = class_metrics, extended_summary
         self.average, self.backend = average, backend
-        # Their defaults are rounded to float32, which can move a figure.
+        # Their defaults are rounded to float32, which can move a metric.
         self.iou_thresholds = iou_thresholds or torch.linspace(0.5, 0.95, 10).tolist()
         self.rec_thresholds = rec_thresholds or torch.linspace(0, 1, 101).tolist()
         self.max_detection_thresholds = sorted(max_detection_thresholds or [1, 10, 100])
@@ -138,7 +138,7 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc]
         self.batches.append(torch.frombuffer(saved.pack(states), dtype=torch.uint8))
 
     def forward(self, preds: Iterable[Any], target: Iterable[Any]) -> Any:
-        """Add a batch, and return its own figures."""
+        """Add a batch, and return its own metrics."""
         before = vars(self) | {"batches": list(self.batches)}
         try:
             return super().forward(preds, target)
@@ -194,18 +194,18 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc]
     def compute(self) -> dict[str, Any]:
         """Return torchmetrics' keys, as float32 tensors that are -1 where undefined."""
         options = Options(*(getattr(self, name) for name in Options._fields))
-        figures: Figures = {}
+        metrics: Values = {}
         notices: list[Notice] = []
         for truth, found, protocol in self._data_sets():
-            prefix = f"{protocol.iou_type}_" * (len(self.iou_type) > 1)
-            make = figures_of_protocol if self.protocol else figures_as_torchmetrics
-            own, doubts = make(truth, found, protocol, options)
-            figures |= {prefix + key: value for key, value in own.items()}
-            notices += doubts
-        if not self._should_unsync:  # this is `forward`, and one batch is always doubtful
+            prefix = f"{protocol.iou_type}_" if len(self.iou_type) > 1 else ""
+            make = values_of_protocol if self.protocol else values_as_torchmetrics
+            own, notices = make(truth, found, protocol, options)
+            metrics |= {prefix + key: value for key, value in own.items()}
+            notices += notices
+        if not self._should_unsync:  # this is `forward`, and one batch is always uncertain
             notices = [notice for notice in notices if notice.kind == "conflicting-image"]
         warn(dict.fromkeys(notices))
-        return figures | {
+        return metrics | {
             "classes": torch.tensor([*map(int, truth.class_names)], dtype=torch.int32)
         }
 

@@ -8,7 +8,7 @@ from tests.formats.fast.twins import ROUNDS, damaged, is_taken, some_number
 from voc_eval import InputError
 from voc_eval.formats import coco_scanner as fast
 from voc_eval.io import limits
-from voc_eval.io.size_guards import screen_json
+from voc_eval.io.limits import screen_json
 
 # Every key that the general reader looks at. When it learns one, add it here.
 WORDS = """annotations area attributes bbox categories category_id category_name categoryid

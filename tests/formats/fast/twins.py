@@ -20,7 +20,7 @@ from click.testing import CliRunner
 from tests.effort import rounds
 from voc_eval import Detections, InputError, evaluate, load_detections, load_ground_truth
 from voc_eval.cli import commands
-from voc_eval.kernels.scan.rows import NOT_PLAIN
+from voc_eval.kernels.scan.text import NOT_PLAIN
 
 ROUNDS = rounds(1000)
 STRAYS = [

@@ -9,8 +9,7 @@ import pytest
 from tests.effort import rounds
 from voc_eval.io.pieces import as_text, room_for
 from voc_eval.kernels.scan.fields import Fields, scan_lines
-from voc_eval.kernels.scan.rows import NUMBER
-from voc_eval.kernels.scan.text import PADDING
+from voc_eval.kernels.scan.text import NUMBER, PADDING
 
 COUNT = rounds(20_000)
 

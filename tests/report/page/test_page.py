@@ -15,7 +15,7 @@ from tests.analysis import planted
 from tests.effort import rounds
 from voc_eval import html_report
 from voc_eval.analysis.diagnose.confusion import Confusion
-from voc_eval.report.page.matrix import heat_map
+from voc_eval.report.page.panels import heat_map
 
 
 def parsed(result, *more, **options):

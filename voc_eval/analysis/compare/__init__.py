@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Difference:
-    """One figure for both models, B minus A, and the 95% interval of that difference."""
+    """One value for both models, B minus A, and the 95% interval of that difference."""
 
     a: float
     b: float
@@ -45,7 +45,7 @@ class Difference:
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
-    """What `compare` found. Figures are fractions, and what is undefined is NaN."""
+    """What `compare` found. Values are fractions, and what is undefined is NaN."""
 
     difference: Difference
     classes: dict[str, Difference]
@@ -146,7 +146,9 @@ def _check_comparable(a: Result, b: Result) -> None:
         )
     one, other = a.truth, b.truth
     # Normalised boxes become pixels only beside detections that bring the images' sizes.
-    columns = ["image", "difficult", "crowd", *["boxes"] * (one.frame == other.frame)]
+    columns = ["image", "difficult", "crowd"]
+    if one.frame == other.frame:
+        columns.append("boxes")
     names, others = (np.array(truth.class_names, object)[truth.label] for truth in (one, other))
     if not (
         one.image_ids == other.image_ids
@@ -197,17 +199,17 @@ def _difference(a: float, b: float, drawn: Floats, may_win: bool) -> Difference:
 def _overall_verdict(difference: Difference, images: int, too_narrow: bool) -> str:
     if np.isnan([difference.map, difference.low]).any():
         return "The models cannot be compared, because the mAP is undefined."
-    figures = (
+    values = (
         f"B minus A is {100 * difference.map:+.2f} points of mAP (95% interval"
         f" {100 * difference.low:+.2f} to {100 * difference.high:+.2f})"
     )
     if difference.winner:
-        finding = f"{'B beats A' if difference.winner == 'B' else 'A beats B'}: {figures}."
+        finding = f"{'B beats A' if difference.winner == 'B' else 'A beats B'}: {values}."
         doubt = " But rare classes make that interval too narrow, so distrust a close win."
         return finding + doubt * too_narrow
     if images < FEWEST_IMAGES:
-        return f"There are too few images to name a winner: {figures}."
-    return f"These images do not show that either model is better: {figures}."
+        return f"There are too few images to name a winner: {values}."
+    return f"These images do not show that either model is better: {values}."
 
 
 def _class_verdict(classes: dict[str, Difference], tested: Flags) -> str:

@@ -46,13 +46,13 @@ _FEWEST_DEFINED = 50  # resamples in which both of a pair have an mAP, for it to
 
 @dataclass(frozen=True)
 class RankedModel:
-    """One model's figures. Low and high bound the mAP's 95% interval."""
+    """One model's values. Low and high bound the mAP's 95% interval."""
 
     name: str
     map: float
     low: float
     high: float
-    rank: int | None  # by mAP, from 1; equal figures share one, and an undefined mAP has none
+    rank: int | None  # by mAP, from 1; equal values share one, and an undefined mAP has none
     summary: dict[str, float]
     ap: dict[str, float]
     ap_intervals: dict[str, Interval]
@@ -84,7 +84,7 @@ class Pair:
 
 @dataclass(frozen=True, repr=False)
 class Leaderboard:
-    """What `rank` found. Figures are fractions, and what is undefined is NaN."""
+    """What `rank` found. Values are fractions, and what is undefined is NaN."""
 
     models: tuple[RankedModel, ...]  # best first
     pairs: tuple[Pair, ...]
@@ -303,7 +303,7 @@ def _verdict(entries: Sequence[_Entry], pairs: Sequence[Pair]) -> str:
         return "These images do not show that any model is better than another."
     best = entries[0].model.name
     if level := [pair.a for pair in pairs if pair.b == best and pair.winner is None]:
-        listed = ", ".join(level[:5]) + f" and {len(level) - 5} more" * (len(level) > 5)
+        listed = ", ".join(level[:5]) + (f" and {len(level) - 5} more" if len(level) > 5 else "")
         verdict = f"{best} leads, but these images do not show that it is better than {listed}."
     else:
         verdict = f"{best} beats {'every other model' if pairs[1:] else pairs[0].a}."

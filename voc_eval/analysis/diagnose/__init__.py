@@ -57,7 +57,7 @@ class ClassDiagnosis:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Diagnosis:
-    """What `diagnose` found. Figures are fractions, and what is undefined is NaN."""
+    """What `diagnose` found. Values are fractions, and what is undefined is NaN."""
 
     protocol: Protocol
     iou: float  # the threshold of everything here but `sizes` and `groups`
@@ -126,7 +126,7 @@ class Diagnosis:
 
         Args:
             table: "classes" has a row for each class, with its `ap`, `confused_with`, and each
-                kind's figures, as in `location_count`, `location_misses` and `location_cost`.
+                kind's values, as in `location_count`, `location_misses` and `location_cost`.
                 "boxes" is what `diagnose --csv` writes, and "suspects" what `--suspects` writes.
 
         Returns:
@@ -167,8 +167,8 @@ class Diagnosis:
             raise InputError(
                 f"there is no table {table!r}", remedy="Use classes, boxes or suspects."
             )
-        figures = [f"{kind}_{figure}" for kind in KINDS for figure in ErrorCost.__annotations__]
-        return ["class", "ap", "confused_with", *figures], (
+        values = [f"{kind}_{field}" for kind in KINDS for field in ErrorCost.__annotations__]
+        return ["class", "ap", "confused_with", *values], (
             [
                 name,
                 row.ap,

@@ -104,8 +104,9 @@ def load_groups(
 
     members: dict[str, list[int]] = {}
     for entry, position in zip(entries, _positions(entries, truth, findings), strict=True):
-        for name in entry.groups if position != UNKNOWN else ():
-            members.setdefault(name, []).append(position)
+        if position != UNKNOWN:
+            for name in entry.groups:
+                members.setdefault(name, []).append(position)
     grouped = {position for positions in members.values() for position in positions}
     if rest := [name for position, name in enumerate(truth.image_ids) if position not in grouped]:
         findings.warn("ungrouped-image", "Some images are in no group", rest, len(rest))

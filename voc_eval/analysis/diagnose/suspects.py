@@ -44,8 +44,8 @@ def find_suspects(result: Result, matches: Matches, mistakes: Mistakes) -> Suspe
         MISSING: ~is_misnamed & np.isfinite(support[near]) & ~_annotated(result, rows, matches),
     }
     kind = np.select(list(tests.values()), list(tests), -1)
-    doubted = np.select([kind == WRONG_CLASS, kind == LOOSE], [misnamed, near], NO_MATCH)
-    against = support[doubted]
+    objects_at = np.select([kind == WRONG_CLASS, kind == LOOSE], [misnamed, near], NO_MATCH)
+    against = support[objects_at]
     # The nearer an object, the likelier a part of it, unless that was found as something else.
     apart = (mistakes.kind[rows] == BOTH) & (support[near] > 0)
     score = np.where(
@@ -56,10 +56,10 @@ def find_suspects(result: Result, matches: Matches, mistakes: Mistakes) -> Suspe
 
     order = np.lexsort((-result.detections.score[rows], -score))
     order = order[kind[order] >= 0]
-    listed = doubted[order] == NO_MATCH
-    listed[np.unique(doubted[order], return_index=True)[1]] = True  # each object once
+    listed = objects_at[order] == NO_MATCH
+    listed[np.unique(objects_at[order], return_index=True)[1]] = True  # each object once
     order = order[listed]
-    return Suspects(kind[order], score[order], rows[order], doubted[order].astype(np.int64))
+    return Suspects(kind[order], score[order], rows[order], objects_at[order].astype(np.int64))
 
 
 def _annotated(result: Result, rows: Longs, matches: Matches) -> Flags:

@@ -77,7 +77,7 @@ def explain(
 
     Args:
         result: What `evaluate` returns.
-        target: A figure to account for: a number as a paper prints it ("72.1", "0.7214"), or
+        target: A value to account for: a number as a paper prints it ("72.1", "0.7214"), or
             per-class APs in a dict or in a JSON or CSV file. Each is matched at the digits given.
         encoding: That of such a file, if it is not UTF-8.
 

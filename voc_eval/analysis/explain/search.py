@@ -1,4 +1,4 @@
-"""Searching presets and combinations of rules for those that give a published figure.
+"""Searching presets and combinations of rules for those that give a published result.
 
 There are millions of combinations, so the search goes by the number of changes and stops at the
 first that has a match. Where even that is too many to score, it takes the likeliest first: the
@@ -29,7 +29,7 @@ _BUDGETS = (30_000_000, 20_000_000, 6_000_000)
 class Candidate:
     rules: Rules
     map: float
-    distance: float  # from the target; for per-class figures, the largest
+    distance: float  # from the target; for per-class values, the largest
 
 
 @dataclass(frozen=True)
@@ -91,9 +91,9 @@ class _Searcher:
         ]
 
     def _errors(self, protocol: Protocol) -> Floats:
-        figures = self.variants.ap(protocol)[self.labels] if self.labels else None
+        values = self.variants.ap(protocol)[self.labels] if self.labels else None
         return np.subtract(
-            self.variants.map(protocol) if figures is None else figures, self.target.values
+            self.variants.map(protocol) if values is None else values, self.target.values
         )
 
     def _is_match(self, candidate: Candidate) -> bool:
@@ -147,9 +147,9 @@ class _Searcher:
                 if rule not in parent.rules:
                     effect = errors_with(rule, value) - errors_with(rule, getattr(protocol, rule))
                     # The larger an effect, the further it may be from adding up.
-                    doubt = math.sqrt(1e-4 * _largest(effect)) + 1e-5 + max(self.target.tolerances)
+                    spread = math.sqrt(1e-4 * _largest(effect)) + 1e-5 + max(self.target.tolerances)
                     miss = _largest(errors + effect)
-                    yield miss / doubt if miss < math.inf else miss, {**parent.rules, rule: value}
+                    yield miss / spread if miss < math.inf else miss, {**parent.rules, rule: value}
 
 
 def _largest(errors: Floats) -> float:

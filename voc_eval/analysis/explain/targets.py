@@ -1,4 +1,4 @@
-"""A published figure to account for: one mAP, or an AP for each class, with its digits."""
+"""A published result to account for: one mAP, or an AP for each class, with its digits."""
 
 import json
 import os
@@ -14,6 +14,7 @@ from ...io.files import File
 from ...io.table import simple
 from ...io.text import clean, decode, number, peek
 from ...loading.class_lists import SHORT_NAMES
+from ...output import counted
 
 FINEST = 1e-12  # below this, the order of a sum decides
 _AP_COLUMNS = ("ap", "averageprecision", "ap50", "map", "map50", "value")
@@ -21,7 +22,7 @@ _CLASS_COLUMNS = ("class", "classname", "name", "category", "label")
 _NOT_CLASSES = ("", "map", "mean", "meanap", "all", "average", "method", "model")
 _BLANKS = ("", "-", "--", "nan", "none", "null", "n/a")
 
-_Entry = tuple[Place, str, str]  # where, the class, and its figure as written
+_Entry = tuple[Place, str, str]  # where, the class, and its value as written
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Target:
 
 
 def read_target(given: Any, classes: Sequence[str], encoding: str | None = None) -> Target:
-    """Read a number, a mapping or a file. Of per-class figures, only `classes` are kept."""
+    """Read a number, a mapping or a file. Of per-class values, only `classes` are kept."""
     findings = Findings()
     if isinstance(given, Mapping):
         whole = Place("the target")
@@ -44,7 +45,7 @@ def read_target(given: Any, classes: Sequence[str], encoding: str | None = None)
     if not os.path.exists(str(given)):  # noqa: PTH110 (Path raises on a long text)
         raise InputError(
             f"the target {shown(str(given))} is neither a number nor a file",
-            remedy="Give a figure such as 72.1, or a JSON or CSV file of per-class APs.",
+            remedy="Give a value such as 72.1, or a JSON or CSV file of per-class APs.",
             kind="bad-target",
         )
     file = File.at(given)
@@ -66,12 +67,12 @@ def _from_json(file: File, encoding: str | None) -> list[_Entry]:
     return _from_mapping(document if isinstance(document, dict) else {}, Place(file.label))
 
 
-def _from_mapping(figures: Mapping[Any, Any], place: Place) -> list[_Entry]:
-    if isinstance(figures.get("classes"), Mapping):  # a report of ours
-        figures = figures["classes"]
+def _from_mapping(values: Mapping[Any, Any], place: Place) -> list[_Entry]:
+    if isinstance(values.get("classes"), Mapping):  # a report of ours
+        values = values["classes"]
     return [
         (place, str(name), str(value.get("ap") if isinstance(value, Mapping) else value))
-        for name, value in figures.items()
+        for name, value in values.items()
     ]
 
 
@@ -93,12 +94,12 @@ def _from_table(
             cause = f"the table has a column for each class, and {len(table.rows)} rows"
             raise Place(file.label).error("bad-target", cause, "Keep the one row to account for.")
         return [(table.place(0), *cell) for cell in zip(table.header, table.rows[0], strict=True)]
-    name, figure = table.find(*_CLASS_COLUMNS) or 0, table.find(*_AP_COLUMNS)
-    if figure is None and any(len(row) != 2 for row in table.rows):
+    name, value = table.find(*_CLASS_COLUMNS) or 0, table.find(*_AP_COLUMNS)
+    if value is None and any(len(row) != 2 for row in table.rows):
         remedy = "Give the columns class and ap."
         raise Place(file.label).error("bad-target", "no column is called ap", remedy)
-    figure = 1 - name if figure is None else figure
-    return [(table.place(n), row[name], row[figure]) for n, row in enumerate(table.rows)]
+    value = 1 - name if value is None else value
+    return [(table.place(n), row[name], row[value]) for n, row in enumerate(table.rows)]
 
 
 def _spellings(classes: Sequence[str]) -> dict[str, str]:
@@ -111,12 +112,12 @@ def _per_class(
 ) -> Target:
     spellings, unused = _spellings(classes), []
     kept: dict[str, _Entry] = {}
-    for place, written, figure in entries:
+    for place, written, value in entries:
         name = spellings.get(clean(written)) or spellings.get(clean(written).casefold())
         if name in kept:
-            raise place.error("bad-target", f"{shown(name)} is listed twice", "Keep one figure.")
-        if name and figure.strip().lower() not in _BLANKS:
-            kept[name] = (place, name, figure)
+            raise place.error("bad-target", f"{shown(name)} is listed twice", "Keep one value.")
+        if name and value.strip().lower() not in _BLANKS:
+            kept[name] = (place, name, value)
         elif name or simple(written) not in _NOT_CLASSES:
             unused.append(written)
     if not kept:
@@ -124,33 +125,33 @@ def _per_class(
         cause = "it gives no AP for any class that has objects and detections"
         raise whole.error("bad-target", cause, f"Name each class, as in {example}.")
     if unused:
-        message = "Target classes without a figure, objects or detections are not used"
+        message = "Target classes without a value, objects or detections are not used"
         findings.warn("unused-target", message, unused, len(unused))
-    words = f"the AP of {len(kept)} class{'es' * (len(kept) > 1)} in {whole}"
+    words = f"the AP of {counted(len(kept), 'class')} in {whole}"
     return Target(words, tuple(kept), *_fractions(list(kept.values())), findings.notices)
 
 
 def _fractions(entries: list[_Entry]) -> tuple[tuple[float, ...], tuple[float, ...]]:
-    """Return the figures and their tolerances. If any is above 1, all are percentages."""
-    figures = []
+    """Return the values and their tolerances. If any is above 1, all are percentages."""
+    values = []
     for place, name, text in entries:
-        figure = _digits(text)
-        if figure is None or not 0 <= figure <= 100.000001:
-            cause = f"{name or 'the figure'} is {shown(text.strip())}"
+        value = _digits(text)
+        if value is None or not 0 <= value <= 100.000001:
+            cause = f"{name or 'the value'} is {shown(text.strip())}"
             raise place.error("bad-target", cause, "Give a number from 0 to 1, or a percentage.")
-        figures.append(figure)
-    percentages = max(figures) > 1.000001 or any("%" in text for _, _, text in entries)
-    figures = [figure.scaleb(-2) if percentages else figure for figure in figures]
-    # Spreadsheets and JSON drop trailing zeros, so no figure is coarser than most of the others.
-    lasts = [min(int(figure.as_tuple().exponent), 0) for figure in figures]
+        values.append(value)
+    percentages = max(values) > 1.000001 or any("%" in text for _, _, text in entries)
+    values = [value.scaleb(-2) if percentages else value for value in values]
+    # Spreadsheets and JSON drop trailing zeros, so no value is coarser than most of the others.
+    lasts = [min(int(value.as_tuple().exponent), 0) for value in values]
     halves = [0.5 * 10.0 ** min(last, statistics.median_low(lasts)) for last in lasts]
-    return tuple(map(float, figures)), tuple(max(half + 1e-15, FINEST) for half in halves)
+    return tuple(map(float, values)), tuple(max(half + 1e-15, FINEST) for half in halves)
 
 
 def _digits(text: str) -> Decimal | None:
     text = text.strip().removesuffix("%").strip()
     try:
-        figure = Decimal(text.replace(",", "."))
+        value = Decimal(text.replace(",", "."))
     except InvalidOperation:
         return None
-    return figure if figure.is_finite() and number(text) is not None else None
+    return value if value.is_finite() and number(text) is not None else None

@@ -39,7 +39,7 @@ class Changes:
         applies: dict[Any, Any] = {
             **dict.fromkeys(_OF_BOXES, base.iou_type == "bbox"),
             **dict.fromkeys(("unverified", "no_area", "fixed_ap"), federated),
-            "det_area": False,  # it moves only the figures by size
+            "det_area": False,  # it moves only the values by size
             "class_agnostic": False,
             "id_zero": truth._marked(ID_ZERO).any(),
             ("difficult", "group"): truth.crowd.any(),
@@ -64,7 +64,7 @@ class Changes:
         wanted = tuple(round(iou, 12) for iou in base.iou)
         for name, preset in PRESETS.items():
             known = [t for t in self._iou_types if t == preset.iou_type or (name, t) in SHAPE_ROWS]
-            known = known or [base.iou_type] * (name == base.name)
+            known = known or ([base.iou_type] if name == base.name else [])
             if known and (preset.unverified == "count" or name in self._benchmarks):
                 rules: dict[str, Any] = {"protocol": name}
                 rules |= {"iou_type": known[0]} if known[0] != preset.iou_type else {}

@@ -7,8 +7,21 @@ import numpy as np
 from ..arrays import Bytes, Indices, Indices2D, Longs
 from ..runtime import kernel
 from .numbers import read_number
-from .rows import BOX_SIDE, NOT_PLAIN, NUMBER, TOKEN, Rows
-from .text import FAILED, LINE_FEED, RETURN, SPACE, START, TAB, byte, expect
+from .text import (
+    BOX_SIDE,
+    FAILED,
+    LINE_FEED,
+    NOT_PLAIN,
+    NUMBER,
+    RETURN,
+    SPACE,
+    START,
+    TAB,
+    TOKEN,
+    Rows,
+    byte,
+    expect,
+)
 
 LONGEST_LINE = 4096
 MOST_BLANK_LINES = 16  # beyond one for each row

@@ -21,16 +21,22 @@ from .json_values import (
     skip_value,
 )
 from .numbers import MINUS, POINT, read_number
-from .rows import BOX, IGNORED, NOT_PLAIN, NUMBER, TOKEN, Rows, clear_row
 from .text import (
+    BOX,
     DELETE,
     FAILED,
+    IGNORED,
     LOWER_CASE,
+    NOT_PLAIN,
+    NUMBER,
     SPACE,
     START,
+    TOKEN,
     UNDERSCORE,
+    Rows,
     at_end,
     byte,
+    clear_row,
     expect,
     skip_name,
     skip_space,

@@ -1,10 +1,11 @@
-"""The steps that all scanners share."""
+"""The steps that all scanners share, and the rows that they fill."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Bytes, Longs2D
+from ..arrays import Bytes, Floats2D, Indices3D, Longs2D
 
 FAILED = 0
 START = 1
@@ -13,6 +14,10 @@ PADDING = LONGEST_NAME + 1  # a name is compared whole, even at the very end
 
 TAB, LINE_FEED, RETURN, SPACE, UNDERSCORE, SMALL_A, SMALL_Z, DELETE = b"\t\n\r _az\x7f"
 LOWER_CASE = 0x20  # the bit that makes a letter small
+NOT_PLAIN = -1  # what a scanner returns in place of a count when it gives up
+
+# What a field holds, and so where it goes.
+TOKEN, NUMBER, BOX_SIDE, BOX, IGNORED, GROUP, RECORD = range(7)
 
 
 def byte(text: Bytes, at: int) -> int:
@@ -61,3 +66,18 @@ def skip_name(text: Bytes, at: int, names: Longs2D, which: int) -> int:
     first = (word(text, at) ^ names[row, 0]) & names[row, 2]
     second = (word(text, at + 8) ^ names[row, 1]) & names[row, 3]
     return FAILED if first | second else at + names[row, 4]
+
+
+class Rows(NamedTuple):
+    boxes: Floats2D  # row, side
+    numbers: Floats2D  # column, row; NaN where the field is missing
+    spans: Indices3D  # column, row: the start and end of a token; empty where it is missing
+
+
+def clear_row(rows: Rows, row: int) -> None:
+    for side in range(4):
+        rows.boxes[row, side] = np.nan
+    for column in range(len(rows.numbers)):
+        rows.numbers[column, row] = np.nan
+    for column in range(len(rows.spans)):
+        rows.spans[column, row, 0] = rows.spans[column, row, 1] = 0

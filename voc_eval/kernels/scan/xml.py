@@ -8,15 +8,22 @@ from typing import NamedTuple
 from ..arrays import Bytes, Indices, Longs, Longs2D
 from ..runtime import kernel
 from .numbers import is_digit, read_number
-from .rows import BOX_SIDE, GROUP, IGNORED, NOT_PLAIN, RECORD, TOKEN, Rows, clear_row
 from .text import (
+    BOX_SIDE,
     FAILED,
+    GROUP,
+    IGNORED,
     LOWER_CASE,
+    NOT_PLAIN,
+    RECORD,
     SMALL_A,
     SMALL_Z,
     SPACE,
+    TOKEN,
     UNDERSCORE,
+    Rows,
     byte,
+    clear_row,
     expect,
     skip_name,
     skip_space,

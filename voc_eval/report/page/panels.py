@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,8 @@ Panel = dict[str, Any]
 _POINTS_IN_ALL = 30_000  # shared among the classes, so that the page stays small
 _FEWEST_POINTS, _MOST_POINTS = 12, 300
 _MOST_CORNERS = 30  # for each point of a curve's share
+MOST_CLASSES = 100  # beyond this, only the most confused have rows of their own
+_MOST_CONFUSED = 24
 
 
 def make_panels(analyses: Analyses) -> list[Panel]:
@@ -145,3 +148,34 @@ def _spread(curve: DetectionCurve, judged: Longs, most: int) -> Longs:
     travelled = np.append(0, np.nansum(np.abs(np.diff(axes)), axis=0).cumsum())
     after = np.searchsorted(travelled, np.linspace(0, travelled[-1], most))
     return np.asarray(judged[np.union1d(after, [len(judged) - 1])])
+
+
+@dataclass(frozen=True)
+class HeatMap:
+    names: list[str]  # of the rows, and of the columns
+    classes: int  # how many of the names, from the first, are those of single classes
+    labels: list[int]  # of those classes
+    counts: list[list[int]]
+    shades: list[list[float]]  # from 0 to 1
+
+
+def heat_map(confusion: Confusion) -> HeatMap:
+    names, classes = list(confusion.classes), len(confusion.classes)
+    if classes <= MOST_CLASSES:
+        counts, kept = confusion.matrix, np.arange(classes)
+    else:
+        true, called, count = confusion.between_classes().T
+        confused = np.bincount(true, count, classes) + np.bincount(called, count, classes)
+        kept = np.sort(np.argsort(-confused, kind="stable")[:_MOST_CONFUSED])
+        place = np.append(np.full(classes, len(kept)), len(kept) + 1)
+        place[kept] = np.arange(len(kept))
+        true, called, count = confusion.cells.T
+        counts = np.zeros((len(kept) + 2,) * 2, np.int64)
+        np.add.at(counts, (place[true], place[called]), count)
+        names = [*(names[k] for k in kept), f"{classes - len(kept):,} others"]
+        classes = len(kept)
+    share = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    # The background has no number of objects, so its cells are shares of their columns.
+    share[-1] = counts[-1] / np.maximum(counts.sum(axis=0), 1)
+    shades = np.sqrt(share).round(2)  # so that a confusion of a few percent still shows
+    return HeatMap([*names, "background"], classes, kept.tolist(), counts.tolist(), shades.tolist())

@@ -20,8 +20,7 @@ from ..blocks import Block, Bullets, Facts, Table, percent
 from ..render import as_html, printable
 from .analyses import Analyses
 from .gallery import Gallery
-from .matrix import heat_map
-from .panels import make_panels
+from .panels import heat_map, make_panels
 
 _STYLES = ("page.css", "graphics.css")
 _SCRIPTS = ("charts.js", "sorting.js", "cutoff.js", "classes.js")

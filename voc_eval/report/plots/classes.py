@@ -12,9 +12,8 @@ from ...curves import Curve
 from ...kernels.arrays import Floats
 from ...scoring.ap import mean_of_defined
 from ..blocks import percent
-from .lettering import literal, shortened
 from .lines import envelope_points, raw_points
-from .style import BLUE, FAINT, INK, VERMILION, axes_or_new, frame
+from .style import BLUE, FAINT, INK, VERMILION, axes_or_new, frame, literal, shortened
 
 _PITCH = np.array([1.14, -1.3])  # from one small multiple to the next; each is 1 by 1
 _SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]])

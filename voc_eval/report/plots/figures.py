@@ -21,10 +21,9 @@ from ...protocol import Protocol, rule_in_words
 from ...scoring.result import Result
 from ...tasks.classification import Classification
 from .classes import bars_size, grid_size, plot_ap, plot_classes
-from .lettering import literal, shortened, without_font
 from .lines import MOST_NAMED, legend_columns, plot_f1, plot_froc, plot_pr, plot_roc, size_for
 from .models import draw_map, draw_pr
-from .style import PANEL
+from .style import PANEL, literal, shortened, without_font
 
 _STYLE: dict[Any, Any] = {
     "font.size": 9,

@@ -13,7 +13,6 @@ from ...curves import Curve, achievable, interpolate
 from ...curves.curve import from_origin
 from ...kernels.arrays import Floats, Floats2D
 from ..blocks import percent
-from .lettering import literal, shortened
 from .style import (
     BLUE,
     COLOURS,
@@ -25,6 +24,8 @@ from .style import (
     axes_or_new,
     frame,
     line_style,
+    literal,
+    shortened,
     thinned,
 )
 

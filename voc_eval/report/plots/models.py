@@ -5,9 +5,8 @@ from matplotlib.axes import Axes
 
 from ...analysis.compare.leaderboard import RECALL, Leaderboard
 from ..blocks import percent
-from .lettering import literal, shortened
 from .lines import MOST_NAMED, legend_beside
-from .style import BLUE, FAINT, frame, line_style
+from .style import BLUE, FAINT, frame, line_style, literal, shortened
 
 
 def draw_pr(board: Leaderboard, ax: Axes) -> None:

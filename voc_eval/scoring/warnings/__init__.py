@@ -1,4 +1,4 @@
-"""What a reader must know about a figure. Statistics word these, and never change the figure."""
+"""What a reader must know about a result. Statistics word these, and never change the result."""
 
 from ...findings import Notice
 from ..result import Result

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ...dataset import Detections, GroundTruth
 from ...dataset.boxes import Boxes, Layout, from_layout, has_corners, to_corners
 from ...findings import Notice, Phrase, Words
-from ...io.image_names import last_part
+from ...io.images import last_part
 from ...kernels.arrays import Floats, Indices
 from ...loading.nearest import Objects, class_pairs, confident_rows
 from ..result import Result
@@ -62,7 +62,7 @@ def likely_causes(result: Result) -> tuple[Notice | None, ...]:
 def _near_zero(result: Result, sample: _Sample) -> Notice | None:
     truth, count, hits = result.truth, len(sample.rows), int((sample.as_read > 0).sum())
     enough = max(0.3 * count, 3 * hits, 2)
-    if hits >= 0.3 * count:  # the figure may be low for reasons of its own
+    if hits >= 0.3 * count:  # the result may be low for reasons of its own
         return _misplaced(result, sample)
     if len(pairs := class_pairs(truth, result.detections, count)) >= enough:
         names = truth.class_names
@@ -88,7 +88,7 @@ def _near_zero(result: Result, sample: _Sample) -> Notice | None:
 
 
 def _misplaced(result: Result, sample: _Sample) -> Notice | None:
-    """Boxes that are only somewhat off leave a figure that looks plausible."""
+    """Boxes that are only somewhat off leave a result that looks plausible."""
     as_read = sample.as_read
     if as_read.mean() >= _HEALTHY or len(as_read) < 8:
         return None
@@ -208,7 +208,7 @@ def _guesses(
 
 
 def _exchanged_classes(result: Result) -> Notice | None:
-    """A list of classes in a partly wrong order leaves a figure that looks plausible."""
+    """A list of classes in a partly wrong order leaves a result that looks plausible."""
     truth, detections, names = result.truth, result.detections, result.truth.class_names
     ap, objects, found, *_ = result._class_columns()
     if (failed := np.where(objects > 0, ap < _NEAR_ZERO, found > 0)).sum() < 2:
@@ -232,7 +232,7 @@ def _exchanged_classes(result: Result) -> Notice | None:
 
 
 def _ids_or_names(sample: _Sample) -> Notice | None:
-    """Where pictures are called 1.jpg, 2.jpg..., a number may be an id or a picture's name."""
+    """Where images are called 1.jpg, 2.jpg..., a number may be an id or an image's name."""
     ids, files = sample.truth.image_ids, sample.truth.file_names
     step = len(ids) // 50 + 1
     if not files or all(
@@ -252,7 +252,7 @@ def _ids_or_names(sample: _Sample) -> Notice | None:
             return Notice(
                 "ids-or-names",
                 "The detections number their images, and fit better if those numbers are "
-                f"{'file names' if meant is stems else 'ids'}. Name each picture in full, as in "
+                f"{'file names' if meant is stems else 'ids'}. Name each image in full, as in "
                 f"{last_part(files[0])}: in COCO results, add file_name to each",
             )
     return None

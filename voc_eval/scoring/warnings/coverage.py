@@ -27,12 +27,12 @@ def _cut_off(result: Result) -> Notice | None:
     return Notice(
         "score-threshold",
         f"No score is below {lowest:.3g}, so the detections look cut off by a threshold. That ends "
-        "the precision-recall curve early and lowers AP: published figures use about 0.001",
+        "the precision-recall curve early and lowers AP: published results use about 0.001",
     )
 
 
 def _partial(result: Result) -> Notice | None:
-    """Detections for one split, scored against all, give a low figure that looks plausible."""
+    """Detections for one split, scored against all, give a low result that looks plausible."""
     truth = result.truth
     if not result.map < 0.5 or len(truth.image_ids) < 20:
         return None
@@ -46,7 +46,7 @@ def _partial(result: Result) -> Notice | None:
 
 
 def _stopped_early(result: Result) -> Notice | None:
-    """A run that died, or a loader that dropped its last batch, lowers the figure a little."""
+    """A run that died, or a loader that dropped its last batch, lowers the result a little."""
     truth, last = result.truth, result.detections.image.max()
     if last >= truth.image.max():
         return None

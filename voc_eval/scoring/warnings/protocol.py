@@ -1,4 +1,4 @@
-"""What a reader must know about a figure because of the protocol that gave it."""
+"""What a reader must know about a result because of the protocol that gave it."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -20,7 +20,7 @@ def protocol_warnings(result: Result) -> Iterator[Notice]:
     yield from _classes_without_objects(result)
     yield from _other_recall_grid(result)
     yield from _box_conventions(result)
-    yield from _passed_over(result)
+    yield from _unscored_fields(result)
     yield from _deleted_objects(result)
     if result.protocol.areas[1:] and result.truth.frame == "unit":
         yield Notice(
@@ -48,24 +48,24 @@ def unasked_protocol(truth: GroundTruth, detections: Detections) -> Iterator[Not
         )
 
 
-def _passed_over(result: Result) -> Iterator[Notice]:
+def _unscored_fields(result: Result) -> Iterator[Notice]:
     """Name what the data holds for another protocol, and what it lacks for this one."""
     truth, protocol, labels = result.truth, result.protocol, result.truth._labels
     unused = Findings()
     if labels and protocol.unverified != "drop":
-        unused.passed_over(
+        unused.unscored(
             "the classes checked in each image", Phrase("Give {protocol:{}}.", labels.benchmark)
         )
     if (shapes := result.detections.shapes) and protocol.iou_type == "bbox":
         what = rule_in_words("iou_type", shapes.iou_types[0])
-        unused.passed_over(what, Phrase("To score them, give {iou_type:{}}.", shapes.iou_types[0]))
+        unused.unscored(what, Phrase("To score them, give {iou_type:{}}.", shapes.iou_types[0]))
     keypoints = truth.shapes and "keypoints" in truth.shapes.iou_types
     if (
         (count := np.count_nonzero(truth._marked(IGNORE) & ~truth.crowd))
         and protocol.difficult != "marked"
         and not keypoints
     ):
-        unused.passed_over(
+        unused.unscored(
             f"`ignore` on {count:,} objects",
             "They count, as in pycocotools, where MMDetection drops them. To leave them out, mark "
             "them `iscrowd` or `difficult`.",
@@ -167,8 +167,8 @@ def _box_conventions(result: Result) -> Iterator[Notice]:
         yield Notice("negative-area", message)
     mixed = has_corners(truth.frame) != has_corners(detections.frame)
     # Plain corners that no pixel is added to can be read in only one way.
-    doubtful = mixed and (protocol.pad or "voc" in (truth.frame, detections.frame))
-    if doubtful and protocol.iou_type == "bbox" and len(truth) and len(detections):
+    uncertain = mixed and (protocol.pad or "voc" in (truth.frame, detections.frame))
+    if uncertain and protocol.iou_type == "bbox" and len(truth) and len(detections):
         message = (
             "One side has corners and the other widths and heights, and converters disagree on a "
             "pixel"

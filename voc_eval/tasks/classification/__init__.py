@@ -22,7 +22,7 @@ from .labels import load_classification
 
 _OUTCOMES = np.array([FALSE_POSITIVE, IGNORED, TRUE_POSITIVE], np.int8)  # of the labels -1, 0, 1
 _VISIBLE = 0.001  # of AP: the last digit that papers print
-FIGURES = ("ap", "ap_11_point", "ap_all_point", "roc_auc")
+METRICS = ("ap", "ap_11_point", "ap_all_point", "roc_auc")
 
 
 @dataclass(frozen=True)
@@ -64,9 +64,9 @@ class Classification:
 
     @property
     def means(self) -> dict[str, float]:
-        """Each figure's mean over the classes that have it."""
+        """Each metric's mean over the classes that have it."""
         rows = self.classes.values()
-        return {key: mean_of_defined(np.array([getattr(r, key) for r in rows])) for key in FIGURES}
+        return {key: mean_of_defined(np.array([getattr(r, key) for r in rows])) for key in METRICS}
 
     def to_dict(self) -> dict[str, Any]:
         """Return the JSON report."""
@@ -112,7 +112,7 @@ def classify(
         encoding: Of text that is not Unicode, such as "cp1252".
 
     Returns:
-        A `Classification`, with `map` and each class's figures.
+        A `Classification`, with `map` and each class's values.
 
     Example:
         >>> 0.5 < classify("fixtures/demo/dataset", "fixtures/demo/classifier").map < 1

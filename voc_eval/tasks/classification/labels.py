@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ...findings import Findings, InputError, Notice, Phrase, Place, shown
 from ...formats.options import PathLike, ReadOptions
+from ...formats.results_names import CLASSIFIER_NAME, named_set
 from ...io.files import File, Source
 from ...io.text import clean
 from ...loading.folders import open_source, year_in
@@ -18,7 +19,7 @@ from ...loading.image_index import Index
 from ...loading.image_sets import SPLITS, read_image_set
 from ...loading.load import truth_from
 from ...scoring.classes import labels_of
-from .scores import RESULTS_NAME, files_by_class, named_set, read_scores, read_values
+from .scores import files_by_class, read_scores, read_values
 
 Entry = TypeVar("Entry")
 
@@ -46,7 +47,7 @@ def load_classification(
     given, found = open_source(truth, findings), open_source(results, findings)
     wanted = str(options.image_set or "")  # a set's name, or a file that lists the images
     listed = Path(wanted) if os.path.isfile(wanted) else None  # noqa: PTH113 (it never raises)
-    image_set = listed.stem if listed else wanted or named_set(found.files)
+    image_set = listed.stem if listed else wanted or named_set(found.files, CLASSIFIER_NAME)
 
     files, image_set = _label_files(given, image_set, insist=bool(wanted and not listed))
     if files:
@@ -54,7 +55,7 @@ def load_classification(
         labels = _renamed(_narrowed(labels, listed, options) if listed else labels, options)
         source = given.name + (f", image set {listed or image_set}" if listed or image_set else "")
         year = _year(given, next(iter(files.values())).folder)
-    elif named_set(given.files) and not named_set(found.files):
+    elif named_set(given.files, CLASSIFIER_NAME) and not named_set(found.files, CLASSIFIER_NAME):
         remedy = "Name the ground truth first, then the results."
         raise Place(given.name).error("swapped", "it holds results, not labels", remedy)
     else:
@@ -62,7 +63,7 @@ def load_classification(
 
     named = files_by_class(found, [*labels, *options.new_names()], image_set, findings)
     named = _renamed(named, options)
-    if found.single and len(labels) == 1 and not RESULTS_NAME.fullmatch(found.files[0].stem):
+    if found.single and len(labels) == 1 and not CLASSIFIER_NAME.fullmatch(found.files[0].stem):
         named = dict.fromkeys(labels, found.files[0])  # two files, whatever they are called
     elif found.single and given.single and len(labels) == 1 and image_set is None:
         labels = dict.fromkeys(named, *labels.values())
@@ -102,7 +103,7 @@ def _label_files(
     texts = [
         file
         for file in in_main or texts
-        if "_" in file.stem and not RESULTS_NAME.fullmatch(file.stem)
+        if "_" in file.stem and not CLASSIFIER_NAME.fullmatch(file.stem)
     ]
     sets = sorted({file.stem.rpartition("_")[2] for file in texts} & {*SPLITS})
     if not (wanted and any(file.stem.endswith(f"_{wanted}") for file in texts)):

@@ -11,6 +11,7 @@ from ...curves.score_table import LABEL_NAMES, SCORE_NAMES, scores_in
 from ...findings import Findings, Phrase, Place, Words, shown
 from ...formats.column_map import IMAGE_NAMES
 from ...formats.options import ReadOptions
+from ...formats.results_names import CLASSIFIER_NAME
 from ...io import limits
 from ...io.delimited import read_table
 from ...io.files import File, Source
@@ -18,8 +19,8 @@ from ...io.table import Table
 from ...io.text import clean, number, peek
 from ...loading.image_index import AMBIGUOUS, Index
 from ...loading.images import note_inexact
+from ...output import counted
 
-RESULTS_NAME = re.compile(r"(?:.*?[_-])??cls_(?P<set>[^_]+)_(?P<name>.+)", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"(?P<id>[^,;|\t]+ [-+]?\d+),\d+([eE][-+]?\d+)?")
 _HEAD = 8192
 _IMAGE_NAMES = ["id", *IMAGE_NAMES]
@@ -34,18 +35,12 @@ class ImageValues:
     column: int  # of the numbers
 
 
-def named_set(files: Sequence[File]) -> str | None:
-    """Return the image set that all results files name, if there is just one."""
-    sets = {match["set"] for file in files if (match := RESULTS_NAME.fullmatch(file.stem))}
-    return sets.pop() if len(sets) == 1 else None
-
-
 def files_by_class(
     source: Source, classes: Sequence[str], image_set: str | None, findings: Findings
 ) -> dict[str, File]:
     """Key results files by class. `classes` are the names to look for in an unusual file name."""
     texts = source.files if source.single else source.having(".txt", ".csv", ".tsv")
-    chosen = [file for file in texts if RESULTS_NAME.fullmatch(file.stem)] or texts
+    chosen = [file for file in texts if CLASSIFIER_NAME.fullmatch(file.stem)] or texts
     chosen = [file for file in chosen if f"cls_{image_set}_" in file.stem] or chosen
     if not chosen:
         remedy: Words = "Name a folder of files such as comp1_cls_test_car.txt."
@@ -65,7 +60,7 @@ def files_by_class(
 
 
 def _class_in(stem: str, classes: Sequence[str], image_set: str | None) -> str:
-    if match := RESULTS_NAME.fullmatch(stem):
+    if match := CLASSIFIER_NAME.fullmatch(stem):
         return stem.partition(f"cls_{image_set}_")[2] or match["name"]  # a set may hold "_" too
     words = [
         name for name in classes if re.search(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", stem)
@@ -97,9 +92,7 @@ def read_values(
     rows = [[cell for cell in map(str.strip, row) if cell] for row in table.rows]
     for n, row in enumerate(rows):
         if len(row) < 2 or (len(row) > 3 and None not in map(number, row[-3:])):
-            cause = (
-                f"the line has {len(row)} field{'s' * (len(row) > 1)}, not the two of `id {what}`"
-            )
+            cause = f"the line has {counted(len(row), 'field')}, not the two of `id {what}`"
             remedy = "Detections are scored by voc-eval evaluate." if row[5:] else "Correct it."
             raise table.place(n).error("bad-line", cause, remedy)
     table = Table(table.file, ["id", what], [[" ".join(r[:-1]), r[-1]] for r in rows], table.lines)

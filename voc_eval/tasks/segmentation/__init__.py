@@ -20,12 +20,12 @@ from ...output import SCHEMA, jsonable
 from ...progress import track
 from ...scoring.classes import chosen_classes, labels_of
 from .classes import MOST_NUMBERS, VOC_NUMBERS, VOID, MaskClasses
-from .pairs import pair_masks
+from .folders import pair_masks
 
 
 @dataclass(frozen=True, eq=False)
 class Segmentation:
-    """The pixels of all images, pooled. Figures are fractions, and NaN where undefined."""
+    """The pixels of all images, pooled. Values are fractions, and NaN where undefined."""
 
     class_names: Mapping[int, str]  # by their number in the masks
     confusion: NDArray[np.int64]  # pixels: a row for each true class, a column for each result
@@ -199,8 +199,8 @@ def _count(
         sides = classes.positions(truth, true_file, truth=True), classes.positions(result, file)
         for rows, columns in zip(*sides, strict=True):
             np.add.at(table, rows * size + columns, 1)
-        classes.doubt_palette(truth, true_file, findings)
-        classes.doubt_palette(result, file, findings)
+        classes.check_palette(truth, true_file, findings)
+        classes.check_palette(result, file, findings)
     return table.reshape(size + 1, size)
 
 

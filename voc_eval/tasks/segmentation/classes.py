@@ -63,7 +63,7 @@ class MaskClasses:
             "Save class numbers, and resize them only by nearest neighbour. {}", otherwise
         )
 
-    def doubt_palette(self, mask: ClassMask, file: File, findings: Findings) -> None:
+    def check_palette(self, mask: ClassMask, file: File, findings: Findings) -> None:
         """PNG optimisers and convert("P") keep the colours of a mask, and renumber them."""
         if self.names != VOC_NUMBERS or not mask.palette or VOC_PALETTE.startswith(mask.palette):
             return

@@ -1,4 +1,4 @@
-"""Where the masks of the segmentation task lie, and which of them are read."""
+"""Finding the folders of masks, and pairing the true mask of each image with its result."""
 
 import os
 import re
@@ -7,11 +7,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...findings import Findings, Phrase, Place, Words, joined, shown
+from ...formats.options import ReadOptions
 from ...io.files import IMAGE_SUFFIXES, File, Source
+from ...io.images import short_ids
 from ...io.masks import SAVE_NUMBERS
 from ...io.text import clean
 from ...loading.folders import year_in
-from ...loading.image_sets import lists_in
+from ...loading.image_sets import choose_images, lists_in, no_such_set
+from ...output import counted
+from . import folders as mask_folders
 
 RESULTS_FOLDER = re.compile(r"(?P<competition>comp[56])_(?P<set>.+)_cls", re.IGNORECASE)
 _LISTS = "ImageSets/Segmentation"
@@ -117,7 +121,7 @@ def masks_by_image(folder: MaskFolder, findings: Findings) -> dict[str, File]:
         raise Place(folder.label).error("no-masks", cause, f"Check the path. {SAVE_NUMBERS}")
     others = [f.label for f in files if f.suffix in IMAGE_SUFFIXES and clean(f.stem) not in masks]
     if others:
-        findings.warn("unread-file", "Masks are PNGs: pictures were not read", others, len(others))
+        findings.warn("unread-file", "Masks are PNGs: images were not read", others, len(others))
     return masks
 
 
@@ -145,3 +149,55 @@ def image_sets(folder: MaskFolder) -> dict[str, File]:
     # SegmentationClassAug shares the lists too.
     inside = folder.name.lower().startswith("segmentationclass")
     return lists_in(folder.source, f"../{_LISTS}" if inside else _LISTS)
+
+
+class MaskPairs(NamedTuple):
+    files: list[tuple[File, File]]  # truth, result
+    truth: str  # what was read, in words
+    results: str
+
+
+def pair_masks(
+    truth: Source,
+    results: Source,
+    competition: str | None,
+    options: ReadOptions,
+    findings: Findings,
+) -> MaskPairs:
+    given, candidates = options.image_set, mask_folders.truth_folders(truth)
+    predicted = mask_folders.results_folder(
+        results,
+        findings,
+        year=candidates[0].year if len(candidates) == 1 else None,
+        competition=competition,
+        set_name=Path(given).stem if isinstance(given, str | os.PathLike) else None,
+        options=Phrase("{competition} and {image_set}"),
+    )
+    if competition and predicted.competition != competition:
+        cause = f"it holds no folder {competition}_SET_cls"
+        raise Place(results.name).error("no-masks", cause, Phrase("Leave out {competition}."))
+    labelled = mask_folders.truth_folder(candidates, predicted.year)
+    true_masks, result_masks = (masks_by_image(side, findings) for side in (labelled, predicted))
+    lists = mask_folders.image_sets(labelled)
+    selection = choose_images(lists.get, predicted.set_name, options, findings)
+    if selection.split:
+        raise no_such_set(truth.name, selection.split, lists)
+    listed = selection.listed and short_ids(selection.listed.ids)
+    ids, words = listed or list(true_masks), selection.words if listed else "every mask"
+
+    remedy = Phrase("Check {image_set}, or name the folder that holds the masks of this set.")
+    require_masks(ids, true_masks, labelled.label, remedy, findings)
+    names = f", or one of: {', '.join(lists)}" if lists else ""
+    remedy = Phrase(
+        "Write a result for every image, or score fewer with {image_set:FILE}{}.", names
+    )
+    require_masks(ids, result_masks, predicted.label, remedy, findings)
+    if spare := sorted(result_masks.keys() - ids):
+        reason = "are not in the image set" if listed else "have no true mask"
+        message = f"Results were not scored, as their images {reason}"
+        findings.warn("unknown-image", message, spare, len(spare))
+    return MaskPairs(
+        [(true_masks[image], result_masks[image]) for image in ids],
+        f"Masks in {labelled.label}: {words} ({counted(len(ids), 'image')})",
+        f"Masks in {predicted.label}",
+    )

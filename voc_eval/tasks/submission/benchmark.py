@@ -12,7 +12,7 @@ from ...dataset import GroundTruth
 from ...findings import Findings, Place
 from ...formats.options import ReadOptions
 from ...io.files import File
-from ...io.image_names import short_ids
+from ...io.images import short_ids
 from ...io.json_text import id_text, parse_json
 from ...io.text import peek
 from ...loading.class_lists import VOC_CLASSES, read_class_list
@@ -95,7 +95,7 @@ def _image_info(
 
 
 def _as_numbers(ids: Sequence[str]) -> list[Id]:
-    """COCO's picture 000000000139.jpg has the id 139."""
+    """COCO's image 000000000139.jpg has the id 139."""
     if all(re.fullmatch("-?[0-9]{1,40}", name) for name in ids):
         numbers: list[Id] = list(map(int, ids))
         if len(set(numbers)) == len(ids):

@@ -13,8 +13,8 @@ from ...loading.class_lists import VOC_CLASSES
 from ...loading.folders import open_source
 from ...loading.inspection import Inspection
 from .benchmark import read_benchmark
+from .checks import named_by, note_other_entry
 from .coco_archive import check_coco
-from .doubts import named_by, note_other_entry
 from .layout import NAME, years_and_sets
 from .masks import MaskRules, holds_masks
 from .voc_archive import check_voc
@@ -33,7 +33,7 @@ def check_submission(
         archive: Its path. A bad one raises nothing.
         image_set: The benchmark's images, as in `write_submission`. A bad list raises `InputError`.
         classes: The benchmark's classes, if they are not VOC's: a file, or the names.
-        images: The folder of pictures whose sizes masks must have.
+        images: The folder of images whose sizes masks must have.
 
     Returns:
         What was `read`, the `refusals` and the `warnings`. Without refusals it is fit to upload.

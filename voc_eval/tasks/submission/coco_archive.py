@@ -8,11 +8,11 @@ import msgspec
 from ...findings import Findings, Phrase, Place, shown
 from ...formats.options import ReadOptions
 from ...io.files import File, Source
-from ...io.size_guards import screen_json
+from ...io.limits import screen_json
 from ...io.text import whole_number
 from ...output import counted
 from .benchmark import Benchmark
-from .doubts import REWRITE, check_boxes, gave_up, note_strays
+from .checks import REWRITE, check_boxes, gave_up, note_strays
 from .layout import COCO_NAME
 
 _KEYS = ("image_id", "category_id", "bbox", "score")

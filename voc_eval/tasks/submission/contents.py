@@ -14,7 +14,7 @@ from ...dataset.boxes import to_corners, to_xywh
 from ...findings import Findings, InputError, shown
 from ...progress import track
 from .benchmark import Id
-from .doubts import SPACED_ID
+from .checks import SPACED_ID
 
 # Ids that no reader could get back from a line of fields between blanks.
 _UNWRITABLE_ID = re.compile(r'[^\S ]|  |"|^(#|//)( |$)')
@@ -77,7 +77,7 @@ def _shape_fields(detections: Detections, rows: NDArray[np.intp]) -> Iterator[st
 
 
 def vet_ids(ids: Sequence[str], findings: Findings) -> None:
-    """Refuse the ids that a line of VOC results cannot hold, and doubt those with spaces."""
+    """Refuse the ids that a line of VOC results cannot hold, and warn about those with spaces."""
     unwritable = [name for name in ids if _UNWRITABLE_ID.search(name)]
     remedy = "Rename the image, or write COCO results: -o FILE.zip."
     errors = (

@@ -21,7 +21,7 @@ from ...progress import track
 from ..segmentation.classes import VOC_NUMBERS, MaskClasses
 from ..segmentation.folders import RESULTS_FOLDER, masks_by_image, require_masks, results_folder
 from .benchmark import Benchmark
-from .doubts import REWRITE, note_other_entry, note_strays
+from .checks import REWRITE, note_other_entry, note_strays
 from .layout import MASK_FOLDER, NAME, Entry, is_file_name
 
 _OPTIONS = ("classes", "images", "image_size", "encoding", "unknown_images")
@@ -36,7 +36,7 @@ class MaskRules:
 
     def __init__(self, benchmark: Benchmark, image_set: Any, options: ReadOptions) -> None:
         self._benchmark, self._options = benchmark, options
-        self._pictures = options.images or _pictures_near(image_set)
+        self._image_folder = options.images or _images_near(image_set)
         # The list for VOC's other tasks has no background, and an image-info file's ids are COCO's.
         listed = {} if benchmark.official else benchmark.categories
         names = {int(number): name for name, number in listed.items()}
@@ -55,7 +55,7 @@ class MaskRules:
                     mask = read_mask(file, size, "its image")
                 for _ in classes.positions(mask, file):  # it refuses what is no class
                     pass
-                classes.doubt_palette(mask, file, findings)
+                classes.check_palette(mask, file, findings)
                 yield image, mask
         if unsized := [image for image in files if image not in sizes]:
             message = "The sizes of masks were not checked, as those of their images are not known"
@@ -63,12 +63,12 @@ class MaskRules:
             findings.warn("unchecked-size", message, unsized, len(unsized), advice)
 
     def _known_sizes(self) -> dict[str, Size | File]:
-        """Return each image's size as stated, else by the flag, or else its picture."""
+        """Return each image's size as stated, else by the flag, or else its image."""
         ids, sizes = self._benchmark.voc_ids, dict[str, Size | File]()
         if given := self._options.size():
             sizes = dict.fromkeys(ids, (round(given[0]), round(given[1])))
-        elif self._pictures:
-            sizes = {clean(file.stem): file for file in list_images(self._pictures)}
+        elif self._image_folder:
+            sizes = {clean(file.stem): file for file in list_images(self._image_folder)}
         if (stated := self._benchmark.images.image_sizes) is not None:
             for image, size in zip(ids, stated, strict=True):
                 if np.isfinite(size).all():
@@ -76,7 +76,7 @@ class MaskRules:
         return sizes
 
 
-def _pictures_near(image_set: Any) -> Path | None:
+def _images_near(image_set: Any) -> Path | None:
     """Return what has the images' sizes, if the list is in the ImageSets of a VOC folder."""
     if not isinstance(image_set, str | os.PathLike):
         return None
@@ -150,7 +150,7 @@ def _refuse_foreign(files: Mapping[str, File], ids: Sequence[str], findings: Fin
 
 def meant_as_masks(source: Source, ids: Sequence[str]) -> list[File]:
     """Return the files of an archive that belong to the segmentation task, misplaced ones too."""
-    # Beside the results of another task, a picture called like an image is only a stray.
+    # Beside the results of another task, an image called like an image is only a stray.
     listed = set() if any(NAME.fullmatch(file.name) for file in source.files) else set(ids)
     return [
         file

@@ -12,7 +12,7 @@ from ...formats.options import ReadOptions
 from ...io.files import Source
 from ...loading.class_lists import VOC_CLASSES
 from .benchmark import Benchmark
-from .doubts import joined_to, note_coverage
+from .checks import joined_to, note_coverage
 
 
 def class_counts(detections: Detections) -> dict[str, int]:
@@ -66,7 +66,7 @@ def _first_unsized(detections: Detections) -> str:
     return detections.image_ids[int(detections.image[row])]
 
 
-def settle_classes(
+def resolve_classes(
     counts: Mapping[str, int], benchmark: Benchmark, options: ReadOptions, findings: Findings
 ) -> Sequence[str]:
     """Return the classes that get a file, given how many results each class has."""
@@ -78,13 +78,13 @@ def settle_classes(
         findings.warn("not-voc-classes", message, foreign, len(foreign), advice)
         return sorted(counts)
     classes = classes or VOC_CLASSES
-    settle_foreign(
+    resolve_foreign(
         counts, classes, Phrase("list its classes with {classes:FILE}"), options, findings
     )
     return classes
 
 
-def settle_foreign(
+def resolve_foreign(
     counts: Mapping[str, int],
     classes: Sequence[str],
     way: Words,
@@ -98,7 +98,7 @@ def settle_foreign(
     elif foreign:
         raise InputError(
             f"the benchmark has no class {', '.join(map(shown, list(foreign)[:10]))}"
-            + f" (and {len(foreign) - 10:,} more)" * (len(foreign) > 10),
+            + (f" (and {len(foreign) - 10:,} more)" if len(foreign) > 10 else ""),
             remedy=Phrase("Give {rename:OLD=NEW} or {unknown_classes:skip}, or {}.", way),
             kind="unknown-class",
         )

@@ -14,7 +14,7 @@ from ...io import limits
 from ...io.files import File, Source
 from ...output import counted
 from .benchmark import Benchmark
-from .doubts import REWRITE, SPACED_ID, check_boxes, gave_up, note_strays
+from .checks import REWRITE, SPACED_ID, check_boxes, gave_up, note_strays
 from .layout import FOLDER, NAME, TASKS, years_and_sets
 from .masks import MaskRules, check_masks, meant_as_masks
 
@@ -155,10 +155,10 @@ class _Lines:
                 if gave_up(bad, Place(file.label, number), self._findings):
                     break
         if task == "cls" and count and not bad:
-            self._doubt_scores(file, count, seen)
+            self._check_scores(file, count, seen)
         return count
 
-    def _doubt_scores(self, file: File, count: int, images: set[bytes]) -> None:
+    def _check_scores(self, file: File, count: int, images: set[bytes]) -> None:
         if len(images) < count:
             message = "Files have several scores for an image, and only the last one counts"
             self._findings.warn("repeated-score", message, [file.name])

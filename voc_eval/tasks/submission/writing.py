@@ -10,8 +10,8 @@ import numpy as np
 
 from ...dataset import Detections
 from ...findings import Findings, InputError, Notice, Option, Phrase, Place, shown, warn
-from ...formats import results_names
 from ...formats.options import PathLike, ReadOptions
+from ...formats.results_names import CLASSIFIER_NAME, DEVKIT_NAME, is_results_name, named_set
 from ...io.files import Source
 from ...io.spool import Spool
 from ...io.text import whole_number
@@ -22,10 +22,10 @@ from ...protocol.keywords import ReadKeywords, Unpack, spelled_out
 from ..classification import scores as class_scores
 from . import contents, packing
 from .benchmark import Benchmark, Id, read_benchmark
-from .doubts import REMEDIES, Sign, named_by, note_conversion, note_other_entry
+from .checks import REMEDIES, Sign, named_by, note_conversion, note_other_entry
 from .layout import TASKS, Entry
 from .masks import mask_files
-from .results import class_counts, in_pixels, settle_classes, settle_foreign
+from .results import class_counts, in_pixels, resolve_classes, resolve_foreign
 
 
 @dataclass(frozen=True)
@@ -171,13 +171,13 @@ def _voc_files(
     if entry.task == "cls":
         files = _classification_files(source, benchmark, entry, options, findings)
     else:
-        if isinstance(source, Source) and any(map(results_names.is_results_name, source.files)):
+        if isinstance(source, Source) and any(map(is_results_name, source.files)):
             options = replace(options, image_set=entry.set_name)  # a folder may hold several sets
         expected = benchmark.voc_classes(()) or ()
         detections = in_pixels(source, benchmark, expected, options, findings)
         counts = class_counts(detections)
         found = [name for name, count in counts.items() if count or name not in expected]
-        classes = settle_classes(
+        classes = resolve_classes(
             {name: counts[name] for name in found}, benchmark, options, findings
         )
         if len(detections) and (empty := [name for name in classes if not counts.get(name)]):
@@ -212,7 +212,7 @@ def _classification_files(
         if (name := new_names.get(old, old)) in files:
             cause = f"two classes become {shown(name)}, and their files cannot be merged"
             raise Place(file.label).error("repeated-class", cause, "Keep the names apart.")
-        if results_names.is_results_name(file):
+        if is_results_name(file):
             cause = f"it holds detections, and {entry.competition} is for classification"
             raise Place(file.label).error(
                 "wrong-task", cause, Phrase("Give {competition:comp3} or comp4.")
@@ -220,7 +220,7 @@ def _classification_files(
         score = class_scores.read_scores(file, benchmark.voc_ids, options, findings)
         files[name] = contents.classification_file(score, benchmark.voc_ids)
     counts = {name: data.count(b"\n") for name, data in files.items()}
-    classes = settle_classes(counts, benchmark, options, findings)
+    classes = resolve_classes(counts, benchmark, options, findings)
     # An empty file would rank the images in the order of their list, and earn an AP by chance.
     kept = {name: files[name] for name in classes if files.get(name)}
     if not kept:
@@ -246,7 +246,7 @@ def _coco_file(
                 "Name the benchmark's image-info JSON as {image_set}, or give {classes:FILE}."
             )
             raise InputError(cause, remedy=remedy, kind="class-list")
-    settle_foreign(counts, list(categories), way, options, findings)
+    resolve_foreign(counts, list(categories), way, options, findings)
     kept = np.array([name in categories for name in counts], bool)[detections.label]
     if not kept.any():
         cause = "there are no detections, and COCO's evaluator fails on an empty list"
@@ -260,12 +260,10 @@ def _coco_file(
 
 
 def _note_other_entry(source: Any, image_set: Any, entry: Entry, findings: Findings) -> None:
-    """Doubt a default that the names of the inputs speak against."""
+    """Warn about a default that the names of the inputs speak against."""
     files = source.files if isinstance(source, Source) else []
-    reader = class_scores if entry.task == "cls" else results_names
-    signs: list[Sign] = [
-        (Option("set_name"), entry.set_name, reader.named_set(files), "the results files")
-    ]
+    named = named_set(files, CLASSIFIER_NAME if entry.task == "cls" else DEVKIT_NAME)
+    signs: list[Sign] = [(Option("set_name"), entry.set_name, named, "the results files")]
     numbers = {file.stem[:5] for file in files if f"_{entry.task}_" in file.stem}
     if len(numbers) == 1 and (number := numbers.pop()) in TASKS:
         signs.append((Option("competition"), entry.competition, number, "the results files"))

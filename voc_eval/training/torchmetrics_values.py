@@ -16,9 +16,9 @@ from ..scoring.evaluation import score
 from ..scoring.matching import Matcher
 from ..scoring.pairs import find_pairs
 from ..scoring.ranking import group
-from .logged import flat_figures
+from .logged import flat_metrics
 
-Figures = dict[str, Any]
+Values = dict[str, Any]
 _SIZES = ("small", "medium", "large")
 
 _NO_MAP = Notice(
@@ -43,16 +43,16 @@ class Options(NamedTuple):
     iou_type: tuple[str, ...]
 
 
-def figures_of_protocol(
+def values_of_protocol(
     truth: GroundTruth, found: Detections, protocol: Protocol, options: Options
-) -> tuple[Figures, list[Notice]]:
+) -> tuple[Values, list[Notice]]:
     result = by_class = score(truth, found, protocol)
     if options.average == "micro":
         result = score(truth, found, replace(protocol, class_agnostic=True))
     caps = protocol.max_dets or options.max_detection_thresholds
     keys = [*(f"map_{key}" for key in (50, 75, *_SIZES)), *(f"mar_{k}" for k in (*caps, *_SIZES))]
-    figures: Figures = (
-        {"map": math.nan} | dict.fromkeys(keys, math.nan) | flat_figures(result, False)
+    metrics: Values = (
+        {"map": math.nan} | dict.fromkeys(keys, math.nan) | flat_metrics(result, False)
     )
     ap, recall = (
         [
@@ -62,13 +62,13 @@ def figures_of_protocol(
         for column in (by_class.ap.values(), by_class.recall().mean(axis=0))
     )
     recall = recall if protocol.max_dets else [math.nan] * len(recall)
-    figures |= _per_class(ap, recall, caps[-1], options)
-    return _tensors(figures), list(result.warnings)
+    metrics |= _per_class(ap, recall, caps[-1], options)
+    return _tensors(metrics), list(result.warnings)
 
 
-def figures_as_torchmetrics(
+def values_as_torchmetrics(
     truth: GroundTruth, found: Detections, protocol: Protocol, options: Options
-) -> tuple[Figures, list[Notice]]:
+) -> tuple[Values, list[Notice]]:
     notices = list(score(truth, found, protocol).warnings)
     annotated = np.bincount(truth.image, minlength=len(truth.image_ids)) > 0
     masks_alone = options.iou_type == ("segm",)
@@ -90,27 +90,27 @@ def figures_as_torchmetrics(
     if options.average == "micro":
         sides = [replace(side, class_names=["0"], label=0 * side.label) for side in sides]
     precision, scores, recall = arrays = arrays_of(*sides)
-    figures: Figures = {"map": _mean(precision[..., 0, main])}
+    metrics: Values = {"map": _mean(precision[..., 0, main])}
     for percent in (50, 75):
-        figures[f"map_{percent}"] = _mean(precision[np.equal(thresholds, percent / 100), ..., 0, 2])
-    figures |= {f"map_{size}": _mean(precision[..., a, 2]) for a, size in enumerate(_SIZES, 1)}
-    figures |= {f"mar_{cap}": _mean(recall[..., 0, m]) for m, cap in enumerate(caps)}
-    figures |= {f"mar_{size}": _mean(recall[..., a, 2]) for a, size in enumerate(_SIZES, 1)}
-    figures = _tensors(figures)
+        metrics[f"map_{percent}"] = _mean(precision[np.equal(thresholds, percent / 100), ..., 0, 2])
+    metrics |= {f"map_{size}": _mean(precision[..., a, 2]) for a, size in enumerate(_SIZES, 1)}
+    metrics |= {f"mar_{cap}": _mean(recall[..., 0, m]) for m, cap in enumerate(caps)}
+    metrics |= {f"mar_{size}": _mean(recall[..., a, 2]) for a, size in enumerate(_SIZES, 1)}
+    metrics = _tensors(metrics)
     if options.extended_summary:
         images = np.flatnonzero(annotated | (not masks_alone)).tolist()
-        figures["ious"] = _overlap_tables(sides[0], sides[1], protocol, images)
+        metrics["ious"] = _overlap_tables(sides[0], sides[1], protocol, images)
         extended = {"precision": precision, "recall": recall, "scores": scores}
-        figures |= {key: torch.tensor(table) for key, table in extended.items()}
+        metrics |= {key: torch.tensor(table) for key, table in extended.items()}
     if options.class_metrics and options.average == "micro":
         arrays = arrays_of(truth, found)
     labels = range(len(truth.class_names) if options.class_metrics else 0)
     ap = [_mean(arrays.precision[:, :, k, 0, main]) for k in labels]
     recalls = [_mean(arrays.recall[:, k, 0, 2]) for k in labels]
-    return figures | _tensors(_per_class(ap, recalls, caps[-1], options)), notices
+    return metrics | _tensors(_per_class(ap, recalls, caps[-1], options)), notices
 
 
-def _per_class(ap: list[float], recall: list[float], cap: int, options: Options) -> Figures:
+def _per_class(ap: list[float], recall: list[float], cap: int, options: Options) -> Values:
     columns = {"map_per_class": ap, f"mar_{cap}_per_class": recall}
     return columns if options.class_metrics else dict.fromkeys(columns, math.nan)
 
@@ -119,8 +119,8 @@ def _mean(values: Any) -> float:
     return float(defined.mean()) if (defined := values[values > -1]).size else math.nan
 
 
-def _tensors(figures: Figures) -> Figures:
-    return {key: torch.tensor(v, dtype=torch.float32).nan_to_num(-1) for key, v in figures.items()}
+def _tensors(metrics: Values) -> Values:
+    return {key: torch.tensor(v, dtype=torch.float32).nan_to_num(-1) for key, v in metrics.items()}
 
 
 def _overlap_tables(
