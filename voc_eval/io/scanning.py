@@ -94,6 +94,7 @@ def scan_files(
                 first_lines.append(line)
                 line += odd[k].count("\n") if k in odd else batch.counts[0][1]
             batches += own
+            own.clear()  # so that joining them frees them
         parts += [from_rows(table, wanted, n) for table in tables if table.rows]
     scanned = _table(batches, first_lines, wanted)
     if rest:
@@ -102,7 +103,7 @@ def scan_files(
             fault = Fault("", f"{rest.head.name_of(column)} is empty")
             for row in np.flatnonzero(np.isnan(values)).tolist():
                 scanned.faults.setdefault(row, {})[column] = fault
-    return in_file_order([scanned, *parts])
+    return in_file_order([*parts[:1], scanned, *parts[1:]])  # a head comes first
 
 
 def _batches(small: Sequence[_Piece]) -> Iterator[list[_Piece]]:

@@ -1,7 +1,7 @@
 """A data.yaml, read as Ultralytics' loader reads it.
 
-Each image has its labels at its own path, with the last `images` changed to
-`labels` and the extension to .txt. Without that file it has no objects.
+Each image has its labels at its own path, with the last `images` changed to `labels` and the
+extension to .txt. Without that file it has no objects.
 """
 
 import os
