@@ -17,7 +17,16 @@ itself names the file, the line, the cause and what to do.
 SECTIONS: dict[Severity, tuple[str, str]] = {
     "usage": ("Wrong usage", "The command exits with 2."),
     "error": ("Errors", "Nothing is scored, and the command exits with 1."),
-    "warning": ("Warnings", "The result is printed. With `--strict`, the command exits with 1."),
+    "refusal": (
+        "Refusals",
+        "The files can be read, and show that the result would be wrong. The command exits with 1."
+        "\n`--accept KIND` scores them as they are, and says so above the table.",
+    ),
+    "warning": (
+        "Warnings",
+        "The result is true, and may surprise you. With `--strict`, the command exits with 3."
+        "\n`--accept KIND` silences a warning, for `--strict` too.",
+    ),
 }
 
 

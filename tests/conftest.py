@@ -8,7 +8,7 @@ from hypothesis import settings
 from tests.effort import rounds
 from voc_eval.cli.console import Terminal
 from voc_eval.findings import InputError, Notice
-from voc_eval.kinds import KINDS
+from voc_eval.kinds import KINDS, is_among
 from voc_eval.progress import Listener, listening
 
 pytest.register_assert_rewrite("tests.formats.samples")
@@ -63,13 +63,13 @@ def declared_kinds(monkeypatch):
 
         def made(self, *arguments, **keywords):
             make(self, *arguments, **keywords)
-            if not {self.kind, self.kind.partition("-")[0] + "-*"} & declared:
+            if not is_among(self.kind, declared):
                 undeclared.add(self.kind)
 
         monkeypatch.setattr(finding, "__init__", made)
 
-    watch(InputError, "usage", "error")
-    watch(Notice, "warning", "error")  # the metric tolerates some errors
+    watch(InputError, "usage", "error", "refusal")
+    watch(Notice, "warning", "error", "refusal")  # the metric tolerates some errors
     yield
     assert undeclared <= {"odd", "own", "shared", "kind"}  # tests make these up
 

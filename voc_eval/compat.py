@@ -16,6 +16,7 @@ from .formats.options import PathLike, ReadOptions
 from .io.files import File
 from .io.text import number, truth_value
 from .io.xml_tree import Parser, children, fields, line
+from .kinds import KINDS
 from .loading.image_sets import read_image_set
 from .loading.join import checked_truth, joined_detections
 from .loading.selection import Side
@@ -170,7 +171,8 @@ def _annotations(template: PathLike, image_ids: list[str]) -> GroundTruth:
         digest.update(f"{image!r} {file.label!r} {len(file.data)}".encode() + file.data)
     if (truth := _parsed.get(digest.digest())) is None:
         context = _context("gt")
-        truth = checked_truth(Side(voc_xml.read(files, context), os.fspath(template)), context)
+        raw = voc_xml.read(files, context).declaring(classes_are="table")
+        truth = checked_truth(Side(raw, os.fspath(template)), context)
         _parsed.clear()
         _parsed[digest.digest()] = truth
     return truth
@@ -185,5 +187,7 @@ def _results(file: File, truth: GroundTruth, name: str) -> Detections:
 def _context(side: Literal["gt", "det"]) -> ReadContext:
     """The original takes every box and name as written, and these functions have no options."""
     remedies = {"unknown-image": "Use the set that was detected on.", "inside-out": ""}
-    options = ReadOptions(similar_classes="keep", gt_box="xyxy", det_box="xyxy")
-    return ReadContext(side, options, Findings(tolerated={"inside-out"}, remedies=remedies))
+    options = ReadOptions(
+        similar_classes="keep", **{f"{side}_box": "xyxy", f"{side}_units": "pixels"}
+    )
+    return ReadContext(side, options, Findings(False, {"inside-out", *KINDS["refusal"]}, remedies))

@@ -15,9 +15,11 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple
 
+from .kinds import KINDS
 from .progress import spell_option
 
 MOST_EXAMPLES = 5
+_SHOWN_EXAMPLES = 3  # in a message; the JSON has the others too
 MOST_ERRORS = 20  # kept of each kind; all are counted
 
 
@@ -97,7 +99,10 @@ class InputError(ValueError):
 
     @property
     def remedy(self) -> str:
-        return str(self.advice)
+        if self.kind not in KINDS["refusal"]:
+            return str(self.advice)
+        go_on = Phrase("To score the input as it is, give {accept:{}}.", self.kind)
+        return str(joined([self.advice, go_on]))
 
     @property
     def statement(self) -> str:
@@ -107,7 +112,7 @@ class InputError(ValueError):
         return ": ".join(filter(None, [where, f"{self.cause}{more}"])).rstrip(".") + "."
 
     def __str__(self) -> str:
-        return _sentences(self.statement, self.advice)
+        return _sentences(self.statement, self.remedy)
 
 
 class InputWarning(UserWarning):
@@ -140,10 +145,17 @@ class Notice:
         return cls(kind, message, count, tuple(islice(examples, MOST_EXAMPLES)), advice)
 
     def __str__(self) -> str:
-        listed = "; ".join(self.examples)
-        if listed and self.count > len(self.examples):
-            listed = f"{self.count:,} in all, such as {listed}"
-        return _sentences(f"{self.message} ({listed})" if listed else self.message, self.advice)
+        return _sentences(self._statement, self.advice)
+
+    @property
+    def _statement(self) -> str:
+        listed = "; ".join(first := self.examples[:_SHOWN_EXAMPLES])
+        if listed and max(self.count, len(self.examples)) > len(first):
+            listed = f"{max(self.count, len(self.examples)):,} in all, such as {listed}"
+        return f"{self.message} ({listed})" if listed else self.message
+
+    def _as_error(self, file: str | None = None) -> InputError:
+        return InputError(self._statement, remedy=self.advice, file=file, kind=self.kind)
 
     def to_dict(self) -> dict[str, object]:
         message, examples = _sentences(self.message, self.advice), list(self.examples)
@@ -179,7 +191,7 @@ class Findings:
     every caller of `refuse` must be able to continue without the thing that it refused.
 
     Errors of the `tolerated` kinds become warnings. A caller that lacks the options of a kind's
-    remedy gives its own in `remedies`.
+    remedy gives its own in `remedies`. What the user has `accepted` neither stops nor warns.
     """
 
     def __init__(
@@ -189,6 +201,8 @@ class Findings:
         remedies: Mapping[str, Words] | None = None,
     ) -> None:
         self.keep_going, self._tolerated, self._remedies = keep_going, tolerated, remedies or {}
+        self.accepted: set[str] = set()
+        self.remarks: dict[str, None] = {}  # what the files settled, for the lines above a table
         self.finished = False  # whether the ground truth was read to its end
         self.errors: dict[str, list[InputError]] = {}
         self.error_counts: Counter[str] = Counter()
@@ -198,17 +212,20 @@ class Findings:
 
     @property
     def notices(self) -> tuple[Notice, ...]:
-        notices = self._notices.items()
+        notices = (item for item in self._notices.items() if item[0] not in self.accepted)
         return tuple(replace(n, advice=joined(self._advice[kind])) for kind, n in notices)
 
     def refuse(self, error: InputError) -> bool:
-        """Return False if the error is tolerated, so that the input is to be used as it is."""
+        """Return False if the error is accepted or tolerated, so that the input is to be used as it is."""
         return self.refuse_all([error], 1)
 
     def refuse_all(self, errors: Iterable[InputError], count: int) -> bool:
         """Refuse `count` things of one kind. Only the first few errors are ever made."""
         kind = None
         for error in islice(errors, MOST_ERRORS):
+            if error.kind in self.accepted and error.kind in KINDS["refusal"]:
+                self.remark(f"{error.kind} accepted")
+                return False
             error.advice = self._remedies.get(error.kind, error.advice)
             if error.kind in self._tolerated or not self.keep_going:
                 error.count = max(error.count, count)
@@ -246,9 +263,21 @@ class Findings:
         self._notices[kind] = Notice(kind, old.message, old.count + count, (*old.examples, *new))
         self._advice.setdefault(kind, {})[self._remedies.get(kind, advice)] = None
 
-    def add(self, notices: Iterable[Notice]) -> None:
-        for notice in notices:
-            self.warn(notice.kind, notice.message, notice.examples, notice.count, notice.advice)
+    def remark(self, text: str) -> None:
+        self.remarks[text] = None
+
+    def add(self, findings: Iterable[Notice | InputError]) -> None:
+        for one in findings:
+            if isinstance(one, InputError):
+                self.refuse(one)
+            else:
+                self.warn(one.kind, one.message, one.examples, one.count, one.advice)
+
+    def fresh(self) -> "Findings":
+        """Return empty findings that treat each kind as these do."""
+        other = Findings(self.keep_going, self._tolerated, self._remedies)
+        other.accepted = self.accepted
+        return other
 
     def absorb(self, other: "Findings") -> None:
         """Take what a trial with `keep_going` found, now that its result is used."""
@@ -258,6 +287,7 @@ class Findings:
             self.error_counts[kind] += other.error_counts[kind] - len(errors)
         self.add(other.notices)
         self.skipped += other.skipped
+        self.remarks |= other.remarks
 
     def unread(self, file: str) -> None:
         self.warn("unread-file", "Skipped files in an unknown format", [file])

@@ -4,9 +4,10 @@ A name is stable: it is in the JSON reports, and programs test for it. A few nam
 severities, as an inverted object is an error and an inverted detection is not.
 """
 
+from collections.abc import Container
 from typing import Literal
 
-Severity = Literal["usage", "error", "warning"]
+Severity = Literal["usage", "error", "refusal", "warning"]
 
 KINDS: dict[Severity, dict[str, str]] = {
     "usage": {
@@ -61,12 +62,13 @@ KINDS: dict[Severity, dict[str, str]] = {
         "repeated-image": "An image is annotated twice.",
         # Classes
         "class-list": "Class numbers have no names, or class lists disagree.",
+        "class-offset": "Nothing shows whether class numbers count from 0 or from 1.",
         "unknown-class": "A class is not in the list.",
         "repeated-class": "Two files hold the results of one class.",
         "similar-classes": "Class names differ only in case or spacing.",
-        "shifted-classes": "Detections lie on objects of their class only when numbered otherwise.",
         # Training
         "bad-batch": "A batch lacks a key, or its arrays do not fit together.",
+        "conflicting-image": "One `image_id` came with different targets.",
         "missing-image-id": "Some images have an `image_id`, and others have none.",
         "different-settings": "Metrics with different settings are merged.",
         "newer-format": "A later release saved the metric.",
@@ -95,6 +97,25 @@ KINDS: dict[Severity, dict[str, str]] = {
         "unwritable-class": "A class name cannot be part of a file name.",
         "unwritable-id": "An image id cannot be written in the benchmark's format.",
     },
+    "refusal": {
+        "detections-as-truth": "The ground truth has scores, or one source is both sides.",
+        "truth-among-detections": "The best detections are copies of the ground truth.",
+        "misplaced-boxes": "The detections fit their objects only in another layout or scale.",
+        "size-mismatch": "The two sides give an image different sizes.",
+        "repeated-detection": "Most detections are written twice.",
+        "track-ids": "The scores of YOLO rows look like the ids of a tracker.",
+        "shifted-classes": "Detections lie on objects of their class only when numbered otherwise.",
+        "exchanged-classes": "The detections of one class lie on the objects of one other.",
+        "off-by-one": "Unknown images would all fit with their numbers changed by one.",
+        "ids-or-names": "Image numbers fit only as file names and not as ids, or the reverse.",
+        "no-image-labels": "Nothing says which classes were verified in each image.",
+        "foreign-labels": "The verified labels are of another data set.",
+        "unclipped": "The protocol clips objects, and an image's size is unknown.",
+        "missing-reset": "The metric holds a second epoch of the same images.",
+        "padded-targets": "Targets of the metric have rows of zeros.",
+        "unread-key": "A target has a flag under another name, such as `is_crowd`.",
+        "palette-order": "The palette of a mask shows that its class numbers are in another order.",
+    },
     "warning": {
         # Files
         "unread-file": "Files in an unknown format were skipped.",
@@ -104,9 +125,7 @@ KINDS: dict[Severity, dict[str, str]] = {
         "same-name": "An annotation looks like a stray copy, such as `a - Copy.xml`.",
         "several-splits": "A folder holds more than one split.",
         "several-places": "A path in a `data.yaml` fits two folders.",
-        "moved-data-set": "A path in a `data.yaml` was found only by its end.",
-        "guessed-columns": "The order of a table's columns had to be assumed.",
-        "score-column": "The score could be another column, or all scores are whole numbers.",
+        "score-column": "The score was taken from the second column.",
         "passed-over": "The files have fields that their own benchmark acts on.",
         "unused-option": "An option had no effect.",
         "unchecked": "`check` could not read the ground truth, and so skipped the detections.",
@@ -124,12 +143,10 @@ KINDS: dict[Severity, dict[str, str]] = {
         "deleted-object": "The protocol deletes objects without area.",
         "outside-image": "Many detections lie wholly outside their image.",
         "object-outside-image": "An object reaches well outside its image.",
-        "size-mismatch": "The two sides give an image different sizes.",
         "assumed-size": "An image with boxes on only one side had no size.",
-        "unclipped": "Objects cannot be clipped, as their image's size is unknown.",
         "unknown-areas": "Metrics by object size are undefined without the images' sizes.",
         "repeated-object": "An object is annotated twice.",
-        "repeated-detection": "A detection is repeated exactly.",
+        "repeated-detection": "Some detections are repeated exactly.",
         "repeated-id": "COCO annotations share an id, which changes pycocotools' result.",
         "id-zero": "A COCO annotation has the id 0, which pycocotools cannot match.",
         "lost-marks": "Ground truth was cut after loading, and lost its `ignore` marks.",
@@ -144,53 +161,42 @@ KINDS: dict[Severity, dict[str, str]] = {
         "renamed-image": "Image names differ by what Roboflow or Label Studio adds.",
         "repeated-image": "The image set lists an image twice. It counts once.",
         "unannotated-image": "A listed image or a task has no annotation.",
-        "unlabelled-picture": "An image has no label file, and counts as having no objects.",
         "label-without-picture": "A label file has no image.",
         "background-image": "Images that the ground truth lacks count as having no objects.",
-        "off-by-one": "Unknown images would all fit with their numbers changed by one.",
-        "ids-or-names": "Image numbers fit better as file names than as ids, or the reverse.",
-        "no-image-labels": "Nothing says which classes were verified in each image.",
         "unlabelled-image": "The verified labels seem to be of another split.",
-        "foreign-labels": "The verified labels seem to be of another data set.",
         # Classes
         "no-class": "A file names no class, so all boxes have one.",
-        "class-order": "Two class lists have the same names in different orders.",
-        "merged-class": "Classes were merged.",
         "similar-classes": "Classes with nearly the same name are kept apart.",
         "nameless-class": "A COCO category has no name, and goes by its id.",
         "repeated-class": "COCO categories share a name.",
-        "background-label": "A label only marks images without objects.",
         "name-or-id": "A selected class is one class's name and another's id.",
         "limit-after-subset": "Classes were removed before the limit of detections applied.",
         "class-without-detections": "An annotated class has no detections, and scores 0.",
         "class-without-objects": "A class has no object that counts.",
-        "exchanged-classes": "The detections of one class lie on the objects of one other.",
         # The result
-        "default-protocol": "No protocol was named, and the files' own tools use another.",
+        "default-protocol": "The metric was given no protocol and no `truth`.",
         "no-objects": "The ground truth has no object that counts.",
         "no-detections": "There are no detections.",
-        "detections-as-truth": "The ground truth has scores, or one source is both sides.",
-        "truth-among-detections": "The best detections are copies of the ground truth.",
-        "misplaced-boxes": "The detections would fit far better in another layout or scale.",
-        "near-zero": "mAP is below 5%.",
+        "misplaced-boxes": "Detections would fit better elsewhere, though chance could do that.",
+        "exchanged-classes": "A few detections of one class all lie on the objects of one other.",
+        "truth-among-detections": "The best detections are exact, with a score below 1.",
+        "ids-or-names": "A few image numbers fit better as file names than as ids, or the reverse.",
+        "near-zero": "mAP is below 5%, and no cause is certain.",
         "images-without-detections": "Half of the images, or the last ones, have no detection.",
         "score-threshold": "Of 50 or more scores none is below 0.2, and objects were missed.",
         "constant-score": "All scores are equal.",
         "default-score": "Detections without a score got the default.",
-        "recall-grid": "MATLAB's recall levels would give another 11-point AP.",
+        "recall-grid": "`explain`, `classify`: MATLAB's recall levels give another 11-point AP.",
         "recall-levels": "`COCOeval`'s `Result` is not at `params.recThrs`.",
         # Training
-        "conflicting-image": "One `image_id` came with different contents.",
+        "conflicting-image": "A few images came twice with different predictions.",
+        "unread-key": "A target has a key that may be a flag, and is not read.",
         "unseen-image": "Images of the ground truth were never passed to `update`.",
         "skipped-not-finite": "Detections that hold NaN or infinity were left out.",
-        "unread-key": "A target has a key that looks like a flag, and is not read.",
         "shared-class-name": "Several labels have one name.",
         "class-without-label": "A class of the ground truth is not in `class_names`.",
-        "ranks-without-ids": "Images that a distributed sampler repeats may count twice.",
         "forked-from-rank": "A forked process counts only its own images.",
         "unread-difficult": "As in torchmetrics, difficult objects count like any others.",
-        "no-limit-100": "As in torchmetrics, `map` is -1 without a limit of 100 detections.",
-        "images-left-out": "As in torchmetrics, masks on images without objects do not count.",
         # Analyses and reports
         "few-images": "There are too few images for a bootstrap interval.",
         "undefined-resamples": "The mAP is undefined in some resamples.",
@@ -201,7 +207,6 @@ KINDS: dict[Severity, dict[str, str]] = {
         "coarse-target": "The target of `explain` has so few digits that much matches it.",
         "unused-target": "A class of the target cannot be compared.",
         "target-not-met": "No threshold reaches the wanted precision or recall.",
-        "gate-units": "A gate looks like a fraction, and is in percent.",
         "score-above-all": "No detection reaches the score threshold.",
         "ungrouped-image": "Images are in no group.",
         "unknown-group-image": "The groups name images that are not scored.",
@@ -225,7 +230,6 @@ KINDS: dict[Severity, dict[str, str]] = {
         "absent-class": "A class is on neither side, and has no IoU.",
         "class-list": "The class list has no background.",
         "only-void": "The true masks hold only one class and void.",
-        "palette-order": "Masks have VOC's colours under other indices.",
         # Submissions
         "other-entry": "The inputs look meant for another year, set or competition.",
         "not-voc-classes": "The classes are not VOC's.",
@@ -241,3 +245,7 @@ KINDS: dict[Severity, dict[str, str]] = {
         "unchecked-size": "The sizes of masks were not checked.",
     },
 }
+
+
+def is_among(kind: str, kinds: Container[str]) -> bool:
+    return kind in kinds or f"{kind.partition('-')[0]}-*" in kinds

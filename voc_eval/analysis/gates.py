@@ -11,11 +11,11 @@ from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
-from ..findings import InputError, Notice, Phrase, Words, warn
+from ..findings import InputError, Notice, Phrase, Words, joined
 from ..formats.options import bad_option
 from ..io.files import unreadable
 from ..output import SCHEMA, counted, jsonable
-from ..protocol import RULES, Protocol
+from ..protocol import PRESETS, RULES, Protocol
 from ..scoring.digest import VERSION
 from ..scoring.result import Result, require_results
 
@@ -35,7 +35,6 @@ class Gates:
     """The gates that were asked for, and how each went. It is true if all passed."""
 
     checks: tuple[Gate, ...]
-    warnings: tuple[Notice, ...] = ()  # about the gates themselves
 
     @property
     def passed(self) -> bool:
@@ -94,15 +93,16 @@ def check_gates(
     elif max_drop is not None:
         cause = Phrase("{max_drop} has nothing to measure a drop from")
         raise InputError(cause, remedy=Phrase("Give {baseline:REPORT.json}."), kind="bad-option")
-    gates = judge(result.map, result.warnings, fail_under, before, max_drop, strict, remark)
-    warn(gates.warnings)
-    return gates
+    return judge(result.map, result.warnings, fail_under, before, max_drop, strict, remark)
 
 
 def check_limits(fail_under: float | None, max_drop: float | None) -> None:
     for name, value in (("fail_under", fail_under), ("max_drop", max_drop)):
         if value is not None and not (isinstance(value, Real) and 0 <= float(value) <= 100):
             raise bad_option(name, value, "Give points of mAP, from 0 to 100.")
+    if fail_under is not None and 0 < fail_under < 1:
+        remedy = Phrase("It is in percent, so give {fail_under:{}}.", f"{100 * fail_under:g}")
+        raise bad_option("fail_under", fail_under, remedy)
 
 
 def judge(
@@ -115,26 +115,17 @@ def judge(
     remark: str = "",
 ) -> Gates:
     """Hold an mAP to the limits. `before` is the baseline's, and `remark` is about that."""
-    checks, notices = [], []
+    checks = []
     if fail_under is not None:
         checks.append(_floor(100 * mean_ap, fail_under))
-        if 0 < fail_under < 1 <= 100 * mean_ap:
-            message = f"The limit is in percent, so {fail_under:g} passes almost anything"
-            notices.append(
-                Notice(
-                    "gate-units",
-                    message,
-                    advice=Phrase("Is {fail_under:{}} meant?", f"{100 * fail_under:g}"),
-                )
-            )
     if before is not None:
         gate = _drop(100 * mean_ap, 100 * before, max_drop or 0)
         checks.append(gate._replace(message=gate.message + remark))
     if strict:
-        checks.append(_no_warnings([*warnings, *notices]))
+        checks.append(_no_warnings(list(warnings)))
     if math.isnan(mean_ap):
         checks = [Gate(gate.name, False, "the mAP is undefined") for gate in checks]
-    return Gates(tuple(checks), tuple(notices))
+    return Gates(tuple(checks))
 
 
 def _no_warnings(warnings: Sequence[Notice]) -> Gate:
@@ -243,6 +234,12 @@ def require_comparable(baseline: Baseline, result: Result) -> None:
         names = f"{old}, and this run under {new}" if old != new else "other rules"
         cause = f"was scored under {names} ({'; '.join(rules[:3])}{'; ...' if rules[3:] else ''})"
         remedy: Words = "Give the same protocol and rules, or write a new baseline."
+        if old in PRESETS:
+            shape = baseline.protocol.get("iou_type", "bbox")
+            flags = [Phrase("{protocol:{}}", old)]
+            flags += [Phrase("{iou_type:{}}", shape)] if shape != result.protocol.iou_type else []
+            if old != new or flags[1:]:
+                remedy = Phrase("To compare with it, give {}. Or write a new one.", joined(flags))
     elif change := next(_other_truth(baseline, now), None):
         cause = f"was scored on another ground truth ({change})"
         remedy = Phrase(

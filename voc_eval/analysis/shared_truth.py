@@ -3,17 +3,20 @@
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from ..dataset import Detections, GroundTruth
-from ..findings import Findings, InputError, Notice, Phrase, within_memory
+from ..dataset.declared import ImageChoice
+from ..findings import Findings, InputError, Notice, Phrase, Place, within_memory
 from ..formats.context import ReadContext
 from ..formats.options import ReadOptions
 from ..loading.data_sets import as_raw, context_for
 from ..loading.folders import opened
+from ..loading.iou_type import on_one_shape, only_shape
 from ..loading.join import checked_truth, joined_detections
-from ..loading.selection import choose_split, detected_split, splits_in
+from ..loading.selection import Side, detected_images, is_open, with_images
 from ..loading.sources import named_set_of, read_detections, read_truth
 from ..protocol import Protocol
 from ..scoring.classes import narrowed, of_classes
@@ -34,10 +37,17 @@ class SharedGroundTruth:
         options: Mapping[str, Any],
     ) -> None:
         rules, reading = split_options(protocol, options)
-        self._models, self._options, self._named = models, ReadOptions(**reading), bool(protocol)
+        self._models, self._options = models, ReadOptions(**reading)
+        self._shape: str | None = None  # that of the first model, if none is named
         self._notices: dict[str, list[Notice]] = {name: [] for name in models}
-        self.truth = self._read_truth(truth)
-        self.protocol = protocol_for(self.truth, protocol, rules)
+        self._first: tuple[Any, Side, ReadContext] | None = None  # it was read for its shape
+        self._first_shape = ""
+        self.truth = self._read_truth(opened(truth, Findings()))
+        if self._shape is not None and not isinstance(protocol, Protocol):
+            rules["iou_type"] = self._shape or "bbox"
+            if self._shape == "obb":  # or probiou, by the preset
+                del rules["iou_type"]
+        self.protocol, self.chosen_by = protocol_for(self.truth, None, protocol, rules)
         nothing: dict[str, Any] = dict.fromkeys(("image", "label", "boxes", "score"), ())
         empty = Detections(image_ids=(), class_names=(), **nothing)
         self.classes = narrowed(self.truth, empty, self.protocol)[0].class_names
@@ -59,7 +69,7 @@ class SharedGroundTruth:
             raise InputError(cause, remedy="Write it to a file.", kind="unknown-image")
         if _empty_classes_count(self.protocol):
             detections = _on_shared_classes(detections, self.classes)
-        result = score(truth, detections, self.protocol, self._named)
+        result = score(truth, detections, self.protocol, self.chosen_by, tolerated=())
         result.warnings += tuple(self._notices[name])
         return result
 
@@ -68,7 +78,18 @@ class SharedGroundTruth:
 
     def _joined(self, source: Any) -> tuple[GroundTruth, Detections]:
         det = self._context(source)
-        found = read_detections(source, as_raw(self.truth, det), det)
+        if self._first and self._first[0] is source:
+            (_, found, det), self._first = self._first, None
+        else:
+            found = read_detections(source, as_raw(self.truth, det), det)
+        if (
+            self._shape is not None
+            and len(found.raw)
+            and only_shape(found.raw) != self._first_shape
+        ):
+            cause = "its detections have another shape than those of the first model"
+            remedy = Phrase("Choose what is scored with {iou_type}.")
+            raise Place(found.name).error("not-comparable", cause, remedy)
         return joined_detections(self.truth, found, det)
 
     def _read_ahead(self, ask: Callable[[Any], Answer]) -> Iterator[tuple[str, Answer]]:
@@ -83,34 +104,61 @@ class SharedGroundTruth:
         sets = dict(self._read_ahead(lambda source: named_set_of(opened(source, Findings()))))
         names = {name for name in sets.values() if name}
         # Only a set that the ground truth has a list of counts, and reading it all shows which.
-        side = read_truth(truth, gt, min(names) if len(names) == 1 else None)
+        named = min(names) if len(names) == 1 else None
+        side = read_truth(truth, gt, named)
         if len(names) > 1:
             lists = side.raw.declared.image_sets
             sets = {model: name if name in lists else None for model, name in sets.items()}
-            if named := self._agreed(sets, "the results files name different image sets"):
+            if len({*(known := {m: name for m, name in sets.items() if name}).values()}) > 1:
+                self._refuse_sets(known, "the results files name different image sets")
+            if named := min(known.values(), default=None):
                 gt = context_for("gt", truth, self._options, Findings())
                 side = read_truth(truth, gt, named)
         if self._options.image_set is None and side.raw.declared.named_set:
             self._note_borrowed(sets)
 
-        def split_of(source: Any) -> str | None:
-            return detected_split(
-                side.raw, read_detections(source, side.raw, self._context(source)).raw, gt
-            )
+        if self._options.iou_type is None:
+            side = self._on_first_shape(side, partial(read_truth, truth, named=named), gt)
 
-        splits = dict(self._read_ahead(split_of)) if splits_in(side.raw) else {}
-        split = self._agreed(splits, "the models have detections in different splits")
-        return checked_truth(choose_split(side, split, gt), gt)
+        def images_of(source: Any) -> ImageChoice | None:
+            found = read_detections(source, side.raw, self._context(source))
+            return detected_images(side, found.raw, gt)
 
-    def _agreed(self, answers: Mapping[str, str | None], otherwise: str) -> str | None:
-        first = {name: model for model, name in reversed([*answers.items()]) if name is not None}
-        if len(first) > 1:
-            each = "; ".join(
-                f"{name or 'several'} in {model}" for name, model in sorted(first.items())
-            )
-            remedy = Phrase("Choose one with {image_set}.")
-            raise InputError(f"{otherwise} ({each})", remedy=remedy, kind="several-sets")
-        return next(iter(first), None)
+        lists_images = self._first and self._first[1].raw.declared.seen
+        loaded = any(isinstance(source, Detections) for source in self._models.values())
+        chosen = (
+            dict(self._read_ahead(images_of)) if is_open(side) or lists_images or loaded else {}
+        )
+        distinct = {frozenset(choice.images): choice for choice in chosen.values() if choice}
+        if len(distinct) > 1:
+            words = {m: f"{c.words} ({len(c.images):,} images)" for m, c in chosen.items() if c}
+            self._refuse_sets(words, "the models have detections on different sets of images")
+        return checked_truth(with_images(side, next(iter(distinct.values()), None), gt), gt)
+
+    def _on_first_shape(
+        self, side: Side, read: Callable[[ReadContext], Side], gt: ReadContext
+    ) -> Side:
+        for source in self._models.values():
+            det = self._context(source)
+            try:
+                found = read_detections(source, side.raw, det)
+            except InputError:  # it is refused in its turn
+                continue
+            self._first, self._first_shape = (source, found, det), only_shape(found.raw)
+            if len(found.raw):
+                break
+        if self._first:
+            source, found, det = self._first
+            side, found = on_one_shape(side, found, read, gt, det)
+            self._first, self._options = (source, found, det), det.options
+        self._shape = self._options.iou_type or ""
+        return side
+
+    def _refuse_sets(self, sets: Mapping[str, str], cause: str) -> NoReturn:
+        first = {name: model for model, name in reversed([*sets.items()])}
+        each = "; ".join(f"{name} in {model}" for name, model in sorted(first.items()))
+        remedy = Phrase("Choose one with {image_set}.")
+        raise InputError(f"{cause} ({each})", remedy=remedy, kind="several-sets")
 
     def _note_borrowed(self, sets: Mapping[str, str | None]) -> None:
         model, name = next((model, name) for model, name in sets.items() if name)

@@ -45,7 +45,7 @@ class _Commands(click.Group):
             try:
                 return super().invoke(ctx)
             except InputError as error:
-                complain("error", str(error))
+                complain("error", f"{error} [{error.kind}]")
                 ctx.exit(2 if error.kind in KINDS["usage"] else 1)
             except MemoryError:
                 pass  # leaving this block frees what the command held

@@ -1,6 +1,5 @@
 """voc-eval compare"""
 
-from dataclasses import replace
 from typing import Any
 
 import click
@@ -51,7 +50,6 @@ def command(
     found = compare(a, b, resamples=bootstrap, seed=seed)
     before = None if max_drop is None else a.map
     gates = judge(b.map, found.warnings, fail_under, before, max_drop, strict)
-    found = replace(found, warnings=found.warnings + gates.warnings)
     deliver(
         comparison_blocks(a, b, found),
         found.warnings,

@@ -61,7 +61,8 @@ def command(
 
     \b
       voc-eval evaluate VOCdevkit/VOC2007 results/
-      voc-eval evaluate instances.json results.json --protocol coco
+      voc-eval evaluate instances.json results.json
+      voc-eval evaluate data.yaml runs/detect/val
     """
     if max_drop is not None and baseline is None:
         raise click.UsageError("--max-drop needs --baseline REPORT.json.")
@@ -74,19 +75,18 @@ def command(
         from ..analysis.bootstrap import confidence_intervals
 
         intervals = confidence_intervals(result, resamples=bootstrap, seed=seed)
-        result.warnings += intervals.warnings
+        result.warnings += result._unaccepted(intervals.warnings)
     if score_threshold is not None:
         from ..analysis.detection_curves import counts_at
 
         cut = counts_at(result, score_threshold)
-    result.warnings += write_plots(plots, result, threshold=score_threshold)
+    result.warnings += result._unaccepted(write_plots(plots, result, threshold=score_threshold))
     if strict or fail_under is not None or baseline is not None:
         from ..analysis.gates import check_gates
 
         gates = check_gates(
             result, fail_under=fail_under, baseline=baseline, max_drop=max_drop, strict=strict
         )
-        result.warnings += gates.warnings
 
     def latex() -> str:
         from ..analysis.compare.model_names import named

@@ -104,8 +104,8 @@ def rule_options(command: Command) -> Command:
             cls=RuleOption,
             type=click.Choice([*PRESETS, *ALIASES], case_sensitive=False),
             metavar="NAME",
-            help=f"One of {', '.join(PRESETS)}. Default: voc2007 for a VOC2007 to VOC2009 folder,"
-            " otherwise voc2012. Each of the next options changes one of its rules.",
+            help=f"One of {', '.join(PRESETS)}. Default: that of the ground truth's benchmark,"
+            " or else voc2012. Each of the next options changes one of its rules.",
         ),
         *map(rule_option, RULES),
         click.option(

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from ..findings import Notice
+from ..formats.options import accepted_kinds
 from ..output import encoded, write_text
 from ..report.blocks import Block, warning_notes
 from ..report.data_files import as_json
@@ -35,6 +36,11 @@ def output_options(**contents: str) -> Decorator:
     )
 
 
+def unaccepted(warnings: Iterable[Notice]) -> tuple[Notice, ...]:
+    accepted = accepted_kinds(click.get_current_context().params.get("accept"))
+    return tuple(notice for notice in warnings if notice.kind not in accepted)
+
+
 def deliver(
     blocks: Iterable[Block],
     warnings: Sequence[Notice],
@@ -47,7 +53,7 @@ def deliver(
 
     Each keyword makes the content for the option of its name, and is called only if that is given.
     """
-    places = destinations()
+    places, warnings = destinations(), unaccepted(warnings)
     if "markdown" in places:
         blocks = list(blocks)  # they are rendered twice
     makers = {
@@ -62,7 +68,7 @@ def deliver(
         show(content)
     finally:
         for notice in warnings:
-            complain("warning", str(notice))
+            complain("warning", f"{notice} [{notice.kind}]")
         for place, make in asked.items():
             write_text(place, make())
 

@@ -11,7 +11,7 @@ from .console import complain
 from .destinations import destinations
 from .gates import enforce, gate_options
 from .options import SectionedCommand, bootstrap_options, input_options, rule_options
-from .outputs import Plot, deliver, output_options, plot_option, write_plots
+from .outputs import Plot, deliver, output_options, plot_option, unaccepted, write_plots
 
 
 def _split(text: str) -> tuple[str | None, str]:
@@ -64,7 +64,7 @@ def command(
 
     \b
       voc-eval rank VOCdevkit/VOC2007 runs/*/results --latex table.tex
-      voc-eval rank instances.json Baseline=a.json Ours=b.json --protocol coco
+      voc-eval rank instances.json Baseline=a.json Ours=b.json
     """
     if latex_intervals and "latex" not in destinations():
         raise click.UsageError("--latex-intervals needs --latex.")
@@ -75,7 +75,7 @@ def command(
 
     board = rank(gt, models, resamples=bootstrap, seed=seed, **options)
     if board.models:
-        board = replace(board, warnings=(*board.warnings, *write_plots(plots, board)))
+        board = replace(board, warnings=(*board.warnings, *unaccepted(write_plots(plots, board))))
     last = board.models[-1].map if board.models else float("nan")  # undefined if any is
     gates = judge(last, board.warnings, strict=strict)
     deliver(

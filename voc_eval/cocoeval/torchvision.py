@@ -55,7 +55,7 @@ class CocoEvaluator:
         self.coco_eval = {iou_type: COCOeval(coco_gt, iouType=iou_type) for iou_type in iou_types}
         self.img_ids: list[Any] = []
         self._ids = {str(image): image for image in coco_gt.getImgIds()}
-        self._on_nan = on_nan
+        self._on_nan, self._ranks = on_nan, 1
         self._pooled: dict[str, list[Any]] = {}
 
     @cached_property
@@ -85,13 +85,13 @@ class CocoEvaluator:
     def synchronize_between_processes(self) -> None:
         """Gather the images of all ranks, each once. Every rank must call it."""
         for metric in self._metrics.values():
-            metric._state, notices = metric._gathered()
+            metric._state, notices, self._ranks = metric._gathered()
             warn(notices)
 
     def accumulate(self) -> None:
         """Score what has been collected."""
         for iou_type, metric in self._metrics.items():
-            detections = data_sets(metric._state, metric._settings, as_given=True)[1]
+            detections = data_sets(metric._state, metric._settings, True, self._ranks)[1]
             warn(notice for notice in detections.warnings if notice.kind in _LOSSES)
             evaluation, found = self.coco_eval[iou_type], COCO()
             records = coco_records(detections, self._ids)

@@ -110,6 +110,8 @@ class Origin(NamedTuple):
     left_out: Sequence[str] = ()  # ids and file names of the annotated images that are not scored
     packed_images: Sequence[File] = ()  # those in an archive, for their sizes
     used_options: frozenset[str] = frozenset()  # see `ReadContext.used`
+    accepted: frozenset[str] = frozenset()  # kinds of finding
+    remarks: Sequence[str] = ()
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -250,10 +252,10 @@ class GroundTruth(_BoxTable):
 
     difficult: NDArray[np.bool_] = field(default_factory=lambda: np.zeros(0, bool))
     crowd: NDArray[np.bool_] = field(default_factory=lambda: np.zeros(0, bool))
-    file_names: Sequence[str] | None = None  # per image: its image's file, "" if unknown
+    file_names: Sequence[str] | None = None  # per image: its file, "" if unknown
     category_ids: Sequence[int | str] | None = None  # per class: the id that a COCO file gave it
     image_folder: Path | None = None  # where the images are
-    year: int | None = None  # of the VOC folder; it picks the default protocol
+    year: int | None = None  # of the VOC data set; it picks the default protocol
     _marks: NDArray[np.int8] | None = None
     _labels: ImageLabels | None = None
 

@@ -6,9 +6,14 @@ from typing import Literal, NamedTuple
 from ..io.files import File
 
 
+class ImageChoice(NamedTuple):
+    words: str
+    images: Sequence[str]
+
+
 class Declared(NamedTuple):
     format: str = ""  # in words, for people
-    benchmark: str = ""  # the preset that the tools of this format apply
+    benchmark: str = ""  # the preset that ground truth in this form is scored by
     is_results: bool = False  # a detector wrote the file, whichever side it is read as
     is_data_set: bool = False  # loaded data or arrays, and not files
     one_based: bool = False  # corners count pixels from 1, as in VOC
@@ -16,17 +21,22 @@ class Declared(NamedTuple):
 
     images_are_ids: bool = False  # COCO's image_id, where other formats name the image file
     lists_empty_images: bool = True  # False if an image without objects may leave no trace
-    lists_seen_images: bool = False  # detections whose images are just those that the model saw
+    is_batches: bool = False  # detections of the metric, which lists the images without any too
+    seen: ImageChoice | None = None  # the images that the detections were made on, if they say so
+    # By the kind of warning: images that are left out, unless there are detections on them.
+    spare: Mapping[str, Sequence[str]] = {}
     former_names: Mapping[str, str] = {}  # by image id: its name before an export renamed it
     splits: Mapping[str, str] = {}  # by image id: train, val and so on
-    image_sets: Mapping[str, File] = {}  # by name: the lists in ImageSets/Main
-    named_set: str = ""  # the image set that results files are named after, or that they chose
+    image_sets: Mapping[str, File] = {}  # by name: the lists in ImageSets/Main or in a data.yaml
+    named_set: str = ""  # the image set that results files chose by their names
 
     # "names" may still be numbers that a list explains, and "positions" always are. A "table"
     # declares its classes, "ids" are COCO's category_id, "files" are named by results files, empty
     # ones too, and with "none" the boxes have no class.
     classes_are: Literal["names", "positions", "table", "ids", "files", "none"] = "names"
-    borrowed_classes: Sequence[str] = ()  # those that loaded detections took from the ground truth
+    # Those that loaded detections took from the ground truth, or that only its other images have.
+    borrowed_classes: Sequence[str] = ()
+    counts_from_one: bool = False  # the records are as Ultralytics writes them since 8.3.188
     usual_classes: Mapping[int, str] | None = None  # where the format itself names its numbers
     root_category: str = ""  # the id of Roboflow's parent of all classes, which models leave out
 
@@ -35,3 +45,5 @@ class Declared(NamedTuple):
     sized_by_shape: bool | None = None
     pose_width: int = 0  # the numbers that each keypoint has, or 0 if no file says so
     skeleton: Sequence[Sequence[int]] = ()
+    sigmas: Sequence[float] = ()
+    only_shape: str = ""  # the IoU type of boxes that were given as nothing but that shape

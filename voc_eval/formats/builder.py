@@ -85,7 +85,7 @@ class Builder:
             self.context.bad_box(place, "no-class", "the object has no class name")
             return
         if score is None:
-            score = self.context.missing_score(place) if self.context.is_detections else 0.0
+            score = self.context.missing_score(place) if self.context.is_detections else math.nan
         box, shape = (_NO_BOX, geometry) if isinstance(geometry, Outline) else (geometry, None)
         image = len(self._images) - 1
         if group is not None and not (shape and shape.rotated):
@@ -93,8 +93,8 @@ class Builder:
         self._objects.append(_Object(image, name, box, shape, score, difficult, area, place))
 
     def score_in(self, texts: Mapping[str, str]) -> float | None:
-        """Return the score among an object's fields, if it has one and one is needed."""
-        if self.context.is_detections and (text := next(filter(None, map(texts.get, _SCORES)), "")):
+        """Return the score among an object's fields, if it has one."""
+        if text := next(filter(None, map(texts.get, _SCORES)), ""):
             return math.nan if (score := number(text)) is None else score
         return None
 

@@ -40,6 +40,7 @@ class Lines:
     """The lines of all files. A reader settles those in `odd`, and then calls `finish`."""
 
     def __init__(self, files: Mapping[str, File], context: ReadContext, yolo: bool) -> None:
+        self._centred = yolo  # its x and y are the centre's, whatever a header calls them
         self._layout_is_known = yolo or bool(context.layout)
         self.context, self._images, self._count = context, list(files), 4 + context.is_detections
         self.mapped: list[RawAnnotations] = []  # files with a header
@@ -141,6 +142,8 @@ class Lines:
         if columns and unnamed and columns.layout != "xyxy" and not self._layout_is_known:
             table.header = ["class", *table.header]  # it still says that these are no corners
             columns = map_columns(table.header, self.context.is_detections)
+        if columns and self._centred and columns.at.get("x") == columns.box[0]:
+            columns.layout = "cxcywh" if columns.layout == "xywh" else columns.layout
         if columns and ("class" in columns.at or len(table.rows[0]) == columns.width):
             self.mapped.append(_mapped(table, columns, self._images[file], self.context))
             return Table("", [], [], [])
@@ -149,6 +152,10 @@ class Lines:
             difficult = len(cells) > 1 and cells[-1].lower() == "difficult"
             if len((line := parse_line(cells[: len(cells) - difficult])).numbers) < 4:
                 _refuse_short(line, table.place(n), self.context)
+                continue
+            numbers = range(len(line.words), len(line.cells))
+            if grouped := [k for k in numbers if table.is_grouped(cells[k], ",")]:
+                self.context.bad_box(table.place(n), "bad-number", table.describe(n, grouped[0]))
                 continue
             if difficult or len(line.numbers) != self._count:
                 self._marked[file, len(rows)] = line, difficult

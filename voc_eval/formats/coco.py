@@ -261,6 +261,8 @@ def _records(fields: Fields, key: str | None, file: str, context: ReadContext) -
     else:
         records.area, records.crowd = fields.number, fields.crowd
         records.difficult = fields.difficult
+        if items and "score" in items[0]:
+            records.score = np.array([json_number(item.get("score")) for item in items], np.float64)
         records.repeated_ids = repeats_among(ids := [item.get("id") for item in items])
         flags = [flag_in(item, key) for item in items]
         records.marks = marks_of(flags, slice(None), np.array([n == 0 for n in ids], bool), key)

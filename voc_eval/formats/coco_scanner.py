@@ -72,7 +72,9 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations | No
     try:
         head = _up_to_records(file, size)
         key = shape_key(first := _first_record(file, len(head), size), context.iou_type)
-        if key == ROTATED and key not in first:
+        if (key == ROTATED and key not in first) or (
+            "score" in first and not context.is_detections
+        ):
             return None
         scanner = _Scanner(file, len(head), size, key, trial)
         scanned, end = scanner.scan()

@@ -75,6 +75,8 @@ def with_tables(
             is_results=not images
             and isinstance(records.first, Mapping)
             and "score" in records.first,
+            counts_from_one=isinstance(records.first, Mapping)
+            and [*records.first][:3] == ["image_id", "file_name", "category_id"],
             images_are_ids=True,
             lists_empty_images=bool(images),
             classes_are="names" if records.category_names else "ids",
@@ -199,7 +201,7 @@ def _note_unscored(records: Records, file: str, context: ReadContext) -> None:
         (context.is_detections and len(listed(first.get("keypoints"))), "keypoints", "keypoints"),
         ("bbox" in first and first.keys() & {"obb", "rbox", "poly"}, "rotated boxes", "obb"),
     ):
-        if given and "bbox" in first:
+        if given and "bbox" in first and context.options.iou_type is None:
             findings.unscored(
                 f"the {what} in {file}", Phrase("To score them, give {iou_type:{}}.", iou_type)
             )

@@ -6,7 +6,7 @@ from typing import Any, cast
 from ..dataset.boxes import Layout
 from ..findings import Findings, Option, Phrase, Place, Words, shown
 from ..io.text import truth_value
-from .options import ReadOptions, Units
+from .options import ReadOptions, Units, accepted_kinds
 from .registry import Side
 
 
@@ -19,6 +19,9 @@ class ReadContext:
     poses: bool | None = None  # whether YOLO's long rows are poses, where a data.yaml says so
     pose_width: int = 0  # the numbers that each keypoint has, likewise
     used: set[str] = field(default_factory=set)  # the options that have had an effect
+
+    def __post_init__(self) -> None:
+        self.findings.accepted |= accepted_kinds(self.options.accept)
 
     @property
     def is_detections(self) -> bool:

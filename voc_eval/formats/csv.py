@@ -151,12 +151,6 @@ def _annotations(
         raise Place(head.file).error("columns", cause, columns_remedy(context))
     table = _without_remarks(table, columns, places, context)
     raw = boxes_in(table, columns, context, what, places, background_rows=True)
-    numbered = raw.classes and count_numbers(raw.classes) == len(raw.classes)
-    if numbered and not (head.header or context.column_order):
-        message = "The table has no header, so its class is guessed to follow the box"
-        context.findings.warn(
-            "guessed-columns", message, [head.file], advice=columns_remedy(context)
-        )
     names, image = merged([name.replace("\\", "/") for name in raw.images], raw.image)
     sizes = raw.sizes if len(names) == len(raw.images) else None
     raw = replace(raw, images=names, image=image, file_names=names, sizes=sizes)
@@ -180,8 +174,9 @@ def _by_position(table: Table, context: ReadContext) -> list[str]:
     label = 5 + last.index("class")
     if fits and rows and all(number(row[label]) is not None for row in rows):
         # With numbers for classes, the class could as well come before the box.
-        second, classes = ({row[n].strip() for row in rows} for n in (1, label))
-        fits = len(classes) < len(second) and None not in map(whole_number, classes)
+        numbers = np.array([[number(cell) for cell in row[1:6]] for row in rows], np.float64)
+        class_first = not (numbers[:, 0] % 1).any() and (numbers[:, 3:] >= numbers[:, 1:3]).all()
+        fits = not class_first and all(whole_number(row[label].strip()) is not None for row in rows)
     if not fits or (rows and number(rows[0][1]) is None):
         cause = "the table has no header with the usual names, and is not path,x1,y1,x2,y2,class"
         raise table.place(0).error("columns", cause, columns_remedy(context))

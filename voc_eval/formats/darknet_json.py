@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
+from ..dataset.declared import ImageChoice
 from ..findings import Place
 from ..io.files import File
 from ..io.json_text import parse_json, records_of
@@ -35,9 +36,8 @@ class Frame(Struct):
 
 
 def accept(sample: Sample) -> Claim:
-    return Claim.when(
-        {"frameid", "objects"} <= sample.keys and "relativecoordinates" in sample.inner_keys
-    )
+    own = "relativecoordinates" in sample.inner_keys or not sample.inner_keys
+    return Claim.when({"frameid", "objects"} <= sample.keys and own)
 
 
 def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
@@ -54,4 +54,5 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
             at = one.relative_coordinates
             box = [at.center_x, at.center_y, at.width, at.height]
             builder.add_object(one.name, box, place, one.confidence)
-    return builder.finish("darknet JSON", layout="cxcywh", normalised=True)
+    raw = builder.finish("darknet JSON", layout="cxcywh", normalised=True)
+    return raw.declaring(seen=ImageChoice("the images that the detections list", raw.images))

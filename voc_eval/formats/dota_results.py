@@ -25,4 +25,5 @@ def accept(sample: Sample) -> Claim:
 
 def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
     reader = LineReader(list(files.values()), _COLUMNS, context)
-    return with_corners(by_class(reader.read(), reader, files, "DOTA results"), context)
+    raw = by_class(reader.read(), reader, files, "DOTA results")
+    return with_corners(raw, context).declaring(only_shape="obb")

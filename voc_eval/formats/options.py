@@ -2,11 +2,12 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import make_dataclass
 from typing import Any, Literal, get_args, get_origin
 
-from ..findings import InputError, Option, Phrase
+from ..findings import InputError, Option, Phrase, Words
+from ..kinds import KINDS, is_among
 from ..protocol import RULES
 from ..protocol.keywords import READING
 from ..protocol.keywords import PathLike as PathLike
@@ -45,6 +46,7 @@ class ReadOptions(_Fields):  # type: ignore[misc]
         RULES["iou_type"].read("iou_type", self.iou_type or "bbox")
         self.size()
         self.new_names()
+        accepted_kinds(self.accept)
 
     def size(self) -> tuple[float, float] | None:
         """Return the width and height that `image_size` gives."""
@@ -72,6 +74,18 @@ class ReadOptions(_Fields):  # type: ignore[misc]
         return names
 
 
-def bad_option(name: str, value: object, remedy: str) -> InputError:
+def accepted_kinds(given: str | Iterable[str] | None) -> set[str]:
+    entries = [given] if isinstance(given, str) else given or ()
+    kinds = {kind.strip() for entry in entries for kind in str(entry).split(",")} - {""}
+    for kind in sorted(kinds):
+        if not is_among(kind, KINDS["refusal"] | KINDS["warning"]):
+            remedy = "Give the kind that the message shows in brackets."
+            if kind in KINDS["error"] | KINDS["usage"]:
+                remedy = "Such input cannot be scored as it is. Its message says what to do."
+            raise bad_option("accept", kind, remedy)
+    return kinds
+
+
+def bad_option(name: str, value: object, remedy: Words) -> InputError:
     cause = Phrase("{} cannot be {!r}", Option(name), value)
     return InputError(cause, remedy=remedy, kind="bad-option")

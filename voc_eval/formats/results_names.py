@@ -9,6 +9,7 @@ from ..io.files import File
 DEVKIT_NAME = re.compile(r"(?:.*?[_-])??det_(?P<set>[^_]+)_(?P<name>.+)", re.IGNORECASE)
 CLASSIFIER_NAME = re.compile(DEVKIT_NAME.pattern.replace("det_", "cls_"), re.IGNORECASE)
 DOTA_NAME = re.compile(r"task1_(?P<name>.+)", re.IGNORECASE)
+PREDICTIONS = "predictions.json"  # as Ultralytics calls its results
 SET_NAME = re.compile(r"(train|val|trainval|test)\d*", re.IGNORECASE)
 _CLASSIFICATION = re.compile(r"comp\d.*_(cls|action)_[^_]+_.+", re.IGNORECASE)
 

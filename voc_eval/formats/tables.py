@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..dataset.declared import Declared
-from ..findings import Place
+from ..findings import Place, shown
 from ..io.codes import merged
 from ..io.columns import ColumnTable, Texts, Wanted
 from ..io.text import truth_value
@@ -103,8 +103,7 @@ def _background(table: ColumnTable, raw: RawAnnotations, context: ReadContext) -
     boxed = np.bincount(raw.label[~blank], minlength=len(raw.classes)) > 0
     unnamed = np.array([name.lower() in EMPTY for name in raw.classes])
     if labels := [raw.classes[code] for code in np.flatnonzero(~boxed & ~unnamed).tolist()]:
-        message = "Labels that never have a box mark images without objects, and are no classes"
-        context.findings.warn("background-label", message, labels, len(labels))
+        context.findings.remark(f"{', '.join(map(shown, labels[:3]))} marks images without objects")
     return np.asarray(blank & (unnamed | ~boxed)[raw.label])
 
 

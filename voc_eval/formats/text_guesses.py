@@ -58,9 +58,8 @@ def resolve_layout(raw: RawAnnotations, context: ReadContext, named: bool) -> Ra
 
 
 def as_yolo(raw: RawAnnotations, remark: str = "") -> RawAnnotations:
-    return replace(raw, normalised=True).declaring(
-        format=f"YOLO text{remark}", benchmark="coco", lists_empty_images=False
-    )
+    raw = replace(raw, normalised=True)
+    return raw.declaring(format=f"YOLO text{remark}", lists_empty_images=False)
 
 
 def look_like_poses(rows: Sequence[Sequence[float]]) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import as_array
-from ..dataset.declared import Declared
+from ..dataset.declared import Declared, ImageChoice
 from ..findings import InputError, Phrase, Place
 from ..io.codes import factorise
 from .context import ReadContext
@@ -57,6 +57,7 @@ def read(results: Iterable[Any], context: ReadContext) -> RawAnnotations:
         cause = f"they hold corners, and det_box is {context.layout!r}"
         raise Place(_GIVEN).error("bad-option", cause, "Leave det_box out.")
     sizes: dict[str, Any] = {}
+    iou_type = context.iou_type
     boxes, scores, names, shapes = [np.zeros((0, 4))], [np.zeros(0)], list[str](), list[Given]()
     for result in results:
         if not is_results(result):
@@ -65,7 +66,9 @@ def read(results: Iterable[Any], context: ReadContext) -> RawAnnotations:
         if (path := PurePath(result.path).as_posix()) in sizes:
             remedy = "Predict from the images' files, or set each result's path."
             raise Place(_GIVEN).error("repeated-image", f"{path} comes twice", remedy)
-        sizes[path], fields = result.orig_shape[::-1], fields_of(result, context.iou_type)
+        rotated = result.obb is not None and context.options.iou_type is None
+        iou_type = "obb" if rotated else context.iou_type
+        sizes[path], fields = result.orig_shape[::-1], fields_of(result, iou_type)
         own, count = fields["boxes"].astype(np.float64), len(fields["scores"])
         boxes.append(hull(own.reshape(-1, 4, 2)) if own.shape[1] == 8 else own)
         scores.append(fields["scores"])
@@ -80,11 +83,11 @@ def read(results: Iterable[Any], context: ReadContext) -> RawAnnotations:
             shapes += [[row] for row in points[..., :3].reshape(count, -1).tolist()]
         else:
             shapes += [[row] for row in own.tolist()] if own.shape[1] == 8 else [None] * count
-        if context.iou_type == "bbox" and len(sizes) == 1:
+        if context.options.iou_type is None and len(sizes) == 1:
             for key in ("masks", "keypoints"):
                 if getattr(result, key) is not None:
-                    iou_type = "segm" if key == "masks" else key
-                    advice = Phrase(f"To score the {key}, give {{iou_type:{iou_type}}}.")
+                    other = "segm" if key == "masks" else key
+                    advice = Phrase("To score the {}, give {iou_type:{}}.", key, other)
                     context.findings.unscored(key, advice)
     images, counts = list(sizes), [len(own) for own in scores[1:]]
     image = np.arange(len(images), dtype=np.int32).repeat(counts)
@@ -93,7 +96,9 @@ def read(results: Iterable[Any], context: ReadContext) -> RawAnnotations:
         declared=Declared(
             "Ultralytics' detections",
             shapes_in_pixels=True,
-            sized_by_shape=context.iou_type in ("obb", "probiou"),
+            sized_by_shape=iou_type in ("obb", "probiou"),
+            only_shape="obb" if iou_type in ("obb", "probiou") else "",
+            seen=ImageChoice("the images that the detections list", images),
         ),
         images=images,
         classes=classes,
@@ -104,6 +109,6 @@ def read(results: Iterable[Any], context: ReadContext) -> RawAnnotations:
         place=lambda row: Place(_GIVEN, None, images[image[row]]),
         sizes=np.array(list(sizes.values()), np.float64).reshape(-1, 2),
         shapes=None
-        if context.iou_type == "bbox"
+        if iou_type == "bbox"
         else RawShapes.of(shapes, context.iou_type == "keypoints"),
     )

@@ -8,6 +8,7 @@ from ..findings import Place, shown
 from ..io import limits
 from ..io.files import File
 from ..io.images import image_file_name
+from ..io.table import Table
 from ..io.text import number
 from ..io.xml_tree import Element, Parser, children, fields, line, tag
 from .builder import Builder, Geometry
@@ -124,8 +125,17 @@ def _numbers(
             cause = f"<{key}> is {shown(texts[key])}" if key in texts else f"<{key}> is missing"
             context.bad_box(place._replace(line=line(box)), "bad-number", cause)
             return []
+        if "," in texts[key] and _all_texts(box).is_grouped(texts[key]):
+            cause = f"<{key}> is {shown(texts[key])}, where the comma could be for thousands"
+            context.bad_box(place._replace(line=line(box)), "bad-number", cause)
+            return []
         values.append(value)
     return values
+
+
+def _all_texts(element: Element) -> Table:
+    """The other numbers of the file may show that its commas are decimal."""
+    return Table("", [], [[str(text) for text in element.getroottree().getroot().itertext()]], [])
 
 
 def _polygon(polygon: Element) -> Outline | None:

@@ -55,9 +55,12 @@ def resolve(lines: Lines) -> RawAnnotations:
     raw = lines.finish()
     raw = replace(raw, layout=lines.mapped[0].layout if lines.mapped and not len(raw) else "cxcywh")
     score = lines.last
-    if context.is_detections and (score > 1).any() and (score == score.round()).all():
-        message = "Every score is a whole number: are they the track ids of Ultralytics?"
-        context.findings.warn("score-column", message, [lines.place(0)])
+    whole = context.is_detections and (score > 1).any() and (score == score.round()).all()
+    # Percentages are whole numbers too, but no track is twice in one frame.
+    if whole and len({*zip(lines.image.tolist(), score.tolist(), strict=True)}) == len(score):
+        cause = "every score is a whole number, as the track ids of Ultralytics are"
+        remedy = "Save the scores too, with save_conf=True."
+        context.findings.refuse(lines.place(0).error("track-ids", cause, remedy))
     remark = f" with tracks{guess}" if tracked else guess
     return as_yolo(lines.with_mapped(raw), remark).declaring(pose_width=context.pose_width)
 

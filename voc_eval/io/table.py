@@ -59,7 +59,7 @@ class Table:
         cells = [row[column] for row in self.rows]
         if (plain := plain_numbers(cells)) is not None and not self._decimal_commas:
             return plain, []
-        values = [None if self._is_grouped(cell) else number(cell) for cell in cells]
+        values = [None if self.is_grouped(cell) else number(cell) for cell in cells]
         return np.array(values, np.float64), [n for n, value in enumerate(values) if value is None]
 
     @cached_property
@@ -68,16 +68,16 @@ class Table:
         cells = (cell.strip() for row in self.rows[:1000] for cell in row if "," in cell)
         return any(number(cell) is not None and not _THOUSANDS.fullmatch(cell) for cell in cells)
 
-    def _is_grouped(self, cell: str) -> bool:
+    def is_grouped(self, cell: str, marks: str = ",.") -> bool:
         """1,234 may be a thousand and more, and so may 1.234 among decimal commas."""
         mark = "." if self._decimal_commas else ","
-        return mark in cell and bool(_THOUSANDS.fullmatch(cell.strip()))
+        return mark in marks and mark in cell and bool(_THOUSANDS.fullmatch(cell.strip()))
 
     def name_of(self, column: int) -> str:
         return shown(self.header[column]) if self.header else f"column {column + 1}"
 
     def describe(self, row: int, column: int) -> str:
         name, cell = self.name_of(column), self.rows[row][column].strip()
-        if self._is_grouped(cell):
+        if self.is_grouped(cell):
             return f"{name} is {shown(cell)}, where the mark could be for thousands or decimals"
         return f"{name} is {shown(cell)}, not a number" if cell else f"{name} is empty"

@@ -209,8 +209,21 @@ def _resolve_repeats(raw: RawAnnotations, context: ReadContext) -> RawAnnotation
         elif context.is_detections:
             kind, message = "repeated-detection", "Detections are repeated exactly, and each counts"
         examples = (_with_image(raw, row) for row in repeated.tolist())
-        context.findings.warn(kind, message, examples, len(repeated))
+        if context.is_detections and _is_doubled(raw, repeated):
+            cause = "whole images have all their detections twice, as after a run that appends"
+            remedy = "Delete the old files, and detect again."
+            context.findings.refuse(raw.place(int(repeated[0])).error(kind, cause, remedy))
+        else:
+            context.findings.warn(kind, message, examples, len(repeated))
     return raw.take(np.delete(np.arange(len(raw)), repeated)) if once else raw
+
+
+def _is_doubled(raw: RawAnnotations, repeated: NDArray[np.intp]) -> bool:
+    """A model may repeat a box. It does not repeat everything that it finds in an image."""
+    own = np.bincount(raw.image[raw.values.any(axis=1)], minlength=len(raw.images))
+    firsts = own - np.bincount(raw.image[repeated], minlength=len(own))
+    doubled = (own >= 2 * firsts) & (own % np.maximum(firsts, 1) == 0) & (own > 0)
+    return bool((firsts[doubled] > 1).any() and 10 * doubled.sum() >= np.count_nonzero(own))
 
 
 def _low_bits(keys: Floats) -> NDArray[np.uint16]:

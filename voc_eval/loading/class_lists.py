@@ -11,10 +11,15 @@ from ..findings import Phrase, Place, shown
 from ..formats.context import ReadContext
 from ..formats.options import PathLike
 from ..io.files import File, Source
-from ..io.text import clean, decode, peek, read_lines, whole_number
+from ..io.text import all_numbers, clean, decode, peek, read_lines, whole_number
 
 ClassList = Mapping[int, str]
 LIST_NAMES = frozenset({"classes", "class_names", "classnames", "names", "labels", "label_list"})
+_NAME_HEADINGS = (
+    *("classname", "categoryname", "labelname", "displayname", "name", "names"),
+    *("class", "classes", "label", "labels", "category"),
+)
+_ID_HEADINGS = ("classid", "categoryid", "labelid", "id", "index", "idx")
 _SMALL = 4 << 20
 _PROTOBUF = re.compile(
     r"""#.*|(?P<brace>[{}])|\b(?P<field>\w+)\s*:\s*(?:(["'])(?P<text>.*?)(?<!\\)\3|(?P<word>[-\w]+))"""
@@ -38,6 +43,8 @@ def read_class_list(
     if file.suffix == ".pbtxt":
         return _numbered(_label_map("\n".join(lines)), file.label)
     names = [line for line in lines if line and not line.startswith("# ")]
+    if names and _is_heading(re.split(r"[,;\t]", names[0]), file):
+        return _in_table(file, encoding)
     for pattern in (
         r"(?P<id>\d+)\s*[\s:,;]\s*(?P<name>.+)",
         r"(?P<name>.+?)\s*[\t:,;]\s*(?P<id>\d+)",
@@ -54,6 +61,27 @@ def read_class_list(
         cause = "a blank line leaves the numbers of the later classes in doubt"
         raise place.error("class-list", cause, "Delete the line, or write a name on it.")
     return _numbered(names, file.label)
+
+
+def _is_heading(cells: Sequence[str], file: File) -> bool:
+    """In a plain list, `name` or `label` may well be a class."""
+    words = {re.sub(r"[\W_]", "", cell.casefold()) for cell in cells}
+    is_table = file.suffix in (".csv", ".tsv") or not words.isdisjoint(_ID_HEADINGS)
+    return not words.isdisjoint(_NAME_HEADINGS if is_table else _NAME_HEADINGS[:3])
+
+
+def _in_table(file: File, encoding: str | None) -> ClassList:
+    from ..io.delimited import read_table
+
+    table = read_table(file, _NAME_HEADINGS, encoding=encoding)
+    names, column = table.texts(table.find(*_NAME_HEADINGS) or 0), table.find(*_ID_HEADINGS)
+    if column is None:  # the numbers may be under any other heading, or none
+        column = next((n for n in range(len(table.header)) if all_numbers(table.texts(n))), None)
+    if column is None or table.texts(column) == names:
+        return _numbered(names, file.label)
+    if len(by_id := dict(zip(table.texts(column), names, strict=True))) < len(names):
+        raise Place(file.label).error("class-list", "a number is used twice", "Correct the list.")
+    return _numbered(by_id, file.label)
 
 
 def class_list_near(source: Source, context: ReadContext) -> ClassList | None:

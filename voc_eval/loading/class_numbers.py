@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import PurePath
 
 import numpy as np
 
 from ..dataset import GroundTruth
-from ..findings import InputError, Phrase, joined
+from ..findings import InputError, Phrase, Place, joined
 from ..formats.context import ReadContext
 from ..formats.raw import RawAnnotations
+from ..formats.results_names import PREDICTIONS
 from ..io.text import all_numbers, whole_number
 from .class_lists import ClassList, read_class_list
 
@@ -56,9 +58,7 @@ def class_list(own_list: OwnList, context: ReadContext) -> ClassList | None:
     context.used.add("classes")
     given = read_class_list(context.options.classes, context.options.encoding)
     if own and own != given and sorted(own.values()) == sorted(given.values()):
-        side = "detections" if context.is_detections else "ground truth"
-        message = f"The class list beside the {side} was used, and the given one has another order"
-        context.findings.warn("class-order", message)
+        context.findings.remark("classes in the order of its own list, and not of the given one")
         return own
     return given
 
@@ -97,20 +97,28 @@ def name_numbers(
         )
     # Results that fit the truth's ids, and not the list, were written for those ids.
     by_id = raw.declared.classes_are == "ids" and {*shifted} <= table.keys()
-    if listed and by_id and not {*shifted} <= {*map(str, listed)}:
+    if (
+        listed
+        and by_id
+        and not raw.declared.counts_from_one
+        and not {*shifted} <= {*map(str, listed)}
+    ):
         listed = None
     given = table if listed is None else {str(n): name for n, name in listed.items()}
     if _are_coco_ids(raw, given, context):
         table = {str(key): given.get(str(n), str(n)) for n, key in enumerate(COCO_IDS)}
-        raw = raw.declaring(format=f"{raw.declared.format} (classes by COCO's ids)")
+        context.findings.remark("classes by COCO's ids")
         return named(raw, table, offset, context), listed is None
+    if options.category_offset is None and _counts_from_one(raw, given, truth, context):
+        context.findings.remark("classes count from 1, as in Ultralytics")
+        offset, shifted = 1, [_shifted(name, 1) for name in raw.classes]
     if listed is not None:
         as_written = are_names(raw, listed) and not offset
         return raw if as_written else named(raw, given, offset, context), False
     if all(whole_number(n) is not None and table.get(n, n) == n for n in (*known, *table)):
         spelling = {_shifted(name, 0): name for name in known}  # numbers on both sides
         return replace(raw, classes=[spelling.get(name, name) for name in shifted]), False
-    if options.category_offset is None and are_names(raw, dict(enumerate(known))):
+    if options.category_offset is None and not offset and are_names(raw, dict(enumerate(known))):
         return raw, False
     from_zero = list(table) == [str(n) for n in range(len(table))]
     if table and (
@@ -123,6 +131,34 @@ def name_numbers(
         cause = "the classes are numbers, and nothing says which class each one is"
         context.findings.refuse(raw.place(0).error("class-list", cause, _unnamed(shifted, table)))
     return replace(raw, classes=shifted), False
+
+
+def _counts_from_one(
+    raw: RawAnnotations, table: Mapping[str, str], truth: GroundTruth, context: ReadContext
+) -> bool:
+    """Ultralytics' predictions.json counts from 1 since 8.3.49, and has file_name since 8.3.188."""
+    numbers = {whole_number(name) for name in raw.classes}
+    declared = truth._origin.declared
+    if raw.declared.classes_are != "ids" or not len(raw) or {0, None} & numbers:
+        return False
+    from_zero = bool(table) and list(table) == [str(n) for n in range(len(table))]
+    if declared.root_category or not (from_zero or truth.frame == "unit"):
+        return False
+    if raw.declared.counts_from_one:
+        return True
+    file = raw.place(0).file
+    if declared.benchmark != "ultralytics" and PurePath(file).name != PREDICTIONS:
+        return False
+    has_names = not all_numbers(list(table.values()))  # or else the last class is not known
+    if has_names and (last := max(number or 0 for number in numbers)) >= len(table):
+        return last == len(table)
+    cause = (
+        "nothing shows whether category_id counts from 1, as since Ultralytics 8.3.49, or from 0: "
+        "neither the first class nor the last is detected"
+    )
+    remedy = Phrase("Give {category_offset:1}, or {category_offset:0} for an older version.")
+    context.findings.refuse(Place(file).error("class-offset", cause, remedy))
+    return False
 
 
 def other_numberings(truth: GroundTruth) -> dict[tuple[str, int], dict[str, str]]:

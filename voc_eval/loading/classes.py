@@ -83,13 +83,11 @@ def detection_classes(
         raw, renamed = _all_of_class(_only_class(raw, truth, context), raw, context), True
     elif written:
         raw, renamed = name_numbers(raw, truth, own_list, context)
-    elif (
-        len(raw) and all_numbers(known) and set(known).isdisjoint(_new_names(raw.classes, context))
-    ):
+    names = list(raw.classes) if renamed else _new_names(raw.classes, context)
+    if len(raw) and all_numbers(known) and not all_numbers(names) and set(known).isdisjoint(names):
         cause = f"the detections name their classes, and {context.truth_is} only numbers them"
         error = raw.place(0).error("class-list", cause, Phrase("Name them with {classes:FILE}."))
         context.findings.refuse(error)
-    names = list(raw.classes) if renamed else _new_names(raw.classes, context)
     names = _resolve_similar(names, known, raw, context)
     numbers = dict(zip(names, written, strict=False))
     if raw.declared.classes_are == "table":
@@ -97,7 +95,9 @@ def detection_classes(
     # A class without a box counts if it has a results file, and not if a table merely lists it.
     own: set[str] = set()
     if raw.declared.classes_are == "files" or raw.declared.is_data_set:
-        borrowed = set(raw.declared.borrowed_classes)
+        borrowed = {*raw.declared.borrowed_classes}
+        if raw.declared.is_data_set:
+            borrowed.update(truth._origin.declared.borrowed_classes)
         own = {new for old, new in zip(before, names, strict=True) if old not in borrowed}
     raw = raw.renamed(names).declaring(borrowed_classes=[*{*known} - own], usual_classes=None)
     if extra := set(raw.classes).difference(known):
@@ -174,8 +174,10 @@ def _resolve_similar(
         )
         if policy == "merge" or in_file_name:
             settled[code] = other
-            context.findings.warn("merged-class", "Classes were merged", [f"{name} into {other}"])
-        elif not context.is_detections and (raw.category_ids or spacing):
+            context.findings.remark(f"{shown(name)} read as {shown(other)}")
+        elif not context.is_detections and (
+            raw.category_ids or spacing or raw.declared.is_data_set
+        ):
             message = "Classes with nearly the same name are kept apart"
             advice = Phrase("To make them one, give {similar_classes:merge}.")
             context.findings.warn(

@@ -10,13 +10,13 @@ from ..formats.context import ReadContext
 from ..formats.options import ReadOptions
 from ..formats.raw import RawAnnotations
 from ..formats.registry import Side
-from ..io.text import all_numbers
+from ..io.text import whole_number
 
 DataSet = GroundTruth | Detections
 
 # The warnings that depend on the choice of images or on the other side, and are found anew.
 _FOUND_AGAIN = {
-    *("several-splits", "no-detections", "class-without-detections", "size-mismatch"),
+    *("several-splits", "no-detections", "class-without-detections"),
     *("inside-out", "empty-box", "zero-area", "object-outside-image", "outside-image"),
     *("repeated-object", "repeated-detection", "unused-option"),
 }
@@ -32,6 +32,7 @@ def context_for(side: Side, data: Any, options: ReadOptions, findings: Findings)
     if not is_loaded(data):
         return ReadContext(side, options, findings)
     used = set(data._origin.used_options)
+    findings.accepted |= data._origin.accepted
     settled = {
         f"{side}_box": _layout(data),
         f"{side}_units": "normalised" if data.frame == "unit" else "pixels",
@@ -48,7 +49,7 @@ def as_raw(data: DataSet, context: ReadContext) -> RawAnnotations:
         is_data_set=True, is_results=False, one_based=data.frame == "voc"
     )
     if not declared.format:  # built by hand
-        numbered = all_numbers(data.class_names) and (
+        numbered = all(str(whole_number(name)) == name for name in data.class_names) and (
             context.is_detections or context.options.classes is not None
         )
         declared = declared._replace(
@@ -91,7 +92,9 @@ def with_earlier(notices: tuple[Notice, ...], data: DataSet | None) -> tuple[Not
     if data is None:
         return notices
     counts = {notice.kind: notice.count for notice in notices}
-    again = _FOUND_AGAIN - {"repeated-object" if data._origin.declared.repeats_count_once else ""}
+    declared = data._origin.declared
+    again = {*_FOUND_AGAIN, *declared.spare}
+    again -= {"repeated-object"} if declared.repeats_count_once else set()
     kept = [n for n in data.warnings if n.kind not in again or counts.get(n.kind) == n.count]
     kinds = {notice.kind for notice in kept}
     return (*kept, *(notice for notice in notices if notice.kind not in kinds))

@@ -8,18 +8,19 @@ import os
 import posixpath
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ..findings import Phrase, Place, Words, shown
+from ..findings import Findings, InputError, Phrase, Place, Words, shown
 from ..formats.context import ReadContext
 from ..io.files import File, Source, exists, is_file, list_folder
 from ..io.images import as_path, bare
-from ..io.text import clean, read_lines
+from ..io.text import clean, number, read_lines
 from .class_lists import LIST_NAMES, pose_width, read_yaml
 from .folders import open_source
-from .image_sets import spellings
+from .image_sets import spellings, split_of
 
 _IMAGE_SUFFIXES = (
     *(".avif", ".bmp", ".dng", ".heic", ".heif", ".jp2", ".jpeg", ".jpg", ".mpo", ".pfm"),
@@ -35,11 +36,13 @@ class Split:
     has_names: bool
     poses: bool
     pose_width: int
+    facts: dict[str, Any]
     labels: Source = field(default_factory=lambda: Source(""))
     # With `image_files`, `labels` has one file for each. Without, it is a folder like any other.
     image_files: list[File] = field(default_factory=list)
     image_folder: Path | None = None
     left_out: list[str] = field(default_factory=list)  # images whose file is missing
+    unlabelled: list[str] = field(default_factory=list)
     listed: Path | None = None  # a list whose paths lead nowhere, and so can only be ids
 
 
@@ -49,9 +52,8 @@ def open_split(file: File, context: ReadContext) -> Split:
     wanted = given if isinstance(given := context.options.image_set, str) else ""
     named = next((key for key in (wanted, *spellings(wanted)) if key in document), None)
     name = named or ("validation" if "validation" in document and "val" not in document else "val")
-    split = Split(
-        name, bool(named), "names" in document, "kpt_shape" in document, pose_width(document)
-    )
+    poses, facts = "kpt_shape" in document, facts_in(document, file)
+    split = Split(name, bool(named), "names" in document, poses, pose_width(document), facts)
     entries = entry if isinstance(entry := document.get(name), list) else [entry]
     targets = [_locate(entry, document, name, file, context) for entry in entries or [None]]
     # The loader follows links first. Where that finds no labels, they lie beside the links.
@@ -59,6 +61,27 @@ def open_split(file: File, context: ReadContext) -> Split:
         if _pair_up([Path(spell(target)) for target in targets], split, context):
             return split
     return _labels_alone(targets, file, split)
+
+
+def facts_in(document: dict[str, Any], file: File) -> dict[str, Any]:
+    """Return what the file adds to the `Declared` of its labels."""
+    given = document.get("kpt_oks_sigmas") or []
+    sigmas = [number(text) if isinstance(text, str) else None for text in given]
+    if not all(sigma and sigma > 0 for sigma in sigmas):
+        cause = "kpt_oks_sigmas is not a list of positive numbers"
+        raise Place(file.label).error("sigmas", cause, "Give one for each keypoint.")
+    return {"benchmark": "ultralytics", "repeats_count_once": True, "sigmas": sigmas}
+
+
+def lists_in(document: dict[str, Any], file: File, context: ReadContext) -> dict[str, File]:
+    """Return the images of each split that its folder's name does not show."""
+    lists, trial = {}, replace(context, findings=Findings())
+    for key in _SPLIT_KEYS:
+        if isinstance(entry := document.get(key), str) and not split_of(as_path(entry)):
+            with suppress(InputError):  # the labels can be read without it
+                paths = _listed_images(_locate(entry, document, key, file, trial), trial)
+                lists[key] = File(key, file.label, "\n".join(paths).encode())
+    return lists
 
 
 def _locate(
@@ -88,10 +111,7 @@ def _locate(
     parts = [part for part in entry.split("/") if part not in ("", ".", "..")]
     for path in (beside.joinpath(*parts[n:]) for n in range(max(len(parts) - 1, 1))):
         if exists(path):
-            message = (
-                "A path in the data.yaml does not exist, and its end was found beside the file"
-            )
-            context.findings.warn("moved-data-set", message, [f"{entry} as {path}"])
+            context.findings.remark(f"{entry} does not exist, and was found as {path}")
             return path
     cause = f"its `{name}` entry {shown(entry)} leads nowhere"
     remedy = Phrase(
@@ -127,15 +147,11 @@ def _pair_up(targets: list[Path], split: Split, context: ReadContext) -> bool:
         files.append(File(f"{path}.txt", label or image, None if label else b""))
     split.labels, split.image_folder = Source(_labels_for(f"{folder}/")[:-1], files), Path(folder)
 
+    split.unlabelled = [file.path for file in split.image_files if stems[file.label] not in labels]
     used = set(stems.values())
     orphans = [label for stem, label in labels.items() if stem not in used]
     split.left_out = [Path(path).stem for path in (*orphans, *({*listed} - {*image_files}))]
     for kind, message, names in (
-        (
-            "unlabelled-picture",
-            "Images without labels count as having no objects",
-            [file.path for file in split.image_files if stems[file.label] not in labels],
-        ),
         (
             "label-without-picture",
             "Labels without an image are left out, as Ultralytics leaves them out",

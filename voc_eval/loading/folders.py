@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..findings import Findings, Place
+from ..findings import Findings, InputError, Place
 from ..io.files import IMAGE_SUFFIXES, File, Source, is_file, list_folder, unreadable
 from ..io.images import shared_folder
 from ..protocol.keywords import PathLike
@@ -69,6 +69,8 @@ def _is_packed(file: File) -> bool:
 
 _YEAR = re.compile(r"VOC[_-]?(20\d\d)(?!\d)", re.IGNORECASE)
 
+_STATED_YEAR = re.compile(rb"<(?:folder|database|annotation)>[^<]*VOC ?(20\d\d)")
+
 
 class VocFolder(NamedTuple):
     source: Source
@@ -100,6 +102,17 @@ def voc_folder(source: Source) -> VocFolder | None:
 
 def year_in(name: str) -> int | None:
     return int(match[1]) if (match := _YEAR.search(name)) else None
+
+
+def stated_year(annotations: Sequence[File]) -> int | None:
+    """Return the latest VOC year that the files give as their folder or source, if all give one."""
+    years = []
+    for file in annotations:
+        try:
+            years.append(max(map(int, _STATED_YEAR.findall(file.head(1 << 20)))))
+        except (ValueError, InputError):
+            return None
+    return max(years, default=None)
 
 
 _LABEL_FOLDERS = ("labels", "annotations")

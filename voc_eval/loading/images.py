@@ -123,7 +123,8 @@ def _resolve_missing(
     unknown = [n for n in missing if found.positions[n] == UNKNOWN and n not in outside]
     shift = _off_by_one(names, found) if unknown else ""
     if shift and policy:
-        findings.warn("off-by-one", f"The detections' {shift}. If so, the result is wrong")
+        remedy = "Number the images alike on both sides."
+        findings.refuse(Place(raw.place(0).file).error("off-by-one", f"the {shift}", remedy))
     place = raw.first_places(raw.image)
     for rows, kind, what in (
         (ambiguous, "ambiguous-image", "whose names fit several"),

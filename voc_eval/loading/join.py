@@ -13,6 +13,7 @@ from ..findings import Place, within_memory
 from ..formats.context import ReadContext
 from ..formats.raw import RawAnnotations
 from ..io.files import File
+from ..io.images import bare
 from ..output import counted
 from .box_checks import check_boxes, check_numbers
 from .classes import detection_classes, name_by_files, truth_classes
@@ -32,9 +33,11 @@ def checked_truth(side: Side, context: ReadContext) -> GroundTruth:
             cause = "the ground truth has no images"
             raise Place(side.name).error("empty", cause, "Check the path.")
         check_unscored(raw, side.name, context)
-        if unlabelled := sorted({*side.unlabelled}.intersection(raw.file_names or ())):
-            message = "Images without labels count as having no objects"
-            findings.warn("unlabelled-picture", message, unlabelled, len(unlabelled))
+        scored = {bare(name) for name in (*raw.images, *(raw.file_names or ())) if side.unlabelled}
+        if count := sum(bare(name) in scored for name in side.unlabelled):
+            findings.remark(
+                f"{counted(count, 'image')} without a label file, and so without objects"
+            )
         lacks_sizes = context.iou_type == "segm" and (
             raw.sizes is None or np.isnan(raw.sizes).any()
         )
@@ -80,7 +83,7 @@ def joined_detections(
         detections = Detections(**_fields(raw, side, context, source), score=frozen(raw.score))
         check_pair(truth, detections, numbers, context)
     # The checks needed the data set, and nobody else has it yet.
-    object.__setattr__(detections, "warnings", with_earlier(context.findings.notices, side.data))
+    vars(detections).update(_findings(side, context, source, detections._origin))
     return truth, detections
 
 
@@ -113,8 +116,7 @@ def _fields(
     raw: RawAnnotations, side: Side, context: ReadContext, source: str, packed: Sequence[File] = ()
 ) -> dict[str, Any]:
     """Return the fields that both kinds of data set have."""
-    data, findings = side.data, context.findings
-    unchanged = data is not None and side.selection == data._origin.selection
+    data = side.data
     origin = Origin(
         declared=raw.declared._replace(classes_are="table")
         if context.is_detections
@@ -137,11 +139,27 @@ def _fields(
         "image_sizes": raw.sizes,
         "area": None if raw.area is None else frozen(raw.area),
         "shapes": raw.scored_shapes,
-        "source": data.source if data is not None and unchanged else source,
-        "warnings": with_earlier(findings.notices, data),
-        "skipped": dict(findings.skipped + Counter({} if data is None else data.skipped)),
         "_rounding": raw.rounding,
-        "_origin": origin,
+        **_findings(side, context, source, origin),
+    }
+
+
+def _findings(side: Side, context: ReadContext, source: str, origin: Origin) -> dict[str, Any]:
+    """Return the fields that hold what was found, now and when the data was first loaded."""
+    data, findings, remarks = side.data, context.findings, [*context.findings.remarks]
+    before = () if data is None else data._origin.remarks
+    if data is not None and side.selection == data._origin.selection:
+        source, remarks = data.source, [remark for remark in remarks if remark not in before]
+    else:
+        remarks = list(dict.fromkeys([*before, *remarks]))
+    warnings = with_earlier(findings.notices, data)
+    return {
+        "source": "; ".join(filter(None, [source, *remarks])),
+        "warnings": tuple(notice for notice in warnings if notice.kind not in findings.accepted),
+        "skipped": dict(findings.skipped + Counter({} if data is None else data.skipped)),
+        "_origin": origin._replace(
+            accepted=frozenset(findings.accepted), remarks=[*dict.fromkeys([*before, *remarks])]
+        ),
     }
 
 

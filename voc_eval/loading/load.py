@@ -5,23 +5,26 @@ Files, archives, DataFrames, loaded data, arrays and batches all take this line.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, cast
 
 from ..dataset import Detections, GroundTruth, on_tables
+from ..dataset.declared import ImageChoice
 from ..findings import Findings, InputError, Option, Phrase
 from ..formats.context import ReadContext
 from ..formats.options import ReadOptions
 from ..protocol.keywords import IouType, PathLike, Readable, ReadKeywords, Unpack, spelled_out
 from .data_sets import context_for, is_loaded
 from .folders import opened
+from .iou_type import on_one_shape
 from .join import checked_truth, joined_detections
-from .selection import choose_split, detected_split
+from .selection import detected_images, with_images
 from .sources import named_set_of, read_detections, read_truth
 
 Truth = Readable | GroundTruth
 Found = Readable | Detections
 
-_FOR_CHOOSING = ("iou_type", "image_set", "unknown_images")
+_FOR_CHOOSING = ("accept", "iou_type", "image_set", "unknown_images")
 _FOR_FILES_ALONE = ("gt_format", "det_format", "gt_columns", "det_columns", "default_score")
 # What `load_detections` passes on to the ground truth, which it must not change.
 _FOR_CHECKING = (*_FOR_CHOOSING, "encoding", "bad_boxes", "similar_classes", "gt_box", "gt_units")
@@ -41,8 +44,8 @@ def load_ground_truth(
             `pycocotools.COCO` or a pandas DataFrame.
         image_set: A set's name, a file that lists the images, or their ids. By default all are
             loaded, and `evaluate` chooses among them as it does for a path.
-        **options: The command's reading flags, such as `classes="data.yaml"`. Masks, keypoints and
-            rotated boxes are kept only with their `iou_type`.
+        **options: The command's reading flags, such as `classes="data.yaml"`. Masks and keypoints
+            are kept only with their `iou_type`.
 
     Returns:
         A `GroundTruth`, with its `warnings`. Bad input raises `InputError`.
@@ -85,9 +88,14 @@ def load_detections(
         cause = Phrase("{unknown_images:background} would add images to loaded ground truth")
         remedy = "Pass the detections' path and this option to evaluate()."
         raise InputError(cause, remedy=remedy, kind="bad-option")
-    declared, dropped = found._origin.declared, {*truth.class_names} - {*found.class_names}
-    declared = declared._replace(borrowed_classes=[*declared.borrowed_classes, *dropped])
-    detections = on_tables(replace(found, _origin=found._origin._replace(declared=declared)), truth)
+    origin = found._origin
+    if len(chosen.image_ids) < len(truth.image_ids) or chosen._origin.declared.named_set:
+        seen = ImageChoice(chosen._origin.selection, chosen.image_ids)
+        origin = origin._replace(declared=origin.declared._replace(seen=seen))
+    gone = {*truth.class_names} - {*found.class_names}
+    borrowed = [*origin.declared.borrowed_classes, *gone]
+    origin = origin._replace(declared=origin.declared._replace(borrowed_classes=borrowed))
+    detections = on_tables(replace(found, _origin=origin), truth)
     if is_loaded(truth):
         object.__setattr__(detections, "_loaded_with", (truth, chosen, found))
     return detections
@@ -117,12 +125,15 @@ def read_pair(
         if gt.findings.keep_going:
             truth_from(truth, gt.options, gt.findings)
         raise
-    annotated, split = read_truth(truth, gt, named_set_of(source)), None
+    truth = opened(truth, gt.findings)
+    read = partial(read_truth, truth, named=named_set_of(source))
+    annotated, choice = read(gt), None
     try:
         found = read_detections(source, annotated.raw, det)
-        split = detected_split(annotated.raw, found.raw, gt)
+        annotated, found = on_one_shape(annotated, found, read, gt, det)
+        choice = detected_images(annotated, found.raw, gt)
     finally:
-        truth = checked_truth(choose_split(annotated, split, gt), gt)
+        truth = checked_truth(with_images(annotated, choice, gt), gt)
     return joined_detections(truth, found, det)
 
 
@@ -131,7 +142,9 @@ def truth_from(
 ) -> GroundTruth:
     """The line for the ground truth alone."""
     gt = context_for("gt", source, options, findings)
-    return checked_truth(choose_split(read_truth(source, gt, named_set), None, gt), gt)
+    read = partial(read_truth, opened(source, findings), named=named_set)
+    annotated, _ = on_one_shape(read(gt), None, read, gt, gt)
+    return checked_truth(with_images(annotated, None, gt), gt)
 
 
 def _refuse_reading_options(given: Sequence[str], both_loaded: bool) -> None:

@@ -66,8 +66,8 @@ def with_labels(raw: RawAnnotations, whole_set: bool, context: ReadContext) -> R
         elif at[code] >= 0:
             entries += [(raw.images[at[code]], c) for c in (relatives or {}).get(name, [name])]
     if raw.classes and entries and set(raw.classes).isdisjoint(name for _, name in entries):
-        message = f"No class in {table.file} has a box. Are the classes named alike in both?"
-        context.findings.warn("foreign-labels", message)
+        cause, remedy = "none of its classes has a box", "Name the classes alike in both files."
+        context.findings.refuse(Place(table.file).error("foreign-labels", cause, remedy))
     return replace(raw, labels=ImageLabels("open-images", entries))
 
 

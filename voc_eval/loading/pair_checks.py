@@ -27,11 +27,11 @@ _IDLE_BECAUSE = {
 
 
 def check_unscored(raw: RawAnnotations, name: str, context: ReadContext) -> None:
-    """Some tools write one score for every object, which says nothing."""
-    scores = np.zeros(0) if raw.score is None else raw.score[np.isfinite(raw.score)]
-    if raw.declared.is_results or (scores != scores[:1]).any():
-        message = f"The ground truth {name} has scores, as detections do"
-        context.findings.warn("detections-as-truth", message, advice=_WRONG_WAY)
+    """Some tools write one score for every object, or keep those of a few that a model drew."""
+    scores = np.zeros(0) if raw.score is None else raw.score
+    if raw.declared.is_results or (np.isfinite(scores).all() and (scores != scores[:1]).any()):
+        cause = "the ground truth has scores, as detections do"
+        context.findings.refuse(Place(name).error("detections-as-truth", cause, _WRONG_WAY))
 
 
 def check_pair(
@@ -45,10 +45,9 @@ def check_pair(
         and not origin.declared.is_data_set
         and np.array_equal(detections.boxes, truth.boxes)
         and options.default_score is None
-        and all(notice.kind != "detections-as-truth" for notice in truth.warnings)
     ):
-        message = f"{origin.name} is scored against itself"
-        findings.warn("detections-as-truth", message, advice=_WRONG_WAY)
+        cause = "it is given as both the ground truth and the detections"
+        findings.refuse(Place(origin.name).error("detections-as-truth", cause, _WRONG_WAY))
     if not len(detections):
         if not findings.errors:
             findings.warn("no-detections", f"There are no detections in {origin.name}")
@@ -121,5 +120,5 @@ def _misnumbering(
     options = zip(("class_numbers", "category_offset"), way, strict=True)
     template = " ".join(f"{{{name}:{value}}}" for name, value in options if value)
     other_order = " If the model has another order, give {classes:FILE}." if way[0] else ""
-    remedy = Phrase(f"Give {template}, or {{category_offset:0}} to go on as it is.{other_order}")
+    remedy = Phrase(f"Give {template}.{other_order}")
     return f"{cause} lie on objects of another class", remedy

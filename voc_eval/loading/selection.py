@@ -1,21 +1,35 @@
 """Which of the annotated images are scored, and which images without annotations are added."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from ..dataset import Detections, GroundTruth
-from ..findings import Phrase, Words, shown
+from ..dataset import Detections, GroundTruth, positions_in
+from ..dataset.declared import ImageChoice
+from ..findings import InputError, Phrase, Place, Words, shown
 from ..formats.context import ReadContext
 from ..formats.raw import RawAnnotations
 from ..io.files import File
 from ..io.images import bare, last_part
 from .class_numbers import OwnList
 from .image_index import AMBIGUOUS, UNKNOWN, Lookup, find_images
-from .image_sets import ImageSet, Selection, no_such_set, spellings, split_of
+from .image_sets import ImageSet, Selection, no_such_set, read_image_set, spellings, split_of
 from .images import look_up, note_inexact
+
+# For each kind of spare image: how the rest is called, and the warning if they are scored.
+_SPARE = {
+    "label-without-picture": (
+        "without the labels that have no image file",
+        "Labels without an image file count here, where Ultralytics leaves them out",
+    ),
+    "same-name": (
+        "without the stray copies",
+        "Annotations look like stray copies of others, and count as images of their own",
+    ),
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,42 +70,89 @@ def _narrowed(side: Side, raw: RawAnnotations, words: str) -> Side:
     left_out = [name for image, file in pairs if image not in kept for name in {image, file}]
     if left_out and raw.declared.classes_are != "table":  # the others may have more classes
         raw = raw.without_unused_classes()
-    raw = raw.declaring(splits={}, image_sets={})  # the choice is made
+        gone = {*side.raw.classes, *raw.declared.borrowed_classes} - {*raw.classes}
+        raw = raw.declaring(borrowed_classes=sorted(gone))
+    spare = {kind: [i for i in ids if i in kept] for kind, ids in raw.declared.spare.items()}
+    raw = raw.declaring(splits={}, spare=spare)
     return replace(side, raw=raw, selection=words, left_out=[*side.left_out, *left_out])
 
 
-def splits_in(truth: RawAnnotations) -> list[str]:
-    """Return the splits that there are to choose from."""
+def is_open(side: Side) -> bool:
+    """Whether the ground truth has splits, lists or spare images that the detections may choose."""
+    declared = side.raw.declared
+    lists = declared.image_sets and side.selection == Selection().words
+    return bool(_splits_in(side.raw) or lists or any(declared.spare.values()))
+
+
+def _splits_in(truth: RawAnnotations) -> list[str]:
     splits = sorted({*truth.declared.splits.values()} - {""})
     return splits if len(splits) > 1 else []
 
 
-def detected_split(
-    truth: RawAnnotations, found: RawAnnotations, context: ReadContext
-) -> str | None:
-    """Return the split that holds all the detections, "" for several, or None if it is unknown."""
-    if not splits_in(truth):
+def detected_images(side: Side, found: RawAnnotations, context: ReadContext) -> ImageChoice | None:
+    """Return the images that the detections were made on, or None if they show nothing of it."""
+    truth, seen = side.raw, found.declared.seen if context.options.image_set is None else None
+    if not (seen or is_open(side)):
         return None
     positions = look_up(found, truth.images, truth.file_names, truth.declared)[1].positions
-    if not found.declared.lists_seen_images:
+    if not found.declared.is_batches:
         positions = [positions[n] for n in np.flatnonzero(np.bincount(found.image)).tolist()]
-    detected = {*positions} - {UNKNOWN if context.options.unknown_images == "skip" else None}
-    if not detected or min(detected) < 0:
+    known = {*positions} - {UNKNOWN if context.options.unknown_images == "skip" else None}
+    if min(known, default=0) < 0:
         return None
-    splits = {truth.declared.splits.get(truth.images[position], "") for position in detected}
-    return min(splits) if len({spellings(split) for split in splits}) == 1 else ""
+    detected = {truth.images[position] for position in known}
+    if seen and (images := _annotated(seen.images, truth)) and detected <= {*images}:
+        return ImageChoice(side.selection if {*images} == {*truth.images} else seen.words, images)
+    if not detected:
+        return None
+    words, kept = _set_with(detected, side, context) or (side.selection, truth.images)
+    for kind, spare in truth.declared.spare.items():
+        if (unseen := {*spare} & {*kept}) and not unseen & detected:
+            words, kept = f"{words}, {_SPARE[kind][0]}", [i for i in kept if i not in unseen]
+    return ImageChoice(words, kept)
 
 
-def choose_split(side: Side, split: str | None, context: ReadContext) -> Side:
-    """Of several splits, take the one that holds all the detections."""
-    if split:
-        message = f"All detections are in the split {split}, so only that is scored"
-        context.findings.warn("several-splits", message)
-        return selected(side, Selection(f"split {split}", split=split), context)
-    if splits := splits_in(side.raw):
+def _annotated(names: Sequence[str], truth: RawAnnotations) -> list[str]:
+    found = find_images(names, truth.images, truth.file_names, True, truth.declared.former_names)
+    return list(dict.fromkeys(truth.images[n] for n in found.positions if n >= 0))
+
+
+def _set_with(detected: set[str], side: Side, context: ReadContext) -> ImageChoice | None:
+    """Return the split or the smallest list that holds all the detections."""
+    truth, splits, sets = side.raw, side.raw.declared.splits, {}
+    if _splits_in(truth) and len(own := {spellings(splits.get(i, "")) for i in detected}) == 1:
+        if name := min(splits.get(image, "") for image in detected):
+            images = [image for image in truth.images if spellings(splits.get(image, "")) in own]
+            sets[f"split {name}"] = images
+    elif side.selection == Selection().words:
+        for name, file in truth.declared.image_sets.items():
+            with suppress(InputError):  # a list that nobody asked for may be empty or damaged
+                listed = read_image_set(file, encoding=context.options.encoding).ids
+                if detected <= {*(images := _annotated(listed, truth))}:
+                    sets[f"image set {name}"] = images
+    if not sets:
+        return None
+    name = min(sets, key=lambda name: len(sets[name]))
+    if rivals := [other for other in sets if not {*sets[name]} <= {*sets[other]}]:
+        cause = f"all detections lie in the {name}, and also in the {rivals[0]}"
+        raise Place(side.name).error("several-sets", cause, Phrase("Choose with {image_set}."))
+    if len(sets[name]) == len(truth.images):
+        return None
+    return ImageChoice(f"{name}, which holds all the detections", sets[name])
+
+
+def with_images(side: Side, choice: ImageChoice | None, context: ReadContext) -> Side:
+    """Narrow the ground truth to the choice, and warn about what it leaves open."""
+    if choice and len(choice.images) < len(side.raw.images):
+        rows = positions_in(side.raw.images, choice.images).tolist()
+        side = _narrowed(side, side.raw.on_images(rows), choice.words)
+    if splits := _splits_in(side.raw):
         message = f"{side.name} holds several splits, and all are scored"
         advice = Phrase("To choose one, give {image_set}.")
         context.findings.warn("several-splits", message, splits, len(splits), advice)
+    for kind, spare in side.raw.declared.spare.items():
+        if spare:
+            context.findings.warn(kind, _SPARE[kind][1], spare, len(spare))
     return side
 
 
@@ -146,21 +207,17 @@ def _unannotated(
     return []
 
 
-def unlabelled_images(
-    raw: RawAnnotations, files: Sequence[File], context: ReadContext
-) -> list[str]:
-    """YOLO and CSV have no record of an image without objects."""
-    paths = [file.path for file in files]
+def paired_with_files(side: Side) -> Side:
+    """YOLO and CSV have no record of an image without objects, so the image files are that."""
+    raw, paths = side.raw, [file.path for file in side.image_files()]
     found = find_images(paths, raw.images, raw.file_names, are_ids=False)
     empty = [path for path, at in zip(paths, found.positions, strict=True) if at == UNKNOWN]
     if len(empty) == len(paths):
-        return []
-    orphans = sorted({*range(len(raw.images))} - {*found.positions})
+        return side
+    orphans = [raw.images[n] for n in sorted({*range(len(raw.images))} - {*found.positions})]
     if orphans and raw.layout == "cxcywh" and AMBIGUOUS not in found.positions:
-        message = "Labels without an image count here, where Ultralytics leaves them out"
-        names = (raw.images[n] for n in orphans)
-        context.findings.warn("label-without-picture", message, names, len(orphans))
-    return empty
+        raw = raw.declaring(spare={**raw.declared.spare, "label-without-picture": orphans})
+    return replace(side, raw=with_background(raw, empty), unlabelled=empty)
 
 
 def with_background(raw: RawAnnotations, names: Sequence[str]) -> RawAnnotations:

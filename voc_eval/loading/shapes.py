@@ -81,17 +81,19 @@ def _measure(
 
 
 def _note_scored_as_boxes(shapes: RawShapes, boxless: Flags, check: _Check) -> None:
+    # Ultralytics' own mAP is that of the boxes around its labels.
+    meant = check.context.options.iou_type or check.raw.declared.benchmark == "ultralytics"
     if shapes.are_keypoints:
         advice = Phrase("To score them by OKS, give {iou_type:keypoints}.")
         message = "Keypoints are scored by their boxes"
-        check.warn(shapes.form != NOTHING, "keypoints", message, advice)
+        check.warn((shapes.form != NOTHING) & (not meant), "keypoints", message, advice)
         return
     for row in np.flatnonzero(boxless & shapes.rotated).tolist():
         repair = "take the upright box around it"
         check.kept[row] = check.context.rotated_box(check.raw.place(row), repair)
     advice = Phrase("To score their masks, give {iou_type:segm}.")
     message = "Polygons and other shapes are scored by the boxes around them"
-    check.warn(boxless & ~shapes.rotated, "polygon", message, advice)
+    check.warn(boxless & ~shapes.rotated & (not meant), "polygon", message, advice)
 
 
 def with_scored_shapes(
@@ -235,7 +237,7 @@ def _keypoints(shapes: RawShapes, count: int, sizes: Floats2D, check: _Check) ->
         points[..., 2] = (points[..., 0] >= 0) & (points[..., 1] >= 0)
     if raw.normalised:
         points[..., :2] *= sizes[raw.image[rows], None]
-    if not check.context.is_detections:
+    if not check.context.is_detections and raw.declared.benchmark != "ultralytics":
         unknown = np.ones(len(raw), bool) if raw.area is None else np.isnan(raw.area)
         message = f"Objects have no area, so OKS takes {BOX_FILL} of their box, as Ultralytics does"
         check.warn(unknown, "no-area", message)

@@ -16,7 +16,13 @@ from ..findings import InputError, Option, Phrase, Place, within_memory
 from ..formats.context import ReadContext
 from ..formats.raw import RawAnnotations
 from ..formats.registry import FORMATS, Format
-from ..formats.results_names import DOTA_NAME, is_classification, is_results_name, named_set
+from ..formats.results_names import (
+    DOTA_NAME,
+    PREDICTIONS,
+    is_classification,
+    is_results_name,
+    named_set,
+)
 from ..formats.sample import Sample
 from ..io.files import IMAGE_SUFFIXES, File, Source
 from ..io.images import as_path, by_image, own_folders, shared_folder
@@ -25,11 +31,11 @@ from ..progress import reading
 from . import image_sets
 from .class_lists import class_list_near, files_around, pose_width, read_class_list, yaml_with
 from .data_sets import as_raw
-from .folders import folder_with, image_folder, list_images, opened, voc_folder
+from .folders import folder_with, image_folder, list_images, opened, stated_year, voc_folder
 from .image_index import AMBIGUOUS, Index
 from .image_sets import Selection, choose_images, in_split, split_of
 from .recognise import recognise
-from .selection import Side, selected, unlabelled_images, with_background
+from .selection import Side, paired_with_files, selected
 from .text_files import other_format
 
 # How file managers name a duplicate. A number alone is also how they rename a batch of images.
@@ -40,8 +46,6 @@ _COPY = re.compile(
 
 def named_set_of(detections: Any) -> str | None:
     """Return the image set that opened detections are named after."""
-    if isinstance(detections, Detections):
-        return detections._origin.declared.named_set or None
     return named_set(detections.files) if isinstance(detections, Source) else None
 
 
@@ -80,31 +84,29 @@ def _truth_in_files(whole: Source, named: str | None, context: ReadContext) -> S
         for file in sorted({*whole.having(".xml")} - {*source.files}, key=lambda file: file.path):
             context.findings.unread(file.label)
     form, files = recognise(source, context)
-    if form.name == "yolo" and context.poses is None:
-        _heed_data_yaml(source, context)
+    facts = (
+        _heed_data_yaml(source, context) if form.name == "yolo" and context.poses is None else {}
+    )
     side = _read_annotations(source, root, form, files, named, context)
-    return _with_images(replace(side, year=voc.year if voc else None), whole, root, context)
+    year = (voc and voc.year) or (stated_year(side.files) if form.name == "voc-xml" else None)
+    side = replace(side, raw=side.raw.declaring(**facts), year=year)
+    return _with_images(side, whole, root, context)
 
 
-def _heed_data_yaml(source: Source, context: ReadContext) -> None:
-    """One that lies beside the labels says what their rows are, and not which are scored."""
+def _heed_data_yaml(source: Source, context: ReadContext) -> dict[str, Any]:
+    """One near the labels says what their rows are. Returns what one in the folder declares."""
     around, encoding = files_around(source, context), context.options.encoding
     yamls = (yaml_with("names", f, encoding) or yaml_with("kpt_shape", f, encoding) for f in around)
     found = {file: yaml for file, yaml in zip(around, yamls, strict=True) if yaml}
     context.poses = (bool(found) and all("kpt_shape" in yaml for yaml in found.values())) or None
     if len(widths := {pose_width(yaml) for yaml in found.values()}) == 1:
         context.pose_width = widths.pop()
-    if context.options.image_set is None:
-        for file, yaml in found.items():
-            if (
-                file in source.files
-                and isinstance(val := yaml.get("val"), str)
-                and val[-4:] == ".txt"
-            ):
-                message = (
-                    "A data.yaml lists the images of `val`. To score just those, name that file"
-                )
-                context.findings.warn("several-splits", message, [file.label])
+    if not (inside := [file for file in found if file in source.files and "val" in found[file]]):
+        return {}
+    from .data_yaml import facts_in, lists_in
+
+    yaml = found[inside[0]]
+    return facts_in(yaml, inside[0]) | {"image_sets": lists_in(yaml, inside[0], context)}
 
 
 def read_detections(given: Any, truth: RawAnnotations, context: ReadContext) -> Side:
@@ -117,6 +119,8 @@ def read_detections(given: Any, truth: RawAnnotations, context: ReadContext) -> 
 
 
 def _detections_in_files(source: Source, truth: RawAnnotations, context: ReadContext) -> Side:
+    if context.format in (None, "coco") and (run := _predictions_in(source)):
+        source = run
     form, files = recognise(source, context)
     if form.name in ("text", "yolo") and not context.format:
         form = FORMATS[other_format(files, truth, context) or form.name]
@@ -133,8 +137,15 @@ def _detections_in_files(source: Source, truth: RawAnnotations, context: ReadCon
     if form.holds == "image":
         above = _folders_in_truth(source, files, truth)
         keyed = {above + image: file for image, file in by_image(files, with_folders=True).items()}
-    raw = _read(source, form, keyed, context).declaring(named_set=named_set(source.files) or "")
+    raw = _read(source, form, keyed, context)
     return Side(raw, source.name, None, files, partial(class_list_near, source, context))
+
+
+def _predictions_in(run: Source) -> Source | None:
+    """The labels in the folder of an Ultralytics run are rounded, and may have no scores."""
+    file = next((file for file in run.files if file.path == PREDICTIONS), None)
+    others = {one.folder for one in run.having(".json", ".txt", ".xml") if one is not file}
+    return Source(file.label, [file], run.folder, True) if file and others <= {"labels"} else None
 
 
 def _of_split(files: list[File], split: str, per_image: bool, context: ReadContext) -> list[File]:
@@ -220,7 +231,7 @@ def _read_annotations(
         return next(filter(None, lists), None)
 
     selection, files = choose_images(list_called, named, context.options, context.findings), found
-    sets = {} if selection.listed else _image_sets(source, main)
+    sets = _image_sets(source, main)
     if selection.split and (files := in_split(found, selection.split, form.holds == "image")):
         selection = selection._replace(split=None)
     elif selection.split and form.holds == "image":
@@ -237,15 +248,15 @@ def _read_annotations(
             if AMBIGUOUS not in (wanted := Index(names).find_all(selection.listed.ids).positions):
                 keyed = {names[n]: keyed[names[n]] for n in wanted if n >= 0}
                 left_out += [name for name in names if name not in keyed]
-        else:
-            _note_same_names(keyed, context)
         raw = _read(source, form, keyed, context)
+        if not selection.listed and (copies := _stray_copies(keyed, context)):
+            raw = raw.declaring(spare={"same-name": [*filter(copies.__contains__, raw.images)]})
         for error in raw.unread.values():
             context.findings.unread(str(error.file))
         if len(folders := own_folders(files)) > 1:
             raw = _with_folders(raw, keyed, folders)
     by_path = context.options.image_set is not None and selection.split is None
-    raw = raw.declaring(splits={}) if by_path else raw.declaring(image_sets=sets)
+    raw = raw.declaring(image_sets=sets, splits={} if by_path else raw.declared.splits)
     own_list = partial(class_list_near, source, context)
     side = Side(raw, source.name, None, files, own_list, selection.words, left_out)
     return _selected(side, selection, context)
@@ -307,8 +318,7 @@ def _with_images(side: Side, source: Source, root: str, context: ReadContext) ->
     # The images beside one file may be those of other splits too.
     if raw.declared.lists_empty_images or (source.single and not given):
         return side
-    unlabelled = unlabelled_images(raw, side.image_files(), context)
-    return replace(side, raw=with_background(raw, unlabelled), unlabelled=unlabelled)
+    return paired_with_files(side)
 
 
 def _read_data_yaml(file: File, context: ReadContext) -> Side:
@@ -327,6 +337,7 @@ def _read_data_yaml(file: File, context: ReadContext) -> Side:
         side = replace(
             side,
             left_out=[*side.left_out, *split.left_out],
+            unlabelled=split.unlabelled,
             image_folder=Path(options.images),
             image_files=partial(list_images, given) if given else split.image_files.copy,
         )
@@ -334,7 +345,7 @@ def _read_data_yaml(file: File, context: ReadContext) -> Side:
         side = replace(side, class_list=lambda: None)
     elif split.has_names:
         side = replace(side, class_list=partial(read_class_list, file, options.encoding))
-    raw = side.raw.declaring(splits={}, image_sets={}, repeats_count_once=True)
+    raw = side.raw.declaring(splits={}, image_sets={}, **split.facts)
     return replace(side, raw=raw, selection=f"split {split.name} of {file.label}")
 
 
@@ -358,24 +369,21 @@ def _results_files(source: Source, files: list[File], context: ReadContext) -> l
     return chosen
 
 
-def _note_same_names(files: Mapping[str, File], context: ReadContext) -> None:
+def _stray_copies(files: Mapping[str, File], context: ReadContext) -> set[str]:
     def same(one: File, other: File) -> bool:
         return one.head(1 << 20) == other.head(1 << 20) != b""
 
     if any("/" in image for image in files):
         counts = Counter(file.stem for file in files.values())
         twins = sorted((file.stem, file.path) for file in files.values() if counts[file.stem] > 1)
-        paths = [path for _, path in twins]
-        message = "Annotations in different folders share a name, and count as different images"
-    else:
-        paths = [
-            file.path
-            for image, file in files.items()
-            if (" " in image or "(" in image)
-            and (match := _COPY.fullmatch(image))
-            and match["name"] in files
-            and (match["word"] or same(file, files[match["name"]]))
-        ]
-        message = "Annotations look like stray copies of others, and count as images of their own"
-    if paths:
-        context.findings.warn("same-name", message, paths, len(paths))
+        if paths := [path for _, path in twins]:
+            message = "Annotations in different folders share a name, and count as different images"
+            context.findings.warn("same-name", message, paths, len(paths))
+    return {
+        image
+        for image, file in files.items()
+        if (" " in image or "(" in image)
+        and (match := _COPY.fullmatch(image))
+        and match["name"] in files
+        and (match["word"] or same(file, files[match["name"]]))
+    }

@@ -12,7 +12,7 @@ from ..formats.context import ReadContext
 from ..formats.raw import RawAnnotations
 from ..io.files import File
 from ..io.images import image_size
-from ..kernels.arrays import Floats2D
+from ..kernels.arrays import Flags, Floats2D
 from ..progress import track
 from .image_index import Index
 
@@ -47,6 +47,8 @@ def resolve_units(
     raw: RawAnnotations, truth: GroundTruth, context: ReadContext
 ) -> tuple[GroundTruth, RawAnnotations]:
     """Where a format has pixels, only the other side can vouch for numbers in 0..1."""
+    if raw.normalised and raw.declared.is_data_set and truth.image_sizes is None:
+        return _as_fractions(truth, context) or truth, raw
     if context.units or raw.normalised:
         return truth, raw
     sample = raw.values[:: len(raw) // SAMPLE + 1]
@@ -55,7 +57,7 @@ def resolve_units(
     if truth.frame == "unit" and (small or (len(raw) and not len(sample))):
         return truth, replace(raw, normalised=True)
     if small and (sample % 1).any():
-        if not len(truth) or truth.boxes.max() > MOST_NORMALISED:
+        if truth.boxes.max(initial=0) > MOST_NORMALISED:
             cause = (
                 f"the box numbers lie in 0..1, where this format and {context.truth_is} have pixels"
             )
@@ -65,14 +67,20 @@ def resolve_units(
             )
             error = raw.place(0).error("units", cause, remedy)
             return truth, replace(raw, normalised=context.findings.refuse(error))
-        if not context.options.gt_units and not (truth.boxes % 1).any():  # they fill their images
-            truth = replace(truth, boxes=to_xywh(truth.boxes, truth.frame), frame="unit")
-            return truth, replace(raw, normalised=True)
+        if fractions := _as_fractions(truth, context):
+            return fractions, replace(raw, normalised=True)
     elif len(sample) and not small and "normalised-boxes" in {n.kind for n in truth.warnings}:
         cause = "the detections are in pixels, and all ground-truth numbers lie in 0..1"
         remedy = Phrase("If those are fractions of the image, give {gt_units:normalised}.")
         context.findings.refuse(raw.place(0).error("units", cause, remedy))
     return truth, raw
+
+
+def _as_fractions(truth: GroundTruth, context: ReadContext) -> GroundTruth | None:
+    """Objects of nothing but zeros and ones fill their images, if the detections are normalised."""
+    if truth.frame == "unit" or context.options.gt_units or not np.isin(truth.boxes, (0, 1)).all():
+        return None
+    return replace(truth, boxes=to_xywh(truth.boxes, truth.frame), frame="unit")
 
 
 def with_image_sizes(
@@ -84,9 +92,7 @@ def with_image_sizes(
         if known is not None:
             usable = np.asarray(((known > 0) & np.isfinite(known)).all(axis=1))
             if (differ := usable & (np.abs(sizes - known) > 1).any(axis=1)).any():
-                message = "The two sides give an image different sizes: was it resized?"
-                examples = (raw.images[n] for n in np.flatnonzero(differ).tolist())
-                context.findings.warn("size-mismatch", message, examples, int(differ.sum()))
+                _refuse_other_size(raw, sizes, differ, context)
             sizes = np.where(usable[:, None] & np.isnan(sizes), known, sizes)
     unknown = np.isnan(sizes[:, 0])
     if (size := context.options.size()) and unknown.any():
@@ -97,6 +103,18 @@ def with_image_sizes(
         names = [name or image for name, image in zip(file_names, raw.images, strict=True)]
         _measure(sizes, names, np.flatnonzero(unknown).tolist(), files, context)
     return replace(raw, sizes=None if np.isnan(sizes).all() else sizes)
+
+
+def _refuse_other_size(
+    raw: RawAnnotations, annotated: Floats2D, differ: Flags, context: ReadContext
+) -> None:
+    """Normalised boxes fit an image of any size."""
+    if raw.sizes is not None and not raw.normalised and (rows := differ[raw.image]).any():
+        image = raw.image[row := int(rows.argmax())]
+        ours, theirs = ("{:g}x{:g}".format(*sizes[image]) for sizes in (raw.sizes, annotated))
+        cause = f"the image {raw.images[image]!r} is {ours} here, and {theirs} in the ground truth"
+        remedy = "Scale the detections back to the images that were annotated."
+        context.findings.refuse(raw.place(row).error("size-mismatch", cause, remedy))
 
 
 def with_assumed_sizes(

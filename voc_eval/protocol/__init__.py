@@ -49,7 +49,7 @@ class Protocol:
     sigmas: tuple[float, ...] = _field(
         (),
         Rule(
-            "One for each keypoint, as in 0.026,0.025. Default: COCO's 17.",
+            "One for each keypoint, as in 0.026,0.025. Default: the data.yaml's, or COCO's 17.",
             kinds.SIGMAS,
             metavar="S,S,...",
         ),
@@ -332,7 +332,7 @@ class Protocol:
             departures.pop("iou_type", None)
         rules = dict.fromkeys([*main, *departures])
         words = ", ".join(rule_in_words(rule, getattr(self, rule)) for rule in rules)
-        changed = ", ".join(rule.replace("_", "-") for rule in departures)
+        changed = ", ".join(rule.replace("_", "-") for rule in departures if rule != "sigmas")
         return f"{self.name}, changed ({changed}): {words}" if changed else f"{self.name}: {words}"
 
     def to_dict(self) -> dict[str, Any]:

@@ -101,7 +101,7 @@ class _ImageSetKeyword(TypedDict, total=False):
         PathLike | Sequence[str | int] | None,
         Flag(
             "The images to score: a list, or a name such as val. Default: the set that the "
-            "results files name, else every annotation.",
+            "detections name or lie in, else every annotation.",
             "FILE|NAME",
             needs_truth=True,
         ),
@@ -183,6 +183,14 @@ class ReadKeywords(_ShapeKeyword, total=False):
         Flag("For boxes that are inverted, rotated or unreadable."),
     ]
     default_score: Annotated[float | None, Flag("The score of detections that have none.", "SCORE")]
+    accept: Annotated[
+        str | Sequence[str] | None,
+        Flag(
+            "Go on in spite of this kind of refusal, or silence this kind of warning.",
+            "KIND[,KIND]",
+            repeated=True,
+        ),
+    ]
     image_labels: Annotated[
         PathLike | None,
         Flag(

@@ -101,6 +101,7 @@ SHAPE_ROWS: dict[tuple[str, str], dict[str, Any]] = {
     ("lvis", "segm"): {},
     ("coco", "keypoints"): {"max_dets": 20, "areas": _LARGER},
     ("dota", "obb"): {},
+    ("ultralytics", "keypoints"): {},
     ("ultralytics", "probiou"): {},
     ("ultralytics-8.3", "probiou"): {},
 }

@@ -9,6 +9,7 @@ from ..analysis.compare import Comparison, Difference
 from ..scoring.result import Result
 from .blocks import Blocks, Bullets, Facts, Fitted, Headline, Table, percent
 from .data_files import as_csv, class_csv
+from .evaluation import protocol_line
 
 if TYPE_CHECKING:
     from ..analysis.compare.leaderboard import Leaderboard
@@ -42,7 +43,7 @@ def comparison_blocks(a: Result, b: Result, comparison: Comparison) -> Blocks:
 
 def comparison_facts(a: Result, b: Result, comparison: Comparison) -> dict[str, str]:
     return {
-        "Protocol": comparison.protocol.describe(),
+        "Protocol": protocol_line(a.protocol, a._chosen_by),
         "Ground truth": a.truth.source,
         "A": a.detections.source,
         "B": b.detections.source,
@@ -74,7 +75,8 @@ def leaderboard_blocks(board: "Leaderboard") -> Blocks:
         if board.refused:
             yield Table(["refused", "cause"], list(board.refused.items()), text_columns=2)
 
-    lines = {"Protocol": board.protocol.describe(), "Ground truth": board.ground_truth}
+    protocol = protocol_line(board.protocol, board._chosen_by)
+    lines = {"Protocol": protocol, "Ground truth": board.ground_truth}
     yield Headline(board.verdict)
     yield Facts(lines | {"Bootstrap": _resampling(board)})
     if board.models:
@@ -88,7 +90,7 @@ def _model_table(board: "Leaderboard") -> Table:
     beaten = defaultdict(set)
     for pair in board.pairs:
         beaten[pair.winner].add(pair.a)
-    more = [name for name in ("AP50", "AP75") if name in board.models[0].summary]
+    more = [name for name in ("AP50", "AP75", "mAP50") if name in board.models[0].summary]
     rows = [
         [
             str(model.rank or "-"),

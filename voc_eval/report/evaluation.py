@@ -3,6 +3,7 @@
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
+from ..protocol import Protocol
 from ..scoring.ranking import reasons
 from ..scoring.result import ClassResult, Result
 from .blocks import Block, Blocks, Facts, Headline, Notes, Table, percent, warning_notes
@@ -51,10 +52,20 @@ def to_html(result: Result) -> str:
 def facts(result: Result) -> dict[str, str]:
     """Return what was scored and how."""
     return {
-        "Protocol": result.protocol.describe(),
+        "Protocol": protocol_line(result.protocol, result._chosen_by),
         "Ground truth": result.truth.source,
         "Detections": result.detections.source,
     }
+
+
+def protocol_line(protocol: Protocol, chosen_by: str) -> str:
+    line = protocol.describe() + (f". Chosen by {chosen_by}" if chosen_by else "")
+    if protocol.iou_type == "segm" and protocol.arithmetic == "ultralytics":
+        line += (
+            ". This is not the mask mAP that Ultralytics prints: it scores masks that hide each "
+            "other, at a quarter of the size, which its files do not hold"
+        )
+    return line
 
 
 def _headline(result: Result, intervals: "Intervals | None") -> Headline:

@@ -73,7 +73,9 @@ def _summary_columns(board: "Leaderboard") -> list[str]:
     if not board.models:
         return []
     recall = "AR" if board.protocol.iou_type == "keypoints" else None
-    return [name for name in board.models[0].summary if name.startswith("AP") or name == recall]
+    return [
+        name for name in board.models[0].summary if name.startswith(("AP", "mAP")) or name == recall
+    ]
 
 
 def _with_comments(notes: Iterable[str], lines: Iterable[str]) -> str:

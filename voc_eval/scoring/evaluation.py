@@ -1,16 +1,28 @@
 """`evaluate`: from files or loaded data to a `Result`."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from ..dataset import Detections, GroundTruth
 from ..findings import Findings, warn
+from ..kinds import KINDS
 from ..loading.load import Found, Truth, load_pair
 from ..protocol import RULES, Protocol, default_protocol
 from ..protocol.keywords import READING, Keywords, Unpack, spelled_out
+from ..protocol.presets import SHAPE_ROWS
 from .result import Result
 from .warnings import warnings_about
-from .warnings.protocol import unasked_protocol
+
+_EVIDENCE = {
+    "coco": "the COCO JSON",
+    "lvis": "LVIS's lists of verified classes",
+    "ultralytics": "the data.yaml",
+    "open-images": "Open Images' columns",
+    "dota": "DOTA's labels",
+}
 
 
 @spelled_out
@@ -26,8 +38,8 @@ def evaluate(
         truth: A folder, a file or an archive in any format; parsed COCO JSON, a `pycocotools.COCO`
             or a pandas DataFrame; or what `load_ground_truth` returns.
         detections: The same, or Ultralytics' `Results`.
-        protocol: A preset's name, such as "coco", or a `Protocol`. The default is voc2007 for a
-            VOC2007 to VOC2009 folder, and voc2012 otherwise.
+        protocol: A preset's name, such as "coco", or a `Protocol`. By default that of the ground
+            truth's benchmark, and voc2012 if it is of none.
         **options: The command's flags. Each changes one rule (`iou=0.75`, `iou_type="segm"`,
             `only_classes=["cat"]`) or says how to read the files (`image_set="val"`).
 
@@ -36,7 +48,8 @@ def evaluate(
         `InputWarning`.
 
     Raises:
-        InputError: For bad input. It has the file, the line, the cause and a remedy.
+        InputError: For bad input, and for files that show that the result would be wrong.
+            It has the file, the line, the cause and a remedy.
 
     Example:
         >>> import voc_eval
@@ -46,7 +59,7 @@ def evaluate(
     """
     rules, reading = split_options(protocol, options)
     sides = load_pair(truth, detections, **reading)
-    result = score(*sides, protocol_for(sides[0], protocol, rules), named=protocol is not None)
+    result = score(*sides, *protocol_for(*sides, protocol, rules), tolerated=())
     warn(result.warnings)
     return result
 
@@ -64,21 +77,55 @@ def split_options(
 
         rules["only_classes"] = listed_classes(rules["only_classes"], options.get("encoding"))
     reading = {name: value for name, value in options.items() if name in READING}
-    return rules, reading | {"iou_type": Protocol.named(protocol or Protocol(), **rules).iou_type}
+    shape = Protocol.named(protocol or Protocol(), **rules).iou_type
+    stated = rules.get("iou_type") or isinstance(protocol, Protocol) or shape != "bbox"
+    return rules, reading | {"iou_type": shape if stated else None}
 
 
 def protocol_for(
-    truth: GroundTruth, named: str | Protocol | None, rules: Mapping[str, Any]
-) -> Protocol:
-    return Protocol.named(named or default_protocol(truth.year), **rules)
+    truth: GroundTruth,
+    detections: Detections | None,
+    named: str | Protocol | None,
+    rules: Mapping[str, Any],
+) -> tuple[Protocol, str]:
+    """Let the files choose what the caller has not. Also returns what chose the preset."""
+    declared, year = truth._origin.declared, truth.year
+    name = declared.benchmark or default_protocol(year)
+    chosen_by = _EVIDENCE.get(name, f"the year of VOC{year}" if year else "")
+    protocol = Protocol.named(named or name, **rules)
+    if not (rules.get("iou_type") or isinstance(named, Protocol)):
+        shape = declared.only_shape if declared.only_shape == "obb" else ""
+        if detections is not None and len(detections):
+            shape = detections._origin.declared.only_shape if detections.shapes else ""
+        if not truth.shapes or shape not in truth.shapes.iou_types:
+            shape = protocol.iou_type if named else "bbox"
+        if shape == "obb" and (protocol.name, "probiou") in SHAPE_ROWS:
+            shape = "probiou"
+        protocol = Protocol.named(named or name, **{**rules, "iou_type": shape})
+    if protocol.iou_type == "keypoints" and not protocol.sigmas:
+        count = getattr(truth.shapes, "points", np.zeros((0, 17))).shape[1]
+        # Ultralytics takes COCO's only for 17 points with their flags.
+        even = protocol.arithmetic == "ultralytics" and (count != 17 or declared.pose_width == 2)
+        protocol = replace(
+            protocol, sigmas=(*declared.sigmas,) or ((1 / count,) * count if even else ())
+        )
+    return protocol, "" if named else chosen_by
 
 
 def score(
-    truth: GroundTruth, detections: Detections, protocol: Protocol, named: bool = True
+    truth: GroundTruth,
+    detections: Detections,
+    protocol: Protocol,
+    chosen_by: str = "",
+    tolerated: Container[str] = KINDS["refusal"],
 ) -> Result:
     """Evaluate checked data. Warnings are kept in the result, one of each kind, and not raised."""
-    result, findings = Result(truth, detections, protocol), Findings()
+    result, findings = Result(truth, detections, protocol), Findings(tolerated=tolerated)
+    findings.accepted = {*truth._origin.accepted, *detections._origin.accepted}
     findings.add([*truth.warnings, *result.detections.warnings, *warnings_about(result)])
-    findings.add(() if named else unasked_protocol(truth, detections))
     result.warnings = tuple(n for n in findings.notices if protocol.areas or n.kind != "zero-area")
+    result._chosen_by = chosen_by
+    if findings.remarks:
+        source = "; ".join([result.detections.source, *findings.remarks])
+        result.detections = replace(result.detections, source=source)
     return result

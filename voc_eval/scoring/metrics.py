@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -57,7 +56,6 @@ class Metrics(NamedTuple):
     false: NDArray[np.float64]  # likewise
     sampled: list[NDArray[np.float64]]  # by area range: [class with objects, threshold, level]
     true_within: NDArray[np.float64]  # [cap, threshold, class], over all areas
-    two_ended_ap: NDArray[np.float64]  # [class]: on that recall grid; NaN where it is not in doubt
 
     def mean_ap(
         self, area: int = 0, iou: slice = slice(None), classes: Flags | None = None
@@ -121,7 +119,6 @@ def accumulate(matcher: Matcher) -> Metrics:
         false=np.empty((areas, thresholds, classes)),
         sampled=[np.empty((count, thresholds, levels)) for count in before[:, -1]],
         true_within=np.empty((len(protocol.max_dets), thresholds, classes)),
-        two_ended_ap=np.full(classes, np.nan),
     )
 
     def fill(block: slice) -> None:
@@ -136,7 +133,6 @@ def accumulate(matcher: Matcher) -> Metrics:
 
         run_all(score, range(areas))
         _count_within_caps(matches, metrics, block)
-        _score_on_other_grid(matches, metrics, block)
 
     matcher.ranking.for_each_block(fill)
     return metrics
@@ -154,14 +150,3 @@ def _count_within_caps(matches: BlockMatches, metrics: Metrics, block: slice) ->
     start = rows.searchsorted(matches.start).astype(np.int32)
     for cap, limit in enumerate(caps[:-1]):
         metrics.true_within[cap, :, block] = sum_runs(true & (matches.depth[rows] < limit), start)
-
-
-def _score_on_other_grid(matches: BlockMatches, metrics: Metrics, block: slice) -> None:
-    """The devkit's two possible grids differ only for a recall of exactly 6/10 or 7/10."""
-    protocol, objects = metrics.protocol, metrics.objects[0, block]
-    if (protocol.ap, protocol.recall_grid, protocol.ties) != ("11-point", "step", "file"):
-        return
-    if (uncertain := (metrics.true[0, 0, block] > 0) & (objects % 5 == 0)).any():
-        other = replace(protocol, recall_grid="two-ended")
-        ap = score_classes(matches.ranked[0], matches.start, objects, other).ap.T.copy()
-        metrics.two_ended_ap[block][uncertain] = ap[uncertain].mean(axis=1)

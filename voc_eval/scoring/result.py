@@ -1,6 +1,7 @@
 """What an evaluation returns."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from ..dataset import Detections, GroundTruth, pair
 from ..findings import InputError, Notice
 from ..output import SCHEMA, data_frame, jsonable
-from ..protocol import Protocol
+from ..protocol import PRESETS, Protocol
 from .ap import rule_of
 from .matching import Matcher, Matches
 from .metrics import Metrics, accumulate, summary_rows
@@ -51,6 +52,7 @@ class Result:
         matcher = Matcher(truth, detections, protocol)
         self.truth, self.detections, self.protocol = truth, detections, protocol
         self.warnings: tuple[Notice, ...] = ()
+        self._chosen_by = ""  # what picked the protocol, if the caller named none
         self._ranking: Ranking = matcher.ranking
         self._pairs = matcher.pairs
         self._metrics: Metrics = accumulate(matcher)
@@ -105,7 +107,11 @@ class Result:
 
     @cached_property
     def summary(self) -> dict[str, float]:
-        """COCO's twelve metrics, or those for keypoints or LVIS. Empty without area ranges."""
+        """COCO's twelve metrics, those for keypoints or LVIS, or Ultralytics' two. Else empty."""
+        ultralytics = PRESETS["ultralytics"]
+        own = (self.protocol.arithmetic, self.protocol.iou, self.protocol.areas)
+        if own == (ultralytics.arithmetic, ultralytics.iou, ()):
+            return {"mAP50": self.map_by_iou[0.5], "mAP50-95": self.map}
         if not self.protocol.areas:
             return {}
         known = self.truth._labels.frequency if self.truth._labels else {}
@@ -172,6 +178,10 @@ class Result:
                 for name, row in self.classes.items()
             }
         )
+
+    def _unaccepted(self, notices: Iterable[Notice]) -> tuple[Notice, ...]:
+        """Drop the warnings of the kinds that were accepted when the data was loaded."""
+        return tuple(n for n in notices if n.kind not in self.detections._origin.accepted)
 
     def _matcher(self, **rules: Any) -> Matcher:
         protocol = replace(self.protocol, **rules)

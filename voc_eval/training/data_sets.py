@@ -1,5 +1,6 @@
 """The kept images as data sets, which then take the same line as files do."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -11,39 +12,45 @@ from numpy.typing import NDArray
 
 from ..dataset import IGNORE, Detections, GroundTruth, Origin, Shapes, frozen
 from ..dataset.declared import Declared
-from ..findings import Findings, Notice, Phrase, Words
+from ..findings import Findings, InputError, Notice, Phrase, Words
 from ..formats.options import ReadOptions
 from ..loading.data_sets import context_for
 from ..loading.load import read_pair
+from .repeats import about_repeats
 from .settings import Settings
 from .state import FLAG, FLOAT, INTEGER, SHAPE_KEYS, Image, State, joined, owners
 
 _SMALL_LABEL = 1 << 16  # below this, a table indexed by label is far quicker than sorting
 # An untrained model can cause these, and a training run must go on.
-_TOLERATED = ("box-layout", "shifted-classes", "inside-out", "not-finite")
+TOLERATED = (
+    *("box-layout", "inside-out", "not-finite", "repeated-detection", "truth-among-detections"),
+    *("shifted-classes", "exchanged-classes", "misplaced-boxes", "ids-or-names"),
+)
+_FLAG_SPELLING = re.compile(r"(gt)?(is)?(crowd|difficult|difficulty|ignored?)(s|flags?)?")
 
 
 def data_sets(
-    state: State, settings: Settings, as_given: bool = False
+    state: State, settings: Settings, as_given: bool = False, ranks: int = 1
 ) -> tuple[GroundTruth, Detections]:
     """With `as_given`, numbers in 0..1 are pixels like any others."""
     by_id = state.in_order()
     if settings.truth is not None:
         by_id = {name: by_id[name] for name in settings.truth.image_ids if name in by_id}
     truth, detections, merged = _as_data_sets(by_id, settings)
-    tolerated = (*_TOLERATED, "units") if as_given else _TOLERATED
-    options, findings = (
-        ReadOptions(similar_classes="keep"),
-        [Findings(False, tolerated, _remedies(settings)) for _ in range(2)],
-    )
+    options = ReadOptions(similar_classes="keep", accept=settings.accept)
+    own, *findings = (Findings(False, TOLERATED, _remedies(settings)) for _ in range(3))
+    own.accepted = set(settings.accept)
+    own.add(about_repeats(state, ranks))
+    own.add(_about_batches(state, truth, settings))
     gt = context_for("gt", truth, options, findings[0])
     checked = read_pair(truth, detections, gt, context_for("det", detections, options, findings[1]))
     if as_given and "unit" in (checked[0].frame, checked[1].frame):
         notices = (n for side in checked for n in side.warnings if n.kind != "normalised-boxes")
         checked = truth, replace(detections, warnings=tuple(notices))
     truth, detections = checked
-    own = (*_about_images(state, truth, settings), *_about_classes(truth, settings, merged))
-    return truth, replace(detections, warnings=(*own, *detections.warnings)) if own else detections
+    own.add([*_about_unseen(state, truth, settings), *_about_classes(truth, settings, merged)])
+    warnings = (*own.notices, *detections.warnings)
+    return truth, replace(detections, warnings=warnings) if own.notices else detections
 
 
 def in_own_words(notices: Iterable[Notice], settings: Settings) -> tuple[Notice, ...]:
@@ -62,7 +69,6 @@ def _remedies(settings: Settings) -> dict[str, Words]:
         "not-finite": "",
         "units": "Give both sides in pixels.",
         "normalised-boxes": "",
-        "empty-box": "Remove any rows that pad the targets.",
         "zero-area": "To use the box's area, leave area out.",
         "mixed-frames": "If the corners are continuous, give pad=0.",
         "shifted-classes": classes,
@@ -91,7 +97,7 @@ def _as_data_sets(
     declared = Declared(
         "Batches",
         classes_are="table",
-        lists_seen_images=True,
+        is_batches=True,
         usual_classes=classes,
     )
     origin = Origin(declared, name="the batches")
@@ -140,7 +146,7 @@ def _as_data_sets(
     return truth, detections, merged
 
 
-def _about_images(state: State, truth: GroundTruth, settings: Settings) -> Iterator[Notice]:
+def _about_unseen(state: State, truth: GroundTruth, settings: Settings) -> Iterator[Notice]:
     if settings.truth is not None and (
         unseen := [n for n in truth.image_ids if n not in state.named]
     ):
@@ -148,12 +154,16 @@ def _about_images(state: State, truth: GroundTruth, settings: Settings) -> Itera
             "Images of the ground truth were never passed to update, so their objects are missed"
         )
         yield Notice.about("unseen-image", message, unseen)
-    if state.conflicts:
-        message = (
-            "An image_id came more than once with different contents, and one version of it counts"
-        )
-        advice = "Check that ids are unique, and that reset() is called between epochs."
-        yield Notice.about("conflicting-image", message, sorted(state.conflicts), advice=advice)
+
+
+def _about_batches(
+    state: State, truth: GroundTruth, settings: Settings
+) -> Iterator[Notice | InputError]:
+    has_boxes = settings.truth is None and settings.protocol.iou_type != "segm"
+    if has_boxes and (zeros := ~truth.boxes.any(axis=1)).any():
+        cause = f"a target of image {truth.image_ids[truth.image[zeros.argmax()]]!r} is all zeros"
+        remedy: Words = "Remove the rows that pad the targets, as each counts as an object."
+        yield InputError(cause, remedy=remedy, kind="padded-targets")
     if diverged := {
         name: image.dropped for name, image in state.in_order().items() if image.dropped
     }:
@@ -166,8 +176,10 @@ def _about_images(state: State, truth: GroundTruth, settings: Settings) -> Itera
             "passed-over", f"Predictions have {key}, and their boxes are scored", advice=remedy
         )
     if flags := state.unread_keys - SHAPE_KEYS.keys():
-        message = "Targets have a key that is not read: the flags are 'difficult' and 'iscrowd'"
-        yield Notice.about("unread-key", message, sorted(flags))
+        message, advice = "Targets have a key that is not read", "Use 'difficult' or 'iscrowd'."
+        notice = Notice.about("unread-key", message, sorted(flags), advice=advice)
+        is_flag = any(_FLAG_SPELLING.fullmatch(re.sub(r"\W|_", "", key.lower())) for key in flags)
+        yield notice._as_error() if is_flag else notice
 
 
 def _about_classes(

@@ -81,6 +81,7 @@ class MeanAveragePrecisionCallback(Callback):
         self._running = [deepcopy(self._patterns[stage]) for _ in range(loaders)]
         for metric in self._running:
             metric.reset()
+            metric._warned = self._patterns[stage]._warned
 
     def _log(self, stage: str, module: LightningModule) -> None:
         for loader, metric in enumerate(self._running):

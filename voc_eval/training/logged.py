@@ -18,7 +18,8 @@ def flat_metrics(result: Result, per_class: bool, safe_keys: bool = False) -> di
         for threshold, value in result.map_by_iou.items():
             if math.isclose(threshold, percent / 100):
                 metrics[f"map_{percent}"] = value
-    for name, value in result.summary.items():
+    summary = result.summary if result.protocol.areas else {}  # Ultralytics' two are above
+    for name, value in summary.items():
         kind, suffix = name[:2].lower(), name[2:]
         suffix = f"_{suffix}" if suffix.isdecimal() else _SIZES.get(suffix, suffix)
         metrics[f"m{kind}{suffix}"] = value

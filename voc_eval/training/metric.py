@@ -1,29 +1,27 @@
 """`MeanAveragePrecision`: collects batches, and scores them as `evaluate` scores files."""
 
+from collections.abc import Sequence
 from typing import Any, Literal, NoReturn, get_args
 
 from ..findings import InputError, Notice, warn
+from ..formats.options import accepted_kinds
 from ..loading.data_sets import is_loaded
 from ..loading.load import load_ground_truth
-from ..protocol import Protocol, default_protocol
+from ..protocol import Protocol
 from ..protocol.keywords import RuleKeywords, Unpack, spelled_out
 from ..scoring.classes import listed_classes
-from ..scoring.evaluation import score
+from ..scoring.evaluation import protocol_for, score, split_options
 from ..scoring.result import Result
 from . import gather, saved
 from .batch import read_batch
-from .data_sets import data_sets, in_own_words
+from .data_sets import TOLERATED, data_sets, in_own_words
 from .logged import flat_metrics
+from .repeats import from_ranks
 from .settings import BoxFormat, ClassNames, Settings, class_table
 from .state import State
 
 OnNan = Literal["raise", "miss"]
 
-MAYBE_PADDED = Notice(
-    "ranks-without-ids",
-    "Images without an image_id were gathered from several ranks, so those that a distributed"
-    " sampler repeats as padding count twice. Give every target an image_id.",
-)
 _FORKED = Notice(
     "forked-from-rank",
     "This process was forked from a rank and cannot reach the others, so only its own images"
@@ -43,7 +41,8 @@ class MeanAveragePrecision:
     """mAP over the batches of a validation loop, equal to that of `evaluate` on the same numbers.
 
     Args:
-        protocol: A preset's name or a `Protocol`. The default is that of `evaluate`.
+        protocol: A preset's name or a `Protocol`. By default `truth` chooses it as in `evaluate`,
+            and without that it is voc2012.
         class_names: A list that labels index, or a dict from label to name. Without it, labels
             are the category ids of `truth`, or else each class is named after its label.
         truth: Ground truth to use in every epoch, as a path or from `load_ground_truth`.
@@ -56,6 +55,7 @@ class MeanAveragePrecision:
         on_nan: What a detection that holds NaN or infinity does: "raise" an error, or be left out
             with a warning, so that its object is a "miss".
         sync_on_compute: Whether to gather the images of all ranks under torch.distributed.
+        accept: Kinds of refusal to go on in spite of, and kinds of warning to silence.
         **rules: Changes to the protocol, such as `iou=0.75` or `iou_type="segm"`.
 
     Example:
@@ -82,6 +82,7 @@ class MeanAveragePrecision:
         safe_keys: bool = False,
         on_nan: OnNan = "raise",
         sync_on_compute: bool = True,
+        accept: str | Sequence[str] | None = None,
         **rules: Unpack[RuleKeywords],
     ) -> None:
         for name, value, kind in (("box_format", box_format, BoxFormat), ("on_nan", on_nan, OnNan)):
@@ -95,18 +96,20 @@ class MeanAveragePrecision:
                     " from voc_eval.training.torchmetrics, which takes them all, and is 'coco'."
                 )
         rules["only_classes"] = listed_classes(rules.get("only_classes"))
+        accepted = tuple(sorted(accepted_kinds(accept)))
         if truth is not None and not is_loaded(truth):
-            iou_type: Any = Protocol.named(protocol or Protocol(), **rules).iou_type
-            truth = load_ground_truth(truth, iou_type=iou_type)
-        default = default_protocol(None if truth is None else truth.year)
-        if protocol is None:
+            truth = load_ground_truth(truth, accept=accept, **split_options(protocol, rules)[1])
+        if truth is not None:
+            protocol = protocol_for(truth, None, protocol, rules)[0]
+        elif protocol is None and "default-protocol" not in accepted:
             message = (
-                f"No protocol was named, so this metric takes {default}. For the metrics of"
-                f" torchmetrics and pycocotools, name 'coco'; to keep these, {default!r}."
+                "No protocol was named, so this metric takes voc2012. For the results of"
+                " torchmetrics and pycocotools, name 'coco'; to keep these, 'voc2012'."
             )
             warn([Notice("default-protocol", message)])
-        protocol = Protocol.named(protocol or default, **rules)
-        self._settings = Settings(protocol, box_format, class_table(class_names, truth), truth)
+        protocol = Protocol.named(protocol or "voc2012", **rules)
+        classes = class_table(class_names, truth)
+        self._settings = Settings(protocol, box_format, classes, truth, accepted)
         self._options: dict[str, Any] = {
             "class_metrics": bool(class_metrics),
             "prefix": str(prefix or ""),
@@ -115,6 +118,7 @@ class MeanAveragePrecision:
             "sync_on_compute": bool(sync_on_compute),
         }
         self._state = State()
+        self._warned: set[str] = set()
 
     def __repr__(self) -> str:
         images = len(self._state.named) + len(self._state.unnamed)
@@ -150,14 +154,14 @@ class MeanAveragePrecision:
         Under torch.distributed every rank must call it, and every rank gets the same metrics.
         """
         result = self._score()
-        warn(result.warnings)
+        warn(self._new(result.warnings))
         metrics = flat_metrics(result, self._options["class_metrics"], self._options["safe_keys"])
         return {self._options["prefix"] + key: value for key, value in metrics.items()}
 
     def result(self) -> Result:
         """Return the whole `Result`. It gathers from all ranks as `compute` does."""
         result = self._score()
-        warn(result.warnings)
+        warn(self._new(result.warnings))
         return result
 
     def reset(self) -> None:
@@ -178,25 +182,30 @@ class MeanAveragePrecision:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._settings, self._state, self._options = saved.restore(state)
+        self._warned = set()
 
     def _score(self) -> Result:
-        state, notices = self._gathered()
-        result = score(*data_sets(state, self._settings), self._settings.protocol)
-        result.warnings = in_own_words([*notices, *result.warnings], self._settings)
+        """Anything that is refused is refused after the exchange, and so on every rank."""
+        state, notices, ranks = self._gathered()
+        sides = data_sets(state, self._settings, ranks=ranks)
+        result = score(*sides, self._settings.protocol, tolerated=TOLERATED)
+        notices = result._unaccepted([*notices, *result.warnings])
+        result.warnings = in_own_words(notices, self._settings)
         return result
 
-    def _gathered(self) -> tuple[State, list[Notice]]:
-        state, notices = self._state, []
-        several = self._options["sync_on_compute"] and gather.world_size() > 1
-        if several and gather.is_inherited():
-            notices.append(_FORKED)
-        elif several:
-            # Anything that can be refused is refused after the exchange, and so on every rank.
-            shares = gather.from_all_ranks((self._settings.identity, state))
-            state = State()
-            for identity, share in shares:
-                self._settings.require_same(identity)
-                state.absorb(share)
-            if sum(bool(share.unnamed) for _, share in shares) > 1:
-                notices.append(MAYBE_PADDED)
-        return state, notices
+    def _new(self, notices: Sequence[Notice]) -> list[Notice]:
+        """Return the kinds of warning that no earlier epoch has raised."""
+        new = [notice for notice in notices if notice.kind not in self._warned]
+        self._warned.update(notice.kind for notice in new)
+        return new
+
+    def _gathered(self) -> tuple[State, Sequence[Notice], int]:
+        """Also returns the number of ranks."""
+        if not self._options["sync_on_compute"] or gather.world_size() == 1:
+            return self._state, (), 1
+        if gather.is_inherited():
+            return self._state, [_FORKED], 1
+        shares = gather.from_all_ranks((self._settings.identity, self._state))
+        for identity, _ in shares:
+            self._settings.require_same(identity)
+        return from_ranks([share for _, share in shares]), (), len(shares)

@@ -15,11 +15,14 @@ import numpy as np
 from ..dataset import GroundTruth, ImageLabels, Origin
 from ..dataset.declared import Declared
 from ..findings import InputError, Notice
+from ..io.files import File
 from ..protocol import Protocol
 from .settings import Settings
 from .state import Image, State
 
-VERSION = 3  # 2 had no splits or benchmark, and 1 also no shapes, marks or image labels
+VERSION = (
+    3  # 2 had no splits, benchmark or accepted kinds, and 1 also no shapes, marks or image labels
+)
 
 _TRUTH_COLUMNS = {
     "image": "<i4",
@@ -33,7 +36,10 @@ _TRUTH_COLUMNS = {
     "_rounding": "<f8",
 }
 _TRUTH_TABLES = ("image_ids", "class_names", "file_names", "category_ids")
-_DECLARED = ("format", "benchmark", "splits", "classes_are", "repeats_count_once")
+_DECLARED = (
+    *("format", "benchmark", "splits", "spare", "classes_are", "borrowed_classes"),
+    "repeats_count_once",
+)
 
 
 def save(settings: Settings, state: State, options: dict[str, Any]) -> dict[str, Any]:
@@ -48,6 +54,8 @@ def save(settings: Settings, state: State, options: dict[str, Any]) -> dict[str,
         "image_ids": list(state.named),
         "images": {field: [getattr(image, field) for image in images] for field in Image._fields},
         "conflicts": sorted(state.conflicts),
+        "clashes": sorted(state.clashes),
+        "accept": list(settings.accept),
         "unread_keys": sorted(state.unread_keys),
     }
 
@@ -55,10 +63,12 @@ def save(settings: Settings, state: State, options: dict[str, Any]) -> dict[str,
 def restore(saved: dict[str, Any]) -> tuple[Settings, State, dict[str, Any]]:
     _require_known(saved["version"])
     truth = saved["truth"] and _restore_truth(saved["truth"])
-    settings = Settings(Protocol(**saved["protocol"]), saved["box_format"], saved["classes"], truth)
+    protocol, accept = Protocol(**saved["protocol"]), tuple(saved.get("accept", ()))
+    settings = Settings(protocol, saved["box_format"], saved["classes"], truth, accept)
     columns = [saved["images"][field] for field in Image._fields if field in saved["images"]]
     images = [Image(*fields) for fields in zip(*columns, strict=True)]
     state = State(conflicts=set(saved["conflicts"]), unread_keys=set(saved["unread_keys"]))
+    state.clashes = set(saved.get("clashes", ()))
     if saved["image_ids"]:
         state.named = dict(zip(saved["image_ids"], images, strict=True))
     else:
@@ -102,7 +112,13 @@ def _save_truth(truth: GroundTruth) -> dict[str, Any]:
         "source": truth.source,
         "year": truth.year,
         "declared": {name: getattr(origin.declared, name) for name in _DECLARED},
-        "origin": {"name": origin.name, "selection": origin.selection},
+        "origin": {
+            "name": origin.name,
+            "selection": origin.selection,
+            "accepted": sorted(origin.accepted),
+            "remarks": list(origin.remarks),
+        },
+        "image_sets": {name: file.read() for name, file in origin.declared.image_sets.items()},
         "skipped": dict(truth.skipped),
         "warnings": [notice.to_dict() for notice in truth.warnings],
     }
@@ -124,7 +140,9 @@ def _save_truth(truth: GroundTruth) -> dict[str, Any]:
 def _restore_truth(saved: dict[str, Any]) -> GroundTruth:
     fields = {**saved, "warnings": tuple(Notice.about(**notice) for notice in saved["warnings"])}
     declared = Declared(**fields.pop("declared", {"format": "Saved data", "classes_are": "table"}))
-    fields["_origin"] = Origin(declared, loaded=True, **fields.pop("origin", {}))
+    lists = {name: File(name, name, data) for name, data in fields.pop("image_sets", {}).items()}
+    origin = Origin(declared._replace(image_sets=lists), loaded=True, **fields.pop("origin", {}))
+    fields["_origin"] = origin._replace(accepted=frozenset(origin.accepted))
     for name in _TRUTH_COLUMNS.keys() & saved.keys():
         fields[name] = np.frombuffer(saved[name], _TRUTH_COLUMNS[name])
     for name, width in (("boxes", 4), ("image_sizes", 2), ("_rounding", 2)):

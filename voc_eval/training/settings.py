@@ -26,6 +26,7 @@ class Settings:
     box_format: BoxFormat
     classes: dict[int, str] | None  # by label; None names each class after its label
     truth: GroundTruth | None
+    accept: tuple[str, ...] = ()  # kinds of finding
 
     @cached_property
     def label_of(self) -> dict[str, int]:
@@ -61,6 +62,7 @@ class Settings:
             "protocol": self.protocol.describe(),
             "protocol's rules": self.protocol.to_dict(),
             "box_format": self.box_format,
+            "accept": self.accept,  # or one rank alone could refuse
             "class_names": self.classes and list(self.classes.items()),
             "ground truth": None if self.truth is None else _digest(self.truth),
         }

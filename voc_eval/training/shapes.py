@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..dataset.boxes import Boxes, to_corners, to_layout
+from ..dataset.boxes import Boxes, to_layout
 from ..dataset.keypoints import SIGMAS, Keypoints
 from ..dataset.masks import Masks
 from ..dataset.raw_shapes import RunLengths
-from ..dataset.rotated import ROUND, RotatedBoxes, corners_of, hull
+from ..dataset.rotated import RotatedBoxes, corners_of, hull
 from .entry import Entry
 from .settings import Settings
 
@@ -29,7 +29,7 @@ def read_shapes(entry: Entry, settings: Settings) -> tuple[Boxes, tuple[bytes, .
         shapes = _keypoints(entry, len(settings.protocol.sigmas or SIGMAS))
         around = np.hstack([shapes.points[..., :2].min(axis=1), shapes.points[..., :2].max(axis=1)])
     else:
-        shapes = _rotated(entry, settings)
+        shapes = _rotated(entry)
         around = hull(shapes.corners)
     layout = "xyxy" if settings.box_format == "voc" else settings.box_format
     needs_boxes = field == "keypoints" and entry.side == "target" and len(shapes)  # for OKS's scale
@@ -77,11 +77,13 @@ def _keypoints(entry: Entry, count: int) -> Keypoints:
     return Keypoints(points.reshape(-1, count, 3))
 
 
-def _rotated(entry: Entry, settings: Settings) -> RotatedBoxes:
-    if (boxes := entry.floats("boxes")).shape[1:] == (4,):  # upright
-        boxes = to_corners(*settings.stored(boxes))[:, ROUND]
+def _rotated(entry: Entry) -> RotatedBoxes:
+    boxes = entry.floats("boxes")
     if boxes.shape[:1] != (0,) and boxes.shape[1:] not in ((5,), (8,), (4, 2)):
         remedy = "It must be (N, 5) for cx, cy, w, h and radians, or (N, 4, 2) for the corners."
         raise entry.refusal("boxes", f"has shape {boxes.shape}", remedy)
+    if boxes.shape[1:] == (5,) and (negative := (boxes[:, 2:4] < 0).any(axis=1)).any():
+        cause = f"has a negative width or height in row {negative.argmax()}"
+        raise entry.refusal("boxes", cause, "Give cx, cy, w, h and radians.", "inside-out")
     with np.errstate(invalid="ignore"):
         return RotatedBoxes.of(corners_of(boxes) if boxes.shape[1:] == (5,) else boxes)

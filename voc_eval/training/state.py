@@ -29,6 +29,10 @@ class Image(NamedTuple):
     object_shapes: tuple[bytes, ...] = ()
     boxless: bool = False  # the detections' boxes were made from their shapes
 
+    @property
+    def target(self) -> tuple[Any, ...]:
+        return self.object_boxes, self.object_labels, self.difficult, self.crowd, self.object_shapes
+
 
 def joined(parts: Iterable[bytes], dtype: np.dtype[Any]) -> NDArray[Any]:
     """Return one field of many images as a read-only column."""
@@ -47,6 +51,7 @@ class State:
     unnamed: list[Image] = field(default_factory=list)  # in order of arrival
     conflicts: set[str] = field(default_factory=set)  # ids that came with differing contents
     unread_keys: set[str] = field(default_factory=set)  # keys that look like flags
+    clashes: set[str] = field(default_factory=set)  # the conflicts in which the targets differ
 
     def absorb(self, other: "State") -> None:
         """Take in another state's images: all of them, or none if it is refused."""
@@ -60,6 +65,7 @@ class State:
         for name, image in other.named.items():
             self.add(name, image)
         self.conflicts |= other.conflicts
+        self.clashes |= other.clashes
         self.unread_keys |= other.unread_keys
 
     def add(self, name: str, image: Image) -> None:
@@ -68,6 +74,8 @@ class State:
             # Chosen by content, since "the first" would depend on the order of ranks and merges.
             self.named[name] = max(kept, image)
             self.conflicts.add(name)
+            if kept.target != image.target:
+                self.clashes.add(name)
 
     def in_order(self) -> dict[str, Image]:
         """Return the images by ascending id. This order is what breaks ties between scores."""

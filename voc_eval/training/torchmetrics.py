@@ -3,8 +3,9 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 import torch
@@ -14,6 +15,7 @@ from torchmetrics.utilities.distributed import gather_all_tensors
 from ..arrays import as_array, as_xywh
 from ..dataset import Detections, GroundTruth
 from ..findings import InputError, Notice, warn
+from ..formats.options import accepted_kinds
 from ..output import write_text
 from ..protocol import Protocol
 from ..scoring.evaluation import score
@@ -22,7 +24,8 @@ from . import saved
 from .batch import listed, read_batch
 from .coco_records import coco_records
 from .data_sets import data_sets
-from .metric import MAYBE_PADDED, OnNan
+from .metric import OnNan
+from .repeats import from_ranks
 from .settings import BoxFormat, Settings
 from .state import State
 from .torchmetrics_values import Options, Values, values_as_torchmetrics, values_of_protocol
@@ -51,10 +54,10 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc]
         class_metrics: Whether to add each class's AP and recall.
         extended_summary: Whether to add `ious`, `precision`, `recall` and `scores`.
         average: "macro" over classes, or "micro" to pool them.
-        backend: Neither is used. As under "pycocotools", `map` is at a limit of 100, and as under
-            "faster_coco_eval", at the largest.
+        backend: Neither is used. `map` is always at the largest limit.
         protocol: A preset's name or a `Protocol`, to score by in place of torchmetrics' rules.
         on_nan: Whether a detection that holds NaN will "raise" an error, or be a "miss".
+        accept: Kinds of refusal to go on in spite of, and kinds of warning to silence.
         **kwargs: Those of `torchmetrics.Metric`, such as `process_group`.
 
     Example:
@@ -66,6 +69,8 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc]
     """
 
     batches: list[torch.Tensor]
+    accept: tuple[str, ...] = ()
+    _warned: tuple[str, ...] = ()
     is_differentiable = False
     higher_is_better = True
     full_state_update = False
@@ -86,12 +91,17 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc]
         *,
         protocol: str | Protocol | None = None,
         on_nan: OnNan = "raise",
+        accept: str | Sequence[str] | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.iou_type = (iou_type,) if isinstance(iou_type, str) else tuple(iou_type)
         for name, value, values in (
-            ("box_format", box_format, ("xyxy", "xywh", "cxcywh", *["voc"] * bool(protocol))),
+            (
+                "box_format",
+                box_format,
+                get_args(BoxFormat) if protocol else ("xyxy", "xywh", "cxcywh"),
+            ),
             ("average", average, ("macro", "micro")),
             ("backend", backend, ("pycocotools", "faster_coco_eval")),
             ("on_nan", on_nan, ("raise", "miss")),
@@ -110,6 +120,7 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc]
         self.protocol, self.box_format, self.on_nan = own or None, box_format, on_nan
         self.class_metrics, self.extended_summary = class_metrics, extended_summary
         self.average, self.backend = average, backend
+        self.accept = tuple(sorted(accepted_kinds(accept)))
         # Their defaults are rounded to float32, which can move a metric.
         self.iou_thresholds = iou_thresholds or torch.linspace(0.5, 0.95, 10).tolist()
         self.rec_thresholds = rec_thresholds or torch.linspace(0, 1, 101).tolist()
@@ -125,7 +136,7 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc]
         protocol = self.protocol or Protocol.named("coco", **rules)
         layout = self.box_format if self.protocol else "xywh"
         return {
-            own: Settings(Protocol.named(protocol, iou_type=own), layout, None, None)
+            own: Settings(Protocol.named(protocol, iou_type=own), layout, None, None, self.accept)
             for own in self.iou_type
         }
 
@@ -151,7 +162,7 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc]
             return given
         entry = dict(given)
         if (difficult := entry.pop("difficult", None)) is not None and as_array(difficult).any():
-            warn([_DIFFICULT])
+            self._warn_once([_DIFFICULT])
         if entry.get("labels") is not None and not as_array(entry["labels"]).size:
             entry |= {"area": None, "iscrowd": None}  # data sets put placeholders there
         if (area := entry.get("area")) is not None:  # there, 0 stands for the shape's own
@@ -174,14 +185,15 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc]
 
     def _data_sets(self) -> Iterator[tuple[GroundTruth, Detections, Protocol]]:
         batches = [saved.unpack(as_array(batch).tobytes()) for batch in self.batches]
+        ranks = batches if self._is_synced else [list(chain.from_iterable(batches))]
         sets = {}
         for iou_type, settings in self._settings().items():
-            state = State()
-            for batch in (batch for part in batches for batch in part):
-                state.absorb(batch[iou_type])
-            truth, found = data_sets(state, settings, as_given=not self.protocol)
-            if self._is_synced and state.unnamed and sum(map(bool, batches)) > 1:
-                found = replace(found, warnings=(MAYBE_PADDED, *found.warnings))
+            shares = [State() for _ in ranks]
+            for share, own in zip(shares, ranks, strict=True):
+                for batch in own:
+                    share.absorb(batch[iou_type])
+            state = from_ranks(shares) if shares[1:] else shares[0]
+            truth, found = data_sets(state, settings, not self.protocol, len(shares))
             sets[iou_type] = truth, found, settings.protocol
         for truth, found, protocol in sets.values():
             if "segm" in sets and (masks := sets["segm"][0].shapes) and not self.protocol:
@@ -199,15 +211,19 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc]
         for truth, found, protocol in self._data_sets():
             prefix = f"{protocol.iou_type}_" if len(self.iou_type) > 1 else ""
             make = values_of_protocol if self.protocol else values_as_torchmetrics
-            own, notices = make(truth, found, protocol, options)
+            own, found_out = make(truth, found, protocol, options)
             metrics |= {prefix + key: value for key, value in own.items()}
-            notices += notices
-        if not self._should_unsync:  # this is `forward`, and one batch is always uncertain
-            notices = [notice for notice in notices if notice.kind == "conflicting-image"]
-        warn(dict.fromkeys(notices))
+            notices += found_out
+        if self._should_unsync:  # or this is `forward`, and one batch would always get warnings
+            self._warn_once(notices)
         return metrics | {
             "classes": torch.tensor([*map(int, truth.class_names)], dtype=torch.int32)
         }
+
+    def _warn_once(self, notices: Iterable[Notice]) -> None:
+        new = {n.kind: n for n in notices if n.kind not in (*self._warned, *self.accept)}
+        self._warned = (*self._warned, *new)
+        warn(new.values())
 
     def result(self, iou_type: str | None = None) -> Result:
         """Return the whole `Result` for one IoU type. It gathers from all ranks, as `compute`."""

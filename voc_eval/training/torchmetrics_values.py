@@ -21,16 +21,6 @@ from .logged import flat_metrics
 Values = dict[str, Any]
 _SIZES = ("small", "medium", "large")
 
-_NO_MAP = Notice(
-    "no-limit-100",
-    "As in torchmetrics, map is -1, because 100 is not among max_detection_thresholds. For the AP"
-    " at the largest limit, give protocol='coco'.",
-)
-_UNSCORED = (
-    "As in torchmetrics, masks on images without objects are not counted as false positives, so mAP"
-    " is too high. To count them, give protocol='coco'"
-)
-
 
 class Options(NamedTuple):
     iou_thresholds: list[float]
@@ -39,8 +29,6 @@ class Options(NamedTuple):
     class_metrics: bool
     extended_summary: bool
     average: str
-    backend: str
-    iou_type: tuple[str, ...]
 
 
 def values_of_protocol(
@@ -70,17 +58,7 @@ def values_as_torchmetrics(
     truth: GroundTruth, found: Detections, protocol: Protocol, options: Options
 ) -> tuple[Values, list[Notice]]:
     notices = list(score(truth, found, protocol).warnings)
-    annotated = np.bincount(truth.image, minlength=len(truth.image_ids)) > 0
-    masks_alone = options.iou_type == ("segm",)
-    if masks_alone and not (kept := annotated[found.image]).all():
-        names = (f"image {found.image_ids[n]}" for n in np.unique(found.image[~kept]).tolist())
-        notices.append(Notice.about("images-left-out", _UNSCORED, names))
-        found = found._take(np.flatnonzero(kept))
     caps, thresholds = options.max_detection_thresholds, options.iou_thresholds
-    main = (
-        [m for m, cap in enumerate(caps) if cap == 100] if options.backend == "pycocotools" else [2]
-    )
-    notices += [] if main else [_NO_MAP]
 
     def arrays_of(truth: GroundTruth, found: Detections) -> CocoArrays:
         levels = np.array(options.rec_thresholds, np.float64)
@@ -90,7 +68,7 @@ def values_as_torchmetrics(
     if options.average == "micro":
         sides = [replace(side, class_names=["0"], label=0 * side.label) for side in sides]
     precision, scores, recall = arrays = arrays_of(*sides)
-    metrics: Values = {"map": _mean(precision[..., 0, main])}
+    metrics: Values = {"map": _mean(precision[..., 0, 2])}
     for percent in (50, 75):
         metrics[f"map_{percent}"] = _mean(precision[np.equal(thresholds, percent / 100), ..., 0, 2])
     metrics |= {f"map_{size}": _mean(precision[..., a, 2]) for a, size in enumerate(_SIZES, 1)}
@@ -98,14 +76,13 @@ def values_as_torchmetrics(
     metrics |= {f"mar_{size}": _mean(recall[..., a, 2]) for a, size in enumerate(_SIZES, 1)}
     metrics = _tensors(metrics)
     if options.extended_summary:
-        images = np.flatnonzero(annotated | (not masks_alone)).tolist()
-        metrics["ious"] = _overlap_tables(sides[0], sides[1], protocol, images)
+        metrics["ious"] = _overlap_tables(sides[0], sides[1], protocol)
         extended = {"precision": precision, "recall": recall, "scores": scores}
         metrics |= {key: torch.tensor(table) for key, table in extended.items()}
     if options.class_metrics and options.average == "micro":
         arrays = arrays_of(truth, found)
     labels = range(len(truth.class_names) if options.class_metrics else 0)
-    ap = [_mean(arrays.precision[:, :, k, 0, main]) for k in labels]
+    ap = [_mean(arrays.precision[:, :, k, 0, 2]) for k in labels]
     recalls = [_mean(arrays.recall[:, k, 0, 2]) for k in labels]
     return metrics | _tensors(_per_class(ap, recalls, caps[-1], options)), notices
 
@@ -124,7 +101,7 @@ def _tensors(metrics: Values) -> Values:
 
 
 def _overlap_tables(
-    truth: GroundTruth, found: Detections, protocol: Protocol, images: list[int]
+    truth: GroundTruth, found: Detections, protocol: Protocol
 ) -> dict[tuple[int, int], Any]:
     """For each image and label: the ranked detections by the objects, or [] without either."""
     shaped = replace(protocol, iou_type="obb") if protocol.iou_type == "bbox" else protocol
@@ -140,7 +117,9 @@ def _overlap_tables(
         )
     )
     tables: dict[tuple[int, int], Any] = {}
-    for image, (k, label) in product(images, enumerate(map(int, truth.class_names))):
+    for image, (k, label) in product(
+        range(len(truth.image_ids)), enumerate(map(int, truth.class_names))
+    ):
         cell = image * classes + k
         rows = ranked[start[cell] : start[cell + 1]][: protocol.max_dets[-1]]
         columns = objects[first[cell] : first[cell + 1]]

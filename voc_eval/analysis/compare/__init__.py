@@ -124,7 +124,7 @@ def compare(a: Result, b: Result, *, resamples: int = 1000, seed: int = 0) -> Co
     if odd:
         message = "Classes count in one mean alone. Evaluate both models with no_gt='skip'"
         caveats += (Notice.about("different-classes", message, odd),)
-    warn(caveats)
+    warn(caveats := a._unaccepted(caveats))
     warnings = (*attributed({"A": a.warnings, "B": b.warnings}), *caveats)
     return Comparison(difference, classes, verdict, a.protocol, resamples, seed, warnings)
 

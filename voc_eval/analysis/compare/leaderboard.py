@@ -95,6 +95,7 @@ class Leaderboard:
     resamples: int
     seed: int
     warnings: tuple[Notice, ...]
+    _chosen_by: str = ""
 
     def __repr__(self) -> str:
         return f"<Leaderboard: {counted(len(self.models), 'model')}. {self.verdict}>"
@@ -213,7 +214,8 @@ def rank(
         for e, own in zip(entries, maps, strict=True)
     )
     pairs = _pairs([entry for entry in entries if not math.isnan(entry.model.map)])
-    warnings = tuple(_warnings(entries, refused))
+    accepted = shared.truth._origin.accepted
+    warnings = tuple(n for n in _warnings(entries, refused) if n.kind not in accepted)
     warn(warnings)
     return Leaderboard(
         models=ranked,
@@ -225,6 +227,7 @@ def rank(
         resamples=resamples,
         seed=seed,
         warnings=warnings,
+        _chosen_by=shared.chosen_by,
     )
 
 
@@ -309,8 +312,9 @@ def _verdict(entries: Sequence[_Entry], pairs: Sequence[Pair]) -> str:
         verdict = f"{best} beats {'every other model' if pairs[1:] else pairs[0].a}."
     if pairs[1:]:
         verdict += f" The difference is clear in {clear:,} of the {len(pairs):,} pairs."
-    doubt = " But rare classes make the intervals too narrow, so distrust a close win."
-    return verdict + doubt * rests_on_rare_classes(entries[0].by_class)
+    if rests_on_rare_classes(entries[0].by_class):
+        verdict += " But rare classes make the intervals too narrow, so distrust a close win."
+    return verdict
 
 
 def _warnings(entries: Sequence[_Entry], refused: Mapping[str, str]) -> Iterator[Notice]:

@@ -10,6 +10,7 @@ from ...findings import Notice, warn
 from ...output import SCHEMA, jsonable
 from ...protocol import Protocol, rule_in_words
 from ...scoring.result import Result, require_results
+from ...scoring.warnings.protocol import grid_notice
 from .search import Search, search_rules
 from .targets import read_target
 from .ties import TieRange, tie_range
@@ -110,6 +111,11 @@ def explain(
     if wanted and (coarsest := max(wanted.tolerances)) > 0.01:
         message = f"The target has so few digits that anything within {100 * coarsest:.0f} points"
         notices += (Notice("coarse-target", f"{message} matches. Write out its zeros."),)
+    if (base.ap, base.recall_grid, base.ties) == ("11-point", "step", "file"):
+        other = variants.ap(Protocol.named(base, recall_grid="two-ended")).tolist()
+        both = zip(result.ap.items(), other, strict=True)
+        notices += tuple(grid_notice({name: (ap, own) for (name, own), ap in both}))
+    notices = result._unaccepted(notices)
     warn(notices)
     return Explanation(
         result,

@@ -1,28 +1,39 @@
 """Detections that do not fit their objects, or fit too well, and the mix-up that would explain it.
 
-A healthy result costs one look at its most confident detections.
+What chance or a poor model could explain gets a warning, and the rest is refused. A healthy result
+costs one look at its most confident detections.
 """
 
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...dataset import Detections, GroundTruth
 from ...dataset.boxes import Boxes, Layout, from_layout, has_corners, to_corners
-from ...findings import Notice, Phrase, Words
+from ...findings import InputError, Notice, Phrase, Words
 from ...io.images import last_part
 from ...kernels.arrays import Floats, Indices
 from ...loading.nearest import Objects, class_pairs, confident_rows
 from ..result import Result
 
-Cause = tuple[str, Words]  # with its remedy
+Finding = Notice | InputError
+
+
+class _Guess(NamedTuple):
+    cause: str
+    remedy: Words
+    fit: Floats
+    beyond_chance: bool
+
 
 _NEAR_ZERO = 0.05
 _SAMPLE = 500
 _FEW = 50
+_PROOF = 8  # detections; fewer may agree by chance
 _HEALTHY = 0.7  # mean IoU of the sample with its own objects; no correction could add a quarter
 
 
@@ -47,19 +58,20 @@ def _fit(
     return np.asarray(overlaps * (truth.label[under] == label))
 
 
-def likely_causes(result: Result) -> tuple[Notice | None, ...]:
+def likely_causes(result: Result) -> tuple[Finding | None, ...]:
     rows = confident_rows(result.detections, min(_SAMPLE, len(result.truth)))
     sample = _Sample(result, rows)
-    cause = _ids_or_names(sample)
+    cause = _ids_or_names(sample) or _exchanged_classes(result)
     if not result.map < _NEAR_ZERO:
-        cause = cause or _exchanged_classes(result) or _misplaced(result, sample)
-        return cause, _copies(result, sample)
-    if cause:
-        return (Notice("near-zero", f"mAP is near zero. {cause.message}"),)
-    return (_near_zero(result, sample),)
+        return cause or _misplaced(result, sample), _copies(result, sample)
+    return (cause or _near_zero(result, sample),)
 
 
-def _near_zero(result: Result, sample: _Sample) -> Notice | None:
+def _finding(notice: Notice, certain: bool) -> Finding:
+    return notice._as_error() if certain else notice
+
+
+def _near_zero(result: Result, sample: _Sample) -> Finding | None:
     truth, count, hits = result.truth, len(sample.rows), int((sample.as_read > 0).sum())
     enough = max(0.3 * count, 3 * hits, 2)
     if hits >= 0.3 * count:  # the result may be low for reasons of its own
@@ -72,11 +84,13 @@ def _near_zero(result: Result, sample: _Sample) -> Notice | None:
         message = "mAP is near zero because the detections lie on objects of other classes"
         advice = Phrase("Check the order of {classes}, or give {category_offset} or {rename}.")
         return Notice.about("near-zero", message, examples, advice=advice)
-    (cause, remedy), fit = _best_guess(result, sample)
+    guess = _best_guess(result, sample)
     lowest = np.argsort(result.detections.score)[: min(_SAMPLE, len(truth))]
-    if (best := np.count_nonzero(fit)) >= enough:
-        words = f". {best} of the {count} most confident detections would fit {cause}"
-        return Notice("near-zero", f"mAP is near zero{words}", advice=remedy)
+    if (best := np.count_nonzero(guess.fit)) >= enough:
+        words = f"{best} of the {count} most confident detections would fit {guess.cause}"
+        kind = "misplaced-boxes" if guess.beyond_chance else "near-zero"
+        notice = Notice(kind, f"mAP is near zero. {words}", advice=guess.remedy)
+        return _finding(notice, guess.beyond_chance)
     if np.count_nonzero(_Sample(result, lowest).as_read) >= enough:
         words = ", and the lowest scores fit best: are they distances or ranks?"
     else:
@@ -87,20 +101,20 @@ def _near_zero(result: Result, sample: _Sample) -> Notice | None:
     return Notice("near-zero", f"mAP is near zero{words}")
 
 
-def _misplaced(result: Result, sample: _Sample) -> Notice | None:
+def _misplaced(result: Result, sample: _Sample) -> Finding | None:
     """Boxes that are only somewhat off leave a result that looks plausible."""
     as_read = sample.as_read
-    if as_read.mean() >= _HEALTHY or len(as_read) < 8:
+    if as_read.mean() >= _HEALTHY or len(as_read) < _PROOF:
         return None
-    (cause, remedy), fit = _best_guess(result, sample)
+    cause, remedy, fit, beyond_chance = _best_guess(result, sample)
     better, worse = (int((change > 0.05).sum()) for change in (fit - as_read, as_read - fit))
-    if fit.sum() < 1.25 * as_read.sum() or better < max(8, 4 * worse, 0.3 * len(fit)):
+    if fit.sum() < 1.25 * as_read.sum() or better < max(_PROOF, 4 * worse, 0.3 * len(fit)):
         return None
     message = f"{better} of the {len(fit)} most confident detections would fit better {cause}"
-    return Notice("misplaced-boxes", f"mAP may be too low. {message}", advice=remedy)
+    return _finding(Notice("misplaced-boxes", message, advice=remedy), beyond_chance)
 
 
-def _copies(result: Result, sample: _Sample) -> Notice | None:
+def _copies(result: Result, sample: _Sample) -> Finding | None:
     """No detector hits its objects to the pixel, each time with its highest score."""
     score = result.detections.score[sample.rows]
     if result.detections.score.min() == score.max():  # the truth against itself
@@ -118,10 +132,11 @@ def _copies(result: Result, sample: _Sample) -> Notice | None:
         f"The detections of score {score.max():g} are copies of the ground truth, as "
         "Ultralytics' save_hybrid writes them, so mAP is too high"
     )
-    return Notice("truth-among-detections", message, advice="Detect again without the labels.")
+    notice = Notice("truth-among-detections", message, advice="Detect again without the labels.")
+    return _finding(notice, score.max() in (1, 100))
 
 
-def _best_guess(result: Result, sample: _Sample) -> tuple[Cause, Floats]:
+def _best_guess(result: Result, sample: _Sample) -> _Guess:
     objects = Objects(result.truth, np.concatenate([sample.image + step for step in (-1, 0, 1)]))
     fit = partial(_fit, result.truth, objects)
     guesses = _guesses(result.truth, result.detections, sample.rows, sample.corners)
@@ -134,8 +149,14 @@ def _best_guess(result: Result, sample: _Sample) -> tuple[Cause, Floats]:
         np.vstack([each[few] for each in corners]),
     ).reshape(len(causes), -1)
     best = sorted(np.argsort(-promise.sum(axis=1), kind="stable")[:4])
-    fits = (((causes[n], remedies[n]), fit(images[n], sample.label, corners[n])) for n in best)
-    return max(fits, key=lambda guess: guess[1].sum())
+    fits = {n: fit(images[n], sample.label, corners[n]) for n in best}
+    n = max(fits, key=lambda n: fits[n].sum())
+    # A model that has only learnt where objects usually are fits any other image as well.
+    others = images[n][np.argsort(np.arange(len(images[n])) * 0.618034 % 1)]  # a fixed shuffle
+    by_chance = fit(others, sample.label, corners[n])[others != images[n]] > 0
+    hits = np.count_nonzero(fits[n])
+    clear = hits >= _PROOF and hits * len(by_chance) >= 2 * by_chance.sum() * len(others)
+    return _Guess(causes[n], remedies[n], fits[n], bool(clear))
 
 
 def _guesses(
@@ -207,7 +228,7 @@ def _guesses(
         yield f"in the {word} image", "Are the image ids off by one?", image + step, corners
 
 
-def _exchanged_classes(result: Result) -> Notice | None:
+def _exchanged_classes(result: Result) -> Finding | None:
     """A list of classes in a partly wrong order leaves a result that looks plausible."""
     truth, detections, names = result.truth, result.detections, result.truth.class_names
     ap, objects, found, *_ = result._class_columns()
@@ -216,22 +237,28 @@ def _exchanged_classes(result: Result) -> Notice | None:
     pairs = class_pairs(truth, detections, min(4 * _SAMPLE, len(truth)))
     detected, covered = (Counter(pair[side] for pair in pairs) for side in (0, 1))
     # A model that confuses two classes does not do so every time, nor with those two alone.
-    examples = [
-        f"{names[a]} on {names[b]}"
+    moved = {
+        (a, b): count
         for (a, b), count in Counter(pairs).most_common()
         if a != b
         and failed[a]
         and failed[b]
         and count >= max(4, 0.85 * detected[a], 0.85 * covered[b])
-    ]
+    }
+    if not moved:
+        return None
+    # A poor one may call all cats dogs, but then it does not also call all dogs something else.
+    taken = {b for _, b in moved}
+    certain = any(a in taken or (not objects[a] and n >= _PROOF) for (a, _), n in moved.items())
+    examples = [f"{names[a]} on {names[b]}" for a, b in moved]
     message = (
         "Classes score near zero because their detections lie on the objects of one other class"
     )
     advice = Phrase("Check the order of {classes}, or give {rename}.")
-    return Notice.about("exchanged-classes", message, examples, advice=advice) if examples else None
+    return _finding(Notice.about("exchanged-classes", message, examples, advice=advice), certain)
 
 
-def _ids_or_names(sample: _Sample) -> Notice | None:
+def _ids_or_names(sample: _Sample) -> Finding | None:
     """Where images are called 1.jpg, 2.jpg..., a number may be an id or an image's name."""
     ids, files = sample.truth.image_ids, sample.truth.file_names
     step = len(ids) // 50 + 1
@@ -246,15 +273,17 @@ def _ids_or_names(sample: _Sample) -> Notice | None:
         position = {name: n for n, name in enumerate(meant)}
         other = np.array([position.get(read[n], -1) for n in image.tolist()])
         moved = other != image
-        if (other >= 0).all() and (sample.fit(other, sample.corners) > 0)[moved].sum() >= max(
-            2, 3 * as_read[moved].sum(), 0.3 * moved.sum()
-        ):
-            return Notice(
-                "ids-or-names",
+        hits = (sample.fit(other, sample.corners) > 0)[moved].sum() if (other >= 0).all() else 0
+        if hits >= max(2, 3 * as_read[moved].sum(), 0.3 * moved.sum()):
+            message = (
                 "The detections number their images, and fit better if those numbers are "
-                f"{'file names' if meant is stems else 'ids'}. Name each image in full, as in "
-                f"{last_part(files[0])}: in COCO results, add file_name to each",
+                f"{'file names' if meant is stems else 'ids'}"
             )
+            advice = (
+                f"Name each image in full, as in {last_part(files[0])}: in COCO results, add "
+                "file_name to each."
+            )
+            return _finding(Notice("ids-or-names", message, advice=advice), hits >= _PROOF)
     return None
 
 

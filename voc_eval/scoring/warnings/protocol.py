@@ -6,9 +6,9 @@ from itertools import compress
 
 import numpy as np
 
-from ...dataset import GIVE_SIZES, ID_ZERO, IGNORE, Detections, GroundTruth
+from ...dataset import GIVE_SIZES, ID_ZERO, IGNORE
 from ...dataset.boxes import has_corners
-from ...findings import Findings, Notice, Phrase
+from ...findings import Findings, InputError, Notice, Phrase
 from ...protocol import rule_in_words
 from ...protocol.rules import ARITHMETICS
 from ..geometry import Measure
@@ -16,9 +16,8 @@ from ..ranking import scored_objects
 from ..result import Result
 
 
-def protocol_warnings(result: Result) -> Iterator[Notice]:
+def protocol_warnings(result: Result) -> Iterator[Notice | InputError]:
     yield from _classes_without_objects(result)
-    yield from _other_recall_grid(result)
     yield from _box_conventions(result)
     yield from _unscored_fields(result)
     yield from _deleted_objects(result)
@@ -31,24 +30,7 @@ def protocol_warnings(result: Result) -> Iterator[Notice]:
         )
 
 
-def unasked_protocol(truth: GroundTruth, detections: Detections) -> Iterator[Notice]:
-    """The tools that write COCO and YOLO files print COCO's AP, which is far lower."""
-    benchmarks = [side._origin.declared.benchmark for side in (truth, detections)]
-    if {"coco", "lvis"} & {*benchmarks} and truth.year is None:
-        advice = Phrase(
-            "For that of pycocotools, give {protocol:coco}; to keep this one, {protocol:voc2012}."
-        )
-        yield Notice(
-            "default-protocol", "No protocol was named, so this is VOC's AP", advice=advice
-        )
-    elif benchmarks[0] == "dota":
-        advice = Phrase("For DOTA's, give {protocol:dota}.")
-        yield Notice(
-            "default-protocol", "No protocol was named, so this is VOC's AP", advice=advice
-        )
-
-
-def _unscored_fields(result: Result) -> Iterator[Notice]:
+def _unscored_fields(result: Result) -> Iterator[Notice | InputError]:
     """Name what the data holds for another protocol, and what it lacks for this one."""
     truth, protocol, labels = result.truth, result.protocol, result.truth._labels
     unused = Findings()
@@ -76,11 +58,11 @@ def _unscored_fields(result: Result) -> Iterator[Notice]:
         message = "One side has only upright boxes. If its files have rotated ones, load them with"
         yield Notice("box-as-shape", f"{message} iou_type={protocol.iou_type!r}")
     if protocol.unverified == "drop" and not (labels and (labels.checked or labels.frequency)):
-        yield Notice(
-            "no-image-labels",
-            "Nothing says which classes were looked for and not found in an image, so detections "
-            "count only where their class has a box. That flatters the detector",
-            advice=Phrase("Give {image_labels}, or LVIS's own annotations."),
+        yield InputError(
+            f"{protocol.name} needs the classes that were verified in each image. Without them, "
+            "detections count only where their class has a box, and mAP is too high",
+            remedy=Phrase("Give {image_labels:FILE}, or LVIS's own annotations."),
+            kind="no-image-labels",
         )
     like_coco = ARITHMETICS[protocol.arithmetic].by_sizes
     if (
@@ -96,14 +78,14 @@ def _unscored_fields(result: Result) -> Iterator[Notice]:
         )
 
 
-def _deleted_objects(result: Result) -> Iterator[Notice]:
+def _deleted_objects(result: Result) -> Iterator[Notice | InputError]:
     truth, protocol = result.truth, result.protocol
     measure = Measure(truth, result.detections, protocol)
     if measure.clips and (
         truth.image_sizes is None or np.isnan(truth.image_sizes[truth.image]).any()
     ):
-        message = "Images have no known size, so their objects are not clipped"
-        yield Notice("unclipped", message, advice=Phrase("Give {image_size}."))
+        cause = f"{protocol.name} clips objects to their image, and some images have no known size"
+        yield InputError(cause, remedy=Phrase("Give {image_size:WxH}."), kind="unclipped")
     if len(kept := scored_objects(truth, measure, protocol)) < len(truth):
         rows = np.delete(np.arange(len(truth)), kept).tolist()
         images = (f"image {truth.image_ids[truth.image[row]]}" for row in rows)
@@ -133,12 +115,6 @@ def _classes_without_objects(result: Result) -> Iterator[Notice]:
         )
 
 
-def _other_recall_grid(result: Result) -> Iterator[Notice]:
-    """Say when it matters that nobody has settled which grid MATLAB gives the 2007 devkit."""
-    other = zip(result.ap.items(), result._metrics.two_ended_ap.tolist(), strict=True)
-    yield from grid_notice({name: (ap, own) for (name, own), ap in other if not math.isnan(ap)})
-
-
 def grid_notice(both: Mapping[str, tuple[float, float]]) -> Iterator[Notice]:
     """Name the classes whose two APs differ: on the two-ended grid, and on the step grid."""
     changes = [
@@ -166,9 +142,10 @@ def _box_conventions(result: Result) -> Iterator[Notice]:
         message = "As in pycocotools, a detection with a negative area is ignored, and is no FP."
         yield Notice("negative-area", message)
     mixed = has_corners(truth.frame) != has_corners(detections.frame)
-    # Plain corners that no pixel is added to can be read in only one way.
-    uncertain = mixed and (protocol.pad or "voc" in (truth.frame, detections.frame))
-    if uncertain and protocol.iou_type == "bbox" and len(truth) and len(detections):
+    inclusive = protocol.width_height == "inclusive" and "voc" in (truth.frame, detections.frame)
+    # Otherwise the other reading gives the same boxes, or is the one that was taken.
+    matters = inclusive or (protocol.pad and protocol.width_height != "corner-difference")
+    if mixed and matters and protocol.iou_type == "bbox" and len(truth) and len(detections):
         message = (
             "One side has corners and the other widths and heights, and converters disagree on a "
             "pixel"

@@ -1,0 +1,66 @@
+"""Which shape is scored if the user names none: the one that the detections have."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeVar
+
+from ..findings import Phrase, Place
+from ..formats.context import ReadContext
+from ..formats.raw import RawAnnotations
+from .selection import Side
+
+Found = TypeVar("Found", Side, None)
+
+
+def only_shape(raw: RawAnnotations) -> str:
+    """Return the IoU type of boxes that are given as nothing but another shape, or else ""."""
+    if raw.declared.is_data_set or (shapes := raw.shapes) is None or not len(raw):
+        return raw.declared.only_shape
+    boxless = raw.boxless
+    if (boxless & shapes.rotated).any():
+        return "obb"
+    if not (boxless & (shapes.form != 0)).all():
+        return raw.declared.only_shape
+    return "keypoints" if shapes.are_keypoints else "segm"
+
+
+def on_one_shape(
+    truth: Side,
+    found: Found,
+    read_truth: Callable[[ReadContext], Side],
+    gt: ReadContext,
+    det: ReadContext,
+) -> tuple[Side, Found]:
+    """Set both contexts to the detections' shape, and read the ground truth again for it.
+
+    Without detections, only rotated boxes choose: masks and keypoints have their bounding boxes.
+    """
+    shape = only_shape(found.raw) if found else ""
+    if found and shape:
+        found = replace(found, raw=found.raw.declaring(only_shape=shape))
+    elif not (found and len(found.raw)) and only_shape(truth.raw) == "obb":
+        shape = "obb"
+    repaired = shape == "obb" and gt.options.bad_boxes == "repair"  # that takes upright boxes
+    if gt.options.iou_type or not shape or repaired or gt.findings.errors:
+        return truth, found
+    again = replace(gt, options=replace(gt.options, iou_type=shape), findings=gt.findings.fresh())
+    shaped = read_truth(again) if truth.data is None else truth
+    if not _has(shape, shaped.raw):
+        if found and truth.data is not None and truth.data._origin.path:
+            cause = "the detections have no bounding boxes, and it was loaded without its shapes"
+            remedy = Phrase("Load it with {iou_type:{}}, or score with {iou_type:bbox}.", shape)
+            raise Place(truth.name).error("no-shapes", cause, remedy)
+        return truth, found
+    vars(gt.findings).update(vars(again.findings))
+    gt.options, det.options = again.options, replace(det.options, iou_type=shape)
+    if shape == "obb":
+        shaped = replace(shaped, raw=shaped.raw.declaring(only_shape=shape))
+    return shaped, found
+
+
+def _has(shape: str, truth: RawAnnotations) -> bool:
+    if truth.scored_shapes is not None:
+        return shape in truth.scored_shapes.iou_types
+    if (shapes := truth.shapes) is None:
+        return not len(truth) and not truth.declared.is_data_set
+    return bool((shapes.form != 0).any()) and shapes.are_keypoints == (shape == "keypoints")
