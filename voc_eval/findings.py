@@ -216,7 +216,7 @@ class Findings:
         return tuple(replace(n, advice=joined(self._advice[kind])) for kind, n in notices)
 
     def refuse(self, error: InputError) -> bool:
-        """Return False if the error is accepted or tolerated, so that the input is to be used as it is."""
+        """Return False if the error is accepted or tolerated, and the input is used as it is."""
         return self.refuse_all([error], 1)
 
     def refuse_all(self, errors: Iterable[InputError], count: int) -> bool:

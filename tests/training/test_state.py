@@ -107,7 +107,7 @@ def test_a_copy_goes_on_alone(clone):
 
 def test_every_field_of_loaded_truth_survives_a_pickle(demo):
     truth = voc_eval.load_ground_truth(demo / "dataset")
-    extras = {"area": np.arange(len(truth)), "category_ids": list(range(len(truth.class_names)))}
+    extras = {"area": 1 + np.arange(len(truth)), "category_ids": list(range(len(truth.class_names)))}
     truth = replace(truth, **extras, warnings=(voc_eval.Notice("kind", "text", 2, ("a",)),))
     restored = pickle.loads(pickle.dumps(MeanAveragePrecision(truth=truth))).result().truth
     for field in fields(truth):

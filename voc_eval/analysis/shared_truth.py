@@ -106,7 +106,7 @@ class SharedGroundTruth:
         # Only a set that the ground truth has a list of counts, and reading it all shows which.
         named = min(names) if len(names) == 1 else None
         side = read_truth(truth, gt, named)
-        if len(names) > 1:
+        if len(names) > 1 and self._options.image_set is None:
             lists = side.raw.declared.image_sets
             sets = {model: name if name in lists else None for model, name in sets.items()}
             if len({*(known := {m: name for m, name in sets.items() if name}).values()}) > 1:
@@ -114,7 +114,7 @@ class SharedGroundTruth:
             if named := min(known.values(), default=None):
                 gt = context_for("gt", truth, self._options, Findings())
                 side = read_truth(truth, gt, named)
-        if self._options.image_set is None and side.raw.declared.named_set:
+        if self._options.image_set is None and side.raw.declared.named_set in sets.values():
             self._note_borrowed(sets)
 
         if self._options.iou_type is None:

@@ -114,7 +114,7 @@ class Lines:
             image=self.image,
             label=label,
             values=self.box,
-            score=self.last,
+            score=self.last if self.context.is_detections else None,
             difficult=difficult,
             shapes=shape_column(self.shapes, len(label), self.are_poses),
             place=self.place,

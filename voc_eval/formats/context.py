@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, cast
 
 from ..dataset.boxes import Layout
-from ..findings import Findings, Option, Phrase, Place, Words, shown
+from ..findings import Findings, InputError, Option, Phrase, Place, Words, shown
 from ..io.text import truth_value
 from .options import ReadOptions, Units, accepted_kinds
 from .registry import Side
@@ -19,6 +19,8 @@ class ReadContext:
     poses: bool | None = None  # whether YOLO's long rows are poses, where a data.yaml says so
     pose_width: int = 0  # the numbers that each keypoint has, likewise
     used: set[str] = field(default_factory=set)  # the options that have had an effect
+    # It is raised last, as the boxes' overlaps may lead to a refusal with a surer remedy.
+    pending: InputError | None = None
 
     def __post_init__(self) -> None:
         self.findings.accepted |= accepted_kinds(self.options.accept)

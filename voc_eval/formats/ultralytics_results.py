@@ -1,6 +1,7 @@
 """Ultralytics' `Results` objects, as `model.predict` returns or streams them."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
@@ -92,6 +93,11 @@ def read(results: Iterable[Any], context: ReadContext) -> RawAnnotations:
     images, counts = list(sizes), [len(own) for own in scores[1:]]
     image = np.arange(len(images), dtype=np.int32).repeat(counts)
     classes, label = factorise(list(map(str, names)))
+    values, given = np.concatenate(boxes), None
+    if iou_type != "bbox":
+        given = RawShapes.of(shapes, iou_type == "keypoints")
+    if given and context.options.iou_type is None:  # so that they are never scored upright unasked
+        values, given = values * np.nan, replace(given, rotated=np.ones(len(given), bool))
     return RawAnnotations(
         declared=Declared(
             "Ultralytics' detections",
@@ -104,11 +110,9 @@ def read(results: Iterable[Any], context: ReadContext) -> RawAnnotations:
         classes=classes,
         image=image,
         label=label,
-        values=np.concatenate(boxes),
+        values=values,
         score=np.concatenate(scores),
         place=lambda row: Place(_GIVEN, None, images[image[row]]),
         sizes=np.array(list(sizes.values()), np.float64).reshape(-1, 2),
-        shapes=None
-        if iou_type == "bbox"
-        else RawShapes.of(shapes, context.iou_type == "keypoints"),
+        shapes=given,
     )

@@ -222,8 +222,11 @@ def _is_doubled(raw: RawAnnotations, repeated: NDArray[np.intp]) -> bool:
     """A model may repeat a box. It does not repeat everything that it finds in an image."""
     own = np.bincount(raw.image[raw.values.any(axis=1)], minlength=len(raw.images))
     firsts = own - np.bincount(raw.image[repeated], minlength=len(own))
-    doubled = (own >= 2 * firsts) & (own % np.maximum(firsts, 1) == 0) & (own > 0)
-    return bool((firsts[doubled] > 1).any() and 10 * doubled.sum() >= np.count_nonzero(own))
+    times = own / np.maximum(firsts, 1)  # an untrained model may give one box a hundred times
+    doubled = (times % 1 == 0) & (times >= 2) & (times < 10)
+    rows = repeated[doubled[raw.image[repeated]]][:100]
+    varied = len({*map(tuple, raw.values[rows].tolist())}) > 3 and (firsts[doubled] > 1).any()
+    return bool(varied and 10 * doubled.sum() >= np.count_nonzero(own))
 
 
 def _low_bits(keys: Floats) -> NDArray[np.uint16]:

@@ -157,7 +157,7 @@ def _counts_from_one(
         "neither the first class nor the last is detected"
     )
     remedy = Phrase("Give {category_offset:1}, or {category_offset:0} for an older version.")
-    context.findings.refuse(Place(file).error("class-offset", cause, remedy))
+    context.pending = Place(file).error("class-offset", cause, remedy)
     return False
 
 

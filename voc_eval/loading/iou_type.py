@@ -38,15 +38,21 @@ def on_one_shape(
     shape = only_shape(found.raw) if found else ""
     if found and shape:
         found = replace(found, raw=found.raw.declaring(only_shape=shape))
-    elif not (found and len(found.raw)) and only_shape(truth.raw) == "obb":
+    elif _is_rotated(truth.raw) and not (found and len(found.raw)):
         shape = "obb"
+    elif _is_rotated(truth.raw) and truth.data is not None and not gt.options.iou_type:
+        cause = "its boxes are rotated, and the detections' are upright"
+        remedy = Phrase(
+            "Give {iou_type:obb}, or {iou_type:bbox} for the upright boxes around them."
+        )
+        raise Place(truth.name).error("rotated-box", cause, remedy)
     repaired = shape == "obb" and gt.options.bad_boxes == "repair"  # that takes upright boxes
     if gt.options.iou_type or not shape or repaired or gt.findings.errors:
         return truth, found
     again = replace(gt, options=replace(gt.options, iou_type=shape), findings=gt.findings.fresh())
     shaped = read_truth(again) if truth.data is None else truth
     if not _has(shape, shaped.raw):
-        if found and truth.data is not None and truth.data._origin.path:
+        if shape != "obb" and truth.data is not None and truth.data._origin.path:
             cause = "the detections have no bounding boxes, and it was loaded without its shapes"
             remedy = Phrase("Load it with {iou_type:{}}, or score with {iou_type:bbox}.", shape)
             raise Place(truth.name).error("no-shapes", cause, remedy)
@@ -56,6 +62,11 @@ def on_one_shape(
     if shape == "obb":
         shaped = replace(shaped, raw=shaped.raw.declaring(only_shape=shape))
     return shaped, found
+
+
+def _is_rotated(truth: RawAnnotations) -> bool:
+    """One rotated box among upright ones may be a slip of the annotator."""
+    return only_shape(truth) == "obb" and (truth.shapes is None or bool(truth.shapes.form.all()))
 
 
 def _has(shape: str, truth: RawAnnotations) -> bool:

@@ -57,6 +57,8 @@ def check_pair(
     stated = options.category_offset is not None or options.class_numbers
     if numbers and absent and not stated and (fault := _misnumbering(truth, detections, numbers)):
         findings.refuse(Place(origin.name).error("shifted-classes", *fault))
+    elif context.pending:
+        findings.refuse(context.pending)
 
 
 def undetected_classes(truth: GroundTruth, detections: Detections) -> list[Notice]:

@@ -36,7 +36,8 @@ class _Check:
         if (unknown := np.isnan(sizes[:, 0])[self.raw.image] & needed).any():
             name = self.raw.images[self.raw.image[row := int(unknown.argmax())]]
             cause = f"the shape needs the size of image {name!r}, which no file gives"
-            raise self.raw.place(row).error("unknown-size", cause, GIVE_SIZES)
+            remedy = Phrase("{} Or score bounding boxes, with {iou_type:bbox}.", GIVE_SIZES)
+            raise self.raw.place(row).error("unknown-size", cause, remedy)
 
     def sound_rows(self, raw: RawAnnotations) -> RawAnnotations:
         return raw if self.kept.all() else raw.keep(self.kept)

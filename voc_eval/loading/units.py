@@ -57,7 +57,7 @@ def resolve_units(
     if truth.frame == "unit" and (small or (len(raw) and not len(sample))):
         return truth, replace(raw, normalised=True)
     if small and (sample % 1).any():
-        if truth.boxes.max(initial=0) > MOST_NORMALISED:
+        if truth.boxes.max() > MOST_NORMALISED if len(truth) else not raw.declared.is_batches:
             cause = (
                 f"the box numbers lie in 0..1, where this format and {context.truth_is} have pixels"
             )

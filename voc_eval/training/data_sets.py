@@ -38,7 +38,8 @@ def data_sets(
         by_id = {name: by_id[name] for name in settings.truth.image_ids if name in by_id}
     truth, detections, merged = _as_data_sets(by_id, settings)
     options = ReadOptions(similar_classes="keep", accept=settings.accept)
-    own, *findings = (Findings(False, TOLERATED, _remedies(settings)) for _ in range(3))
+    tolerated = (*TOLERATED, *settings.tolerated)
+    own, *findings = (Findings(False, tolerated, _remedies(settings)) for _ in range(3))
     own.accepted = set(settings.accept)
     own.add(about_repeats(state, ranks))
     own.add(_about_batches(state, truth, settings))

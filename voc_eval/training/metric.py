@@ -188,7 +188,9 @@ class MeanAveragePrecision:
         """Anything that is refused is refused after the exchange, and so on every rank."""
         state, notices, ranks = self._gathered()
         sides = data_sets(state, self._settings, ranks=ranks)
-        result = score(*sides, self._settings.protocol, tolerated=TOLERATED)
+        result = score(
+            *sides, self._settings.protocol, tolerated=TOLERATED + self._settings.tolerated
+        )
         notices = result._unaccepted([*notices, *result.warnings])
         result.warnings = in_own_words(notices, self._settings)
         return result

@@ -24,6 +24,8 @@ VERSION = (
     3  # 2 had no splits, benchmark or accepted kinds, and 1 also no shapes, marks or image labels
 )
 
+# What was not refused when versions 1 and 2 were written.
+_ONCE_WARNINGS = ("unread-key", "padded-targets", "missing-reset", "no-image-labels", "units")
 _TRUTH_COLUMNS = {
     "image": "<i4",
     "label": "<i4",
@@ -56,6 +58,7 @@ def save(settings: Settings, state: State, options: dict[str, Any]) -> dict[str,
         "conflicts": sorted(state.conflicts),
         "clashes": sorted(state.clashes),
         "accept": list(settings.accept),
+        "tolerated": list(settings.tolerated),
         "unread_keys": sorted(state.unread_keys),
     }
 
@@ -64,7 +67,8 @@ def restore(saved: dict[str, Any]) -> tuple[Settings, State, dict[str, Any]]:
     _require_known(saved["version"])
     truth = saved["truth"] and _restore_truth(saved["truth"])
     protocol, accept = Protocol(**saved["protocol"]), tuple(saved.get("accept", ()))
-    settings = Settings(protocol, saved["box_format"], saved["classes"], truth, accept)
+    tolerated = tuple(saved.get("tolerated", _ONCE_WARNINGS))
+    settings = Settings(protocol, saved["box_format"], saved["classes"], truth, accept, tolerated)
     columns = [saved["images"][field] for field in Image._fields if field in saved["images"]]
     images = [Image(*fields) for fields in zip(*columns, strict=True)]
     state = State(conflicts=set(saved["conflicts"]), unread_keys=set(saved["unread_keys"]))

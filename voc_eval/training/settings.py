@@ -27,6 +27,7 @@ class Settings:
     classes: dict[int, str] | None  # by label; None names each class after its label
     truth: GroundTruth | None
     accept: tuple[str, ...] = ()  # kinds of finding
+    tolerated: tuple[str, ...] = ()  # likewise; a saved metric must give its result again
 
     @cached_property
     def label_of(self) -> dict[str, int]:

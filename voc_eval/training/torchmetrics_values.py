@@ -16,6 +16,7 @@ from ..scoring.evaluation import score
 from ..scoring.matching import Matcher
 from ..scoring.pairs import find_pairs
 from ..scoring.ranking import group
+from .data_sets import TOLERATED
 from .logged import flat_metrics
 
 Values = dict[str, Any]
@@ -34,7 +35,7 @@ class Options(NamedTuple):
 def values_of_protocol(
     truth: GroundTruth, found: Detections, protocol: Protocol, options: Options
 ) -> tuple[Values, list[Notice]]:
-    result = by_class = score(truth, found, protocol)
+    result = by_class = score(truth, found, protocol, tolerated=TOLERATED)
     if options.average == "micro":
         result = score(truth, found, replace(protocol, class_agnostic=True))
     caps = protocol.max_dets or options.max_detection_thresholds

@@ -33,6 +33,7 @@ class _Guess(NamedTuple):
 _NEAR_ZERO = 0.05
 _SAMPLE = 500
 _FEW = 50
+_TIGHT = 0.8  # mean IoU of the hits of a trained model
 _PROOF = 8  # detections; fewer may agree by chance
 _HEALTHY = 0.7  # mean IoU of the sample with its own objects; no correction could add a quarter
 
@@ -111,7 +112,9 @@ def _misplaced(result: Result, sample: _Sample) -> Finding | None:
     if fit.sum() < 1.25 * as_read.sum() or better < max(_PROOF, 4 * worse, 0.3 * len(fit)):
         return None
     message = f"{better} of the {len(fit)} most confident detections would fit better {cause}"
-    return _finding(Notice("misplaced-boxes", message, advice=remedy), beyond_chance)
+    # A model whose boxes all lean one way gains a little from some guess too, and stays loose.
+    decisive = fit.sum() >= 2 * as_read.sum() or fit[fit > 0].mean() >= _TIGHT
+    return _finding(Notice("misplaced-boxes", message, advice=remedy), beyond_chance and decisive)
 
 
 def _copies(result: Result, sample: _Sample) -> Finding | None:

@@ -78,14 +78,14 @@ def _unscored_fields(result: Result) -> Iterator[Notice | InputError]:
         )
 
 
-def _deleted_objects(result: Result) -> Iterator[Notice | InputError]:
+def _deleted_objects(result: Result) -> Iterator[Notice]:
     truth, protocol = result.truth, result.protocol
     measure = Measure(truth, result.detections, protocol)
     if measure.clips and (
         truth.image_sizes is None or np.isnan(truth.image_sizes[truth.image]).any()
     ):
-        cause = f"{protocol.name} clips objects to their image, and some images have no known size"
-        yield InputError(cause, remedy=Phrase("Give {image_size:WxH}."), kind="unclipped")
+        message = "Images have no known size, so any objects that leave them are not clipped"
+        yield Notice("unclipped", message, advice=Phrase("Give {image_size:WxH}."))
     if len(kept := scored_objects(truth, measure, protocol)) < len(truth):
         rows = np.delete(np.arange(len(truth)), kept).tolist()
         images = (f"image {truth.image_ids[truth.image[row]]}" for row in rows)
