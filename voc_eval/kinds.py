@@ -113,6 +113,7 @@ KINDS: dict[Severity, dict[str, str]] = {
         "missing-reset": "The metric holds a second epoch of the same images.",
         "padded-targets": "Targets of the metric have rows of zeros.",
         "unread-key": "A target has a flag under another name, such as `is_crowd`.",
+        "category-ids": "A COCO submission has positions in a list, and not COCO's category ids.",
         "palette-order": "The palette of a mask shows that its class numbers are in another order.",
     },
     "warning": {
@@ -218,7 +219,7 @@ KINDS: dict[Severity, dict[str, str]] = {
         # Ranked lists, classification and segmentation
         "one-class": "No item is positive, or none is negative.",
         "imbalanced": "Negatives far outnumber positives, so ROC looks too good.",
-        "tied-scores": "Positives and negatives share a score.",
+        "tied-scores": "The order of equal scores changes the result.",
         "hard-scores": "The scores are only labels.",
         "ranked-backwards": "ROC-AUC is far below that of chance.",
         "several-columns": "Several columns could be the score or the label.",
@@ -233,7 +234,6 @@ KINDS: dict[Severity, dict[str, str]] = {
         # Submissions
         "other-entry": "The inputs look meant for another year, set or competition.",
         "not-voc-classes": "The classes are not VOC's.",
-        "category-ids": "The category ids count from 0, and COCO's own do not.",
         "converted-boxes": "Corners were converted between pixel frames.",
         "spaced-id": "An image id has a space.",
         "file-name": "A file does not have the name that the server asks for.",

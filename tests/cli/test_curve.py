@@ -39,7 +39,7 @@ def test_the_two_views_of_ties(tmp_path):
     for points, false in (("per-item", ["0", "1", "2"]), ("per-score", ["1", "2"])):
         done = run(tmp_path / "tied.csv", "--points", points, "--csv", "-")
         assert [row["fp"] for row in csv.DictReader(done.stdout.splitlines())] == false
-        assert "share scores" in done.stderr
+        assert ("share scores" in done.stderr) == (points == "per-item")
 
 
 def test_bare_counts_show_that_roc_flatters():

@@ -91,7 +91,7 @@ def test_ap_follows_its_definition_with_ties_in_the_order_given(data):
     hits = labels[np.argsort(-scores, kind="stable")]
     tp = hits.cumsum()
     precision = tp / np.arange(1, len(tp) + 1)
-    ranked = RankedList(scores, labels)
+    ranked = RankedList(scores, labels, points="per-item")
     area = np.mean([precision[rank:].max() for rank in np.flatnonzero(hits)])
     eleven = np.mean([precision[10 * tp >= k * tp[-1]].max() for k in range(11)])
     assert (ranked.ap_all_point, ranked.ap_11_point) == pytest.approx((area, eleven))
@@ -105,13 +105,28 @@ def test_without_ties_pr_auc_is_the_trapezoid_rule(labels):
     assert RankedList(scores, labels).pr_auc == pytest.approx(metrics.auc(recall, precision))
 
 
-def test_ties_move_ap_and_leave_the_areas():
-    first, last = RankedList([1, 1], [1, 0]), RankedList([1, 1], [0, 1])
+@given(tied_lists)
+def test_no_order_of_the_rows_changes_the_default_ap(data):
+    scores, labels = data
+    one, other = (
+        RankedList(scores[order], labels[order]) for order in map(np.argsort, (labels, ~labels))
+    )
+    assert (one.ap_all_point, one.ap_11_point) == (other.ap_all_point, other.ap_11_point)
+    assert "tied-scores" not in [notice.kind for notice in one.warnings]
+
+
+def test_a_top_that_ends_among_mixed_ties_warns():
+    with pytest.warns(InputWarning, match="top 1 ends among equal scores"):
+        assert RankedList([1, 1, 0], [1, 0, 0]).top(1).tp == 1
+
+
+def test_ties_move_the_devkits_ap_and_leave_the_areas():
+    first, last = (RankedList([1, 1], labels, points="per-item") for labels in ([1, 0], [0, 1]))
     assert (first.ap_all_point, last.ap_all_point, first.per_score.ap()) == (1, 0.5, 0.5)
     assert first.pr_auc == last.pr_auc == first.roc_auc == last.roc_auc == 0.5
     assert first.per_item.pr_auc == first.per_item.roc_auc == 0.5
     assert [notice.kind for notice in first.warnings] == ["tied-scores"]
-    assert RankedList([1, 1, 0], [1, 1, 0]).warnings == ()
+    assert RankedList([1, 1, 0], [1, 1, 0], points="per-item").warnings == ()
 
 
 def test_infinite_scores_rank_at_the_ends():

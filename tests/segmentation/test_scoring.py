@@ -103,11 +103,37 @@ def test_a_class_is_the_stored_number_at_any_depth(score, kind, depth):
         assert list(defined(score(*sides)).values()) == [1.0] * min(2**depth, 21)
 
 
-def test_a_renumbered_palette_is_doubted_and_still_read_by_index(score):
+def greys(*values):
+    return bytes(value for value in values for _ in range(3))
+
+
+def test_a_palette_of_greys_in_another_order_is_refused(score):
+    error = refusal(score, png([[0, 8, 15]]), png([[0, 1, 2]], palette=greys(0, 8, 15)))
+    assert (error.kind, "class 8 hold 1" in error.cause) == ("palette-order", True)
+    error = refusal(score, png([[1, 0, 2]], palette=greys(8, 0, 255)), png([[0, 8, 8]]))
+    assert Path(error.file).parent.name == "gt"
+
+
+@pytest.mark.parametrize("palette", [greys(*range(256)), greys(0, 255), greys(*range(0, 252, 12))])
+def test_greys_that_are_only_for_viewing_are_no_fault(score, palette):
+    assert score(png([[0, 1]]), png([[0, 1]], palette=palette)).miou == 1
+
+
+def test_results_with_the_true_colours_in_another_order_are_refused(score):
+    red, blue, classes = bytes([250, 9, 9]), bytes([9, 9, 250]), ["road", "car"]
+    truth = png([[0, 1]], palette=red + blue)
+    error = refusal(score, truth, png([[1, 0]], palette=blue + red), classes=classes)
+    assert error.kind == "palette-order"
+    assert score(truth, png([[0, 1]], palette=red + blue), classes=classes).miou == 1
+
+
+def test_a_renumbered_palette_is_refused_or_read_by_index(score):
     black, cat = bytes(3), bytes([64, 0, 0])
-    result = score(png([[0, 8]]), png([[0, 1]], palette=black + cat))
+    masks = png([[0, 8]]), png([[0, 1]], palette=black + cat)
+    assert refusal(score, *masks).kind == "palette-order"
+    result = score(*masks, accept="palette-order")
     assert defined(result) == {"background": 1, "aeroplane": 0, "cat": 0}
-    assert kinds(result) == ["palette-order"]
+    assert "palette-order accepted" in result.to_dict()["inputs"]["results"]
     assert kinds(score(png([[0, 8]]), png([[0, 8]], palette=black * 8 + cat))) == []
 
 
@@ -201,17 +227,17 @@ def test_memory_holds_the_names_of_masks_and_not_the_masks(tmp_path, suffix):
 
 def test_a_temporary_folder_without_room_is_named_as_the_cause(tmp_path, monkeypatch):
     archive = write_zip(tmp_path / "a.zip", {"a.png": GOOD + bytes(2 << 20)})
-    assert segment(archive, archive).miou == 1
+    assert segment(archive, archive, accept="detections-as-truth").miou == 1
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "absent"))
     assert "TMPDIR" in refusal(segment, archive, archive).remedy
 
 
-def test_masks_that_are_scored_against_themselves_get_a_warning(tmp_path):
+def test_masks_that_are_scored_against_themselves_are_refused(tmp_path):
     a, b = (write_folder(tmp_path / name, files({"a": [[0, 1]]})) for name in "ab")
     packed = write_zip(tmp_path / "a.zip", {"a.png": GOOD})
-    for truth, results in ((a, a), (packed, packed), (a, b)):
-        kinds = [notice.kind for notice in segment(truth, results).warnings]
-        assert ("detections-as-truth" in kinds) == (truth == results)
+    for masks in (a, packed):
+        assert refusal(segment, masks, masks).kind == "detections-as-truth"
+    assert segment(a, b).miou == 1
 
 
 def test_a_foreground_of_255_is_not_taken_for_void_in_silence(tmp_path):
@@ -219,4 +245,13 @@ def test_a_foreground_of_255_is_not_taken_for_void_in_silence(tmp_path):
     results = write_folder(tmp_path / "results", files({"a": [[0, 1, 1]]}))
     doubts = segment(truth, results, classes=["ground", "road"]).warnings
     assert "only-void" in [notice.kind for notice in doubts]
-    assert segment(truth, truth, classes={0: "ground", 255: "road"}, void=65535).miou == 1
+    assert (
+        segment(
+            truth,
+            truth,
+            classes={0: "ground", 255: "road"},
+            void=65535,
+            accept="detections-as-truth",
+        ).miou
+        == 1
+    )

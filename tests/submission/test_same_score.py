@@ -1,6 +1,7 @@
 """An archive scores as its source does, in each case that docs/submitting.md promises."""
 
 import json
+from functools import partial
 
 import numpy as np
 import pytest
@@ -90,14 +91,15 @@ def differing(data, form, suffix, truth, protocols, **rule):
     """Return the protocols under which the archive and its source disagree in any figure."""
     options = {"classes": NAMES, "image_size": SIZE, "det_box": "xywh" if form == "xywh" else None}
     archive = data / f"{form}{suffix}"
-    write_submission(data / form, archive, image_set=IDS, **options, **rule)
+    write_submission(data / form, archive, image_set=IDS, accept="category-ids", **options, **rule)
     truth = load_ground_truth(data / truth)
     source = load_detections(data / form, truth, **options)
     packed = load_detections(archive, truth, classes=NAMES)
     different = []
     for protocol in (name for name in protocols if PRESETS[name].iou_type == "bbox"):
         one, other = (
-            evaluate(truth, side, protocol, **rule).to_dict() for side in (source, packed)
+            evaluate(truth, side, protocol, accept="no-image-labels", **rule).to_dict()
+            for side in (source, packed)
         )
         assert 0 < one["map"] < 1
         if any(str(one.get(key)) != str(other.get(key)) for key in ("map", "classes", "summary")):
@@ -138,9 +140,10 @@ def test_corner_difference_on_both_sides_agrees_whatever_the_pad(data, form):
 def test_empty_files_count_only_where_classes_without_objects_do(tmp_path, protocol):
     write_folder(tmp_path, {"gt/a.txt": "cat 10 10 50 50", "det/a.txt": "cat .5 10 10 50 50"})
     truth, archive = tmp_path / "gt", tmp_path / "out.tgz"
-    source = evaluate(truth, tmp_path / "det", protocol)
+    scored = partial(evaluate, truth, protocol=protocol, accept="no-image-labels")
+    source = scored(tmp_path / "det")
     write_submission(tmp_path / "det", archive, image_set=["a"])
-    same = evaluate(truth, archive, protocol).map == source.map
+    same = scored(archive).map == source.map
     assert same == (PRESETS[protocol].no_gt == "skip")
     assert evaluate(truth, archive, protocol, unknown_classes="skip").ap == source.ap
     write_submission(tmp_path / "det", archive, image_set=["a"], classes=["cat"])

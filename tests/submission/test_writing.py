@@ -75,7 +75,7 @@ def test_year_competition_and_set_name_the_files(submit):
 def test_scores_a_bit_apart_stay_apart(submit):
     scores = [0.1, float(np.nextafter(0.1, 1)), 1e-300, -3.5, 1e22]
     text = "".join(f"car {score!r} 1 2 30 40\n" for score in scores)
-    options = {"det_columns": "class,score,xmin,ymin,xmax,ymax", "classes": ["car"]}
+    options = {"det_columns": "class,score,xmin,ymin,xmax,ymax", "classes": {3: "car"}}
     lines = read_tar(submit({"a.txt": text}, **options).path)[CAR].splitlines()
     assert [float(line.split()[1]) for line in lines] == scores
     assert [r["score"] for r in read_zip(submit({"a.txt": text}, ".zip", **options).path)] == scores
@@ -133,7 +133,49 @@ def test_bare_category_ids_need_names_for_voc(submit):
 
 def test_class_names_need_ids_for_coco(submit):
     assert refusal(submit, whole(), ".zip").kind == "class-list"
-    assert "category-ids" in kinds(submit(whole(), ".zip", classes=VOC_CLASSES))
+    assert refusal(submit, whole(), ".zip", classes=VOC_CLASSES).kind == "category-ids"
+    written = submit(whole(), ".zip", classes=VOC_CLASSES, accept="category-ids")
+    assert {record["category_id"] for record in read_zip(written.path)} <= {*range(20)}
+
+
+def coco_results(categories, **fields):
+    record = {"image_id": "a", "bbox": [1, 2, 30, 40], "score": 0.5, **fields}
+    return [record | {"category_id": category} for category in categories]
+
+
+def test_positions_among_80_classes_are_refused_for_coco(tmp_path):
+    def write(categories):
+        return write_submission(coco_results(categories), tmp_path / "a.zip", image_set=["a"])
+
+    assert [refusal(write, range(n, 80 + n)).kind for n in (0, 1)] == ["category-ids"] * 2
+    assert [record["category_id"] for record in read_zip(write([1, 13, 90]).path)] == [1, 13, 90]
+
+
+MASK, POSE = {"size": [50, 40], "counts": [100, 900, 1000]}, [5, 6, 2] * 17
+
+
+@pytest.mark.parametrize(
+    ("fields", "archive", "kept"),
+    [
+        ({"segmentation": MASK}, "out.zip", {"segmentation"}),
+        ({"keypoints": POSE}, "out.zip", {"keypoints"}),
+        ({"keypoints": POSE}, "person_keypoints_test-dev2017_a_results.zip", {"keypoints"}),
+        ({"keypoints": POSE}, "detections_test-dev2017_a_results.zip", set()),
+    ],
+)
+def test_shapes_are_kept_where_the_name_or_the_results_call_for_them(
+    tmp_path, fields, archive, kept
+):
+    written = write_submission(coco_results([1], **fields), tmp_path / archive, image_set=["a"])
+    assert read_zip(written.path)[0].keys() & {"segmentation", "keypoints"} == kept
+    assert next(iter(written.files)).startswith("person_keypoints") == ("keypoints" in kept)
+
+
+def test_a_keypoint_archive_needs_keypoints(tmp_path):
+    archive = tmp_path / "person_keypoints_test-dev2017_a_results.zip"
+    assert (
+        refusal(write_submission, coco_results([1]), archive, image_set=["a"]).kind == "no-shapes"
+    )
 
 
 def test_yolo_numbers_become_the_benchmarks_ids_and_pixels(submit, info):
@@ -202,10 +244,14 @@ def test_foreign_images_are_refused_or_skipped_and_counted(submit):
     assert "images-without-detections" in kinds(written)
 
 
-def test_inputs_named_for_another_entry_are_doubted(submit, tmp_path):
+def test_the_inputs_name_the_entry(submit, tmp_path):
     listed = write_folder(tmp_path, {"VOC2007/ImageSets/Main/val.txt": "a\n"})
     listed /= "VOC2007/ImageSets/Main/val.txt"
-    (notice,) = submit(whole("comp3_det_val_"), image_set=listed).warnings
+    written = submit(whole("comp3_det_val_"), image_set=listed)
+    assert "results/VOC2007/Main/comp3_det_val_car.txt" in written.files
+    assert not written.warnings
+    other = {"year": 2012, "competition": "comp4", "set_name": "test"}
+    (notice,) = submit(whole("comp3_det_val_"), image_set=listed, **other).warnings
     assert [text.split()[0] for text in notice.examples] == [
         *("--set", "--competition", "--year", "--set")
     ]
@@ -262,7 +308,8 @@ def test_classification_keeps_the_last_score_and_invents_no_file(submit):
 
 def test_the_wrong_task_names_the_right_competition(submit, demo):
     listed = demo / "dataset/ImageSets/Main/test.txt"
-    assert "comp1" in refusal(submit, demo / "classifier", image_set=listed).remedy
+    error = refusal(submit, demo / "classifier", image_set=listed, competition="comp4")
+    assert "comp1" in error.remedy
     assert "comp4" in refusal(submit, demo / "good", image_set=listed, competition="comp1").remedy
 
 
@@ -293,7 +340,7 @@ def test_a_comma_in_a_score_is_decimal_unless_it_ends_an_id(submit, lines, image
 )
 def test_a_change_of_frame_is_announced(submit, name, box, suffix, converted):
     source = {name: f"{'car' if box else 'a'} .5 1 2 30 40"}
-    written = submit(source, suffix, classes=["car"], det_box=box)
+    written = submit(source, suffix, classes={3: "car"}, det_box=box)
     assert ("converted-boxes" in kinds(written)) == converted
 
 

@@ -1,7 +1,7 @@
 """voc-eval curve"""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
@@ -40,8 +40,8 @@ def _four_counts(context: click.Context, option: click.Parameter, text: str | No
 @click.option(
     "--points",
     type=click.Choice(["per-item", "per-score"]),
-    default="per-item",
-    help="Whether --table and --csv have a point after each item (the default) or each score.",
+    default="per-score",
+    help="Whether AP, --table and --csv have a point for each score (the default) or each item.",
 )
 @click.option(
     "--recall-grid",
@@ -60,7 +60,7 @@ def command(
     table: bool,
     counts: list[int],
     beta: float,
-    points: str,
+    points: Literal["per-score", "per-item"],
     recall_grid: str,
     positive: str | None,
     encoding: str | None,
@@ -87,8 +87,8 @@ def command(
         return _bare_counts(Counts(*counts), beta)
 
     given = read_score_table(scores, positive, encoding)
-    ranked = RankedList(given.score, given.label, recall_grid=recall_grid)
-    curve = ranked.per_item if points == "per-item" else ranked.per_score
+    ranked = RankedList(given.score, given.label, recall_grid=recall_grid, points=points)
+    curve, notices = ranked._points, [*given.warnings, *ranked.warnings]
     kept: dict[str, Counts] = {}
     more: dict[str, Any] = {"beta": beta}
     if threshold is not None:
@@ -97,11 +97,11 @@ def command(
     if top is not None:
         kept[f"top {top:,}"] = at = ranked.top(top)
         more["at_top"] = {"top": top, **_rates(at, beta)}
+        notices += ranked._cut_tie(top)
     listed = None
     if table:
         listed = curve if top is None else curve._take(curve.tp + curve.fp <= top)
-    drawn = write_plots(plots, ranked, beta=beta, threshold=threshold)
-    notices = [*given.warnings, *ranked.warnings, *drawn]
+    notices += write_plots(plots, ranked, beta=beta, threshold=threshold)
 
     def json() -> dict[str, Any]:
         rows = {} if listed is None else {"table": listed.to_dict()}

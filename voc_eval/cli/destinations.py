@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -45,8 +46,23 @@ def check_outputs(context: click.Context) -> list[str]:
             given = context.params.get(str(parameter.name))
             paths = given.values() if isinstance(given, dict) else [given]
             refuse_to_overwrite(filter(None, paths), places)
-    files = [file_to_replace(target) for target in targets if target != "-"]
-    return [str(file) for file in files if file and file.exists()]
+    files = {target: file_to_replace(target) for target in targets if target != "-"}
+    replaced = {target: file for target, file in files.items() if file and file.exists()}
+    unnamed = context.get_parameter_source("output") == click.core.ParameterSource.DEFAULT
+    for target, file in replaced.items():
+        _refuse_foreign(target, file, unnamed and target == context.params["output"])
+    return list(map(str, replaced.values()))
+
+
+def _refuse_foreign(target: str, file: Path, unnamed: bool) -> None:
+    """An image may belong to the data set, and a file that nobody named to anybody."""
+    with suppress(OSError), file.open("rb") as stream:
+        head = stream.read(4096)
+        if head.startswith((b"\x89PNG", b"\xff\xd8\xff")) and b"Matplotlib" not in head:
+            raise click.UsageError(f"{target!r} is an image, and no plot. Name another file.")
+        if unnamed and head and b'name="generator" content="voc-eval' not in head:
+            message = f"voc-eval did not write {target!r}. To replace it, give -o {target}."
+            raise click.UsageError(message)
 
 
 def refuse_to_overwrite(inputs: Iterable[str], places: Sequence[str]) -> None:

@@ -120,7 +120,7 @@ def rule_options(command: Command) -> Command:
     return together(options)(command)
 
 
-def _input_option(name: str) -> Decorator:
+def input_option(name: str) -> Decorator:
     hint, flag = READING[name]
     form: dict[str, Any] = {"help": flag.help, "metavar": flag.metavar or None}
     if name in CHOICES:
@@ -135,13 +135,13 @@ def _input_option(name: str) -> Decorator:
 
 
 def input_options(command: Command) -> Command:
-    return together(map(_input_option, READING))(command)
+    return together(map(input_option, READING))(command)
 
 
 def detection_options(command: Command) -> Command:
     """Add the reading options that mean the same when there is no ground truth."""
     names = [name for name, (_, flag) in READING.items() if not flag.needs_truth]
-    return together(map(_input_option, names))(command)
+    return together(map(input_option, names))(command)
 
 
 def unlisted_images_option(command: Command) -> Command:

@@ -14,7 +14,7 @@ from ..report.blocks import Block, warning_notes
 from ..report.data_files import as_json
 from ..report.render import as_markdown, as_text
 from .console import complain, show, width
-from .destinations import destinations, note_destination
+from .destinations import destinations, note_destination, refuse_to_overwrite
 from .gates import gates_markdown, with_gates
 from .options import Decorator, together
 
@@ -109,6 +109,13 @@ def write_plots(plots: Sequence[Plot], subject: Any, **settings: Any) -> tuple[N
     """Draw the plots, and return the warnings about them."""
     if not plots:
         return ()
+    places = [os.path.realpath(plot.file) for plot in plots if Path(plot.file).exists()]
+    if places and (truth := getattr(subject, "truth", None)) is not None and truth.image_folder:
+        from ..loading.folders import list_images
+
+        scored = {Path(name).stem for name in truth.file_names or ()} | {*truth.image_ids}
+        images = (file.label for file in list_images(truth.image_folder) if file.stem in scored)
+        refuse_to_overwrite(images, places)
     # Notebooks name their own backend here, and matplotlib will not load if it is not installed.
     os.environ.pop("MPLBACKEND", None)
     from ..report.plots.figures import save

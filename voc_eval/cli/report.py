@@ -45,7 +45,7 @@ def command(
 
     \b
       voc-eval report VOCdevkit/VOC2007 results/ -o report.html
-      voc-eval report instances.json a.json b.json --protocol coco --images val2017/
+      voc-eval report instances.json a.json b.json --images val2017/
     """
     from ..analysis.compare import evaluate_both
     from ..report.page import html_report

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from .options import SectionedCommand, rule_option
+from .options import SectionedCommand, input_option, rule_option
 from .outputs import deliver, output_options
 
 
@@ -34,6 +34,7 @@ from .outputs import deliver, output_options
 )
 @rule_option("only_classes")
 @click.option("--encoding", metavar="NAME", help="Of lists that are not UTF-8, such as cp1252.")
+@input_option("accept")
 def command(gt: str, results: str, **options: Any) -> None:
     """Score the VOC segmentation task: IoU for each class, and mIoU.
 

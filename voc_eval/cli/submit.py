@@ -29,15 +29,20 @@ from .outputs import deliver, output_options
     "--year",
     type=click.IntRange(1000, 9999),
     metavar="YEAR",
-    help="Default: 2012, or 2017 for COCO.",
+    help="Default: the one that the inputs name, or else 2012, or 2017 for COCO.",
 )
 @click.option(
     "--competition",
     type=click.Choice(["comp1", "comp2", "comp3", "comp4", "comp5", "comp6"], case_sensitive=False),
     help="1 and 2 are classification, 3 and 4 detection, 5 and 6 segmentation; odd means trained "
-    "on VOC trainval alone. Default: comp4.",
+    "on VOC trainval alone. Default: the one that the results name, or else comp4.",
 )
-@click.option("--set", "set_name", metavar="NAME", help="Default: test, or test-dev for COCO.")
+@click.option(
+    "--set",
+    "set_name",
+    metavar="NAME",
+    help="Default: the one that the inputs name, or else test, or test-dev for COCO.",
+)
 @click.option(
     "--width-height",
     type=click.Choice(["continuous", "corner-difference"]),
@@ -47,7 +52,8 @@ from .outputs import deliver, output_options
 @click.option(
     "--iou-type",
     type=click.Choice(["bbox", "segm", "keypoints"]),
-    help="Write the masks or the keypoints too, into COCO results. Default: boxes alone.",
+    help="What COCO results hold beside the boxes. Default: the masks or keypoints that the "
+    "results have.",
 )
 @output_options()
 @unlisted_images_option

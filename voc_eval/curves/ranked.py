@@ -1,7 +1,7 @@
 """Any list of scored items with true labels."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,13 +20,14 @@ class RankedList:
     """Items ranked by descending score. A label is 1 or True, or else 0, -1 or False.
 
     There are two views of equal scores. `per_item` has a point after every item, with equal
-    scores in the order given, as in VOC; AP and `top` read it. `per_score` has a point for each
-    distinct score, so no order matters; ROC, PR-AUC and `at` read it.
+    scores in the order given, as in VOC; `top` reads it. `per_score` has a point for each distinct
+    score, so no order matters; AP, ROC, PR-AUC and `at` read it.
 
     Args:
         scores: One for each item; the higher, the surer.
         labels: Whether each is a positive.
         recall_grid: That of the 11 points: "exact", "step" or "two-ended".
+        points: With "per-item", AP reads that view, as the devkit does.
 
     Example:
         >>> ranked = RankedList([0.9, 0.8, 0.7, 0.6], [1, 0, 1, 0])
@@ -36,7 +37,17 @@ class RankedList:
         (0.8333, 0.75)
     """
 
-    def __init__(self, scores: ArrayLike, labels: ArrayLike, *, recall_grid: str = "exact") -> None:
+    def __init__(
+        self,
+        scores: ArrayLike,
+        labels: ArrayLike,
+        *,
+        recall_grid: str = "exact",
+        points: Literal["per-score", "per-item"] = "per-score",
+    ) -> None:
+        if points not in ("per-score", "per-item"):
+            remedy = "Use per-score or per-item."
+            raise InputError(f"points cannot be {points!r}", remedy=remedy, kind="bad-option")
         score, label = numbers(scores, "scores"), numbers(labels, "labels")
         if len(score) != len(label):
             raise InputError(
@@ -51,6 +62,7 @@ class RankedList:
         self._width = _NARROW.get(dtype, float)
         self.per_item: Curve = curve_of(score, _positive(label).view(np.int8))
         self.per_score: Curve = self.per_item.per_score()
+        self._points = self.per_item if points == "per-item" else self.per_score
         self.positives = int(self.per_item.positives)
         self.negatives = len(score) - self.positives
         self.warnings: tuple[Notice, ...] = (
@@ -78,15 +90,24 @@ class RankedList:
         if not isinstance(n, int | np.integer) or not 0 <= n <= len(self):
             remedy = f"Give a whole number from 0 to {len(self):,}, the length of the list."
             raise InputError(f"there is no top {n!r}", remedy=remedy)
+        warn(self._cut_tie(n))
         return self.per_item._after(n)
+
+    def _cut_tie(self, n: int) -> list[Notice]:
+        score, tp = self.per_item.threshold, self.per_item.tp
+        if not 0 < n < len(self) or score[n - 1] != score[n]:
+            return []
+        tied = np.diff(tp, prepend=0)[score == score[n]]
+        message = f"The top {n:,} ends among equal scores, so its counts depend on their order"
+        return [Notice("tied-scores", message)] if tied.min() < tied.max() else []
 
     @cached_property
     def ap_11_point(self) -> float:
-        return self.per_item.ap("11-point", self.recall_grid)
+        return self._points.ap("11-point", self.recall_grid)
 
     @cached_property
     def ap_all_point(self) -> float:
-        return self.per_item.ap("all-point")
+        return self._points.ap("all-point")
 
     @cached_property
     def pr_auc(self) -> float:
@@ -121,14 +142,14 @@ class RankedList:
 
     def _mixed_ties(self) -> tuple[Notice, ...]:
         curve = self.per_score
-        if curve is self.per_item:
+        if curve is self._points:
             return ()
         mixed = (np.diff(curve.tp, prepend=0) > 0) & (np.diff(curve.fp, prepend=0) > 0)
         if not (count := int(np.count_nonzero(mixed))):
             return ()
         message = (
-            "Positives and negatives share scores. AP and top-N take them in the order given, and"
-            " another order may change both; PR-AUC and ROC-AUC do not depend on it"
+            "Positives and negatives share scores. AP takes them in the order given, and another"
+            " order may change it"
         )
         shared = (f"score {score}" for score in curve.threshold[mixed])
         return (Notice.about("tied-scores", message, shared, count),)

@@ -46,4 +46,5 @@ class Declared(NamedTuple):
     pose_width: int = 0  # the numbers that each keypoint has, or 0 if no file says so
     skeleton: Sequence[Sequence[int]] = ()
     sigmas: Sequence[float] = ()
+    shape_beside: str = ""  # the IoU type of a shape that the records have beside their boxes
     only_shape: str = ""  # the IoU type of boxes that were given as nothing but that shape

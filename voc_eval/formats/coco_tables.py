@@ -111,7 +111,7 @@ def with_tables(
         if any("neg_category_ids" in entry for entry in image_table.values()):
             labels = _lvis_labels(image_table, table, raw.classes, file)
             raw = replace(raw, labels=labels).declaring(benchmark="lvis")
-    _note_unscored(records, file, context)
+    raw = raw.declaring(shape_beside=_note_unscored(records, file, context))
     if len(raw) and min(raw.image.min(), raw.label.min()) < 0:
         raw = raw.keep((raw.image >= 0) & (raw.label >= 0))
     if raw.shapes is not None and (empty := raw.boxless & (raw.shapes.form == 0)).any():
@@ -187,8 +187,9 @@ def _skeleton(categories: Entries) -> list[list[int]]:
         return []
 
 
-def _note_unscored(records: Records, file: str, context: ReadContext) -> None:
-    findings = context.findings
+def _note_unscored(records: Records, file: str, context: ReadContext) -> str:
+    """Also returns the IoU type of a shape that the first record has beside its box."""
+    findings, beside = context.findings, ""
     first = records.first if isinstance(records.first, Mapping) and not records.shape_key else {}
     masks = first.get("segmentation")
     for given, what, iou_type in (
@@ -202,6 +203,7 @@ def _note_unscored(records: Records, file: str, context: ReadContext) -> None:
         ("bbox" in first and first.keys() & {"obb", "rbox", "poly"}, "rotated boxes", "obb"),
     ):
         if given and "bbox" in first and context.options.iou_type is None:
+            beside = iou_type
             findings.unscored(
                 f"the {what} in {file}", Phrase("To score them, give {iou_type:{}}.", iou_type)
             )
@@ -211,6 +213,7 @@ def _note_unscored(records: Records, file: str, context: ReadContext) -> None:
             "in the place of the others, and give another result"
         )
         findings.warn("repeated-id", message, [file], records.repeated_ids)
+    return beside
 
 
 def _table(items: Any, name: str, file: str, context: ReadContext) -> dict[str, Mapping[str, Any]]:

@@ -4,6 +4,7 @@ import io
 import os
 import stat
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from operator import attrgetter
 from pathlib import Path
@@ -144,3 +145,15 @@ def _walk(folder: str, prefix: str, above: tuple[tuple[int, int], ...]) -> Itera
                     yield File(prefix + entry.name, entry.path)
     except OSError as error:
         raise unreadable(folder, error) from None
+
+
+def from_here(path: str | os.PathLike[str]) -> str:
+    """Return a path that was worked out, in a form that tells a report's readers nothing more.
+
+    It starts at the working folder, unless the two have only the root in common.
+    """
+    with suppress(OSError, ValueError):  # the working folder is gone, or on another drive
+        whole, here = Path(path).absolute(), Path.cwd()
+        if whole.parts[:2] == here.parts[:2]:
+            return Path(os.path.relpath(whole, here)).as_posix()
+    return os.fspath(path)

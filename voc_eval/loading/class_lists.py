@@ -10,7 +10,7 @@ import numpy as np
 from ..findings import Phrase, Place, shown
 from ..formats.context import ReadContext
 from ..formats.options import PathLike
-from ..io.files import File, Source
+from ..io.files import File, Source, from_here
 from ..io.text import all_numbers, clean, decode, peek, read_lines, whole_number
 
 ClassList = Mapping[int, str]
@@ -104,7 +104,7 @@ def files_around(source: Source, context: ReadContext) -> list[File]:
     above = source.folder.resolve() if source.folder and not context.is_detections else None
     if above and not source.single and {"labels", "obj_train_data"} & {*above.parts[-2:]}:
         for folder in above.parents[: 1 + ("labels" in above.parts[-2:])]:
-            files += [File.at(path) for path in sorted(folder.glob("[!.]*.*"))]
+            files += [File.at(from_here(path)) for path in sorted(folder.glob("[!.]*.*"))]
     return files
 
 

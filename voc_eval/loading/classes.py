@@ -38,7 +38,8 @@ def truth_classes(raw: RawAnnotations, own_list: OwnList, context: ReadContext) 
     names = _resolve_similar(_new_names(raw.classes, context), [], raw, context)
     if names != list(raw.classes) or context.options.rename:
         raw = _renamed_truth(raw, names, context)
-    if raw.category_ids or raw.declared.classes_are == "table":
+    ordered = raw.declared.is_data_set and not context.options.rename
+    if ordered or raw.category_ids or raw.declared.classes_are == "table":
         return raw
     return raw.on_classes(sorted(raw.classes))
 

@@ -7,15 +7,16 @@ extension to .txt. Without that file it has no objects.
 import os
 import posixpath
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from ..findings import Findings, InputError, Phrase, Place, Words, shown
 from ..formats.context import ReadContext
-from ..io.files import File, Source, exists, is_file, list_folder
+from ..io.files import File, Source, exists, from_here, is_file, list_folder
 from ..io.images import as_path, bare
 from ..io.text import clean, number, read_lines
 from .class_lists import LIST_NAMES, pose_width, read_yaml
@@ -57,7 +58,10 @@ def open_split(file: File, context: ReadContext) -> Split:
     entries = entry if isinstance(entry := document.get(name), list) else [entry]
     targets = [_locate(entry, document, name, file, context) for entry in entries or [None]]
     # The loader follows links first. Where that finds no labels, they lie beside the links.
-    for spell in (os.path.realpath, os.path.abspath):
+    ways: list[Callable[[Path], str]] = [os.path.realpath, os.path.abspath]
+    if all(_same_labels(target) for target in targets):
+        del ways[0]  # so that no message shows where a link leads
+    for spell in ways:
         if _pair_up([Path(spell(target)) for target in targets], split, context):
             return split
     return _labels_alone(targets, file, split)
@@ -105,7 +109,9 @@ def _locate(
             message = (
                 "A path in the data.yaml fits several places, and Ultralytics' choice was taken"
             )
-            context.findings.warn("several-places", message, [f"{found[0]}, not {other}"])
+            context.findings.warn(
+                "several-places", message, [f"{found[0]}, not {from_here(other)}"]
+            )
         return found[0]
     # The paths are those of another machine, and the data set has moved with its data.yaml.
     parts = [part for part in entry.split("/") if part not in ("", ".", "..")]
@@ -138,16 +144,25 @@ def _pair_up(targets: list[Path], split: Split, context: ReadContext) -> bool:
     if labels.keys().isdisjoint(stems.values()):
         return False
     folder = posixpath.commonpath({posixpath.dirname(image) for image in image_files})
+    near_folder = cache(from_here)
+
+    def near(path: str) -> str:
+        return posixpath.join(near_folder(posixpath.dirname(path)), posixpath.basename(path))
+
     sharing, files = Counter(map(bare, image_files)), []
     for image in sorted(image_files, key=lambda image: stems[image] not in labels):
         path = image[len(folder) :].lstrip("/")
-        split.image_files.append(File(path, image))
+        split.image_files.append(File(path, near(image)))
         path = path if sharing[bare(image)] > 1 else bare(path)  # a.jpg and a.png are two images
         label = labels.get(stems[image])
-        files.append(File(f"{path}.txt", label or image, None if label else b""))
-    split.labels, split.image_folder = Source(_labels_for(f"{folder}/")[:-1], files), Path(folder)
+        files.append(File(f"{path}.txt", near(label or image), None if label else b""))
+    split.labels, split.image_folder = (
+        Source(near(_labels_for(f"{folder}/")[:-1]), files),
+        Path(folder),
+    )
 
-    split.unlabelled = [file.path for file in split.image_files if stems[file.label] not in labels]
+    bare_images = {near(image) for image in image_files if stems[image] not in labels}
+    split.unlabelled = [file.path for file in split.image_files if file.label in bare_images]
     used = set(stems.values())
     orphans = [label for stem, label in labels.items() if stem not in used]
     split.left_out = [Path(path).stem for path in (*orphans, *({*listed} - {*image_files}))]
@@ -169,7 +184,7 @@ def _pair_up(targets: list[Path], split: Split, context: ReadContext) -> bool:
         ),
     ):
         if names:
-            context.findings.warn(kind, message, names, len(names))
+            context.findings.warn(kind, message, map(from_here, names), len(names))
     return True
 
 
@@ -186,6 +201,13 @@ def _listed_images(target: Path, context: ReadContext) -> Iterator[str]:
     for path in paths:
         if path.lower().endswith(_IMAGE_SUFFIXES):
             yield Path(os.path.abspath(path)).as_posix()  # noqa: PTH100 (links stay as they are)
+
+
+def _same_labels(target: Path) -> bool:
+    beside, followed = (
+        _labels_for(f"{p.as_posix()}/") for p in (target.absolute(), target.resolve())
+    )
+    return os.path.realpath(beside) == os.path.realpath(followed)
 
 
 def _labels_for(path: str) -> str:
@@ -206,5 +228,5 @@ def _labels_alone(targets: list[Path], yaml: File, split: Split) -> Split:
         raise Place(yaml.label).error(
             "unreadable", cause, Phrase("Name a labels' folder, with {classes}.")
         )
-    split.labels = open_source(next(folder for folder in folders if folder.is_dir()))
+    split.labels = open_source(from_here(next(folder for folder in folders if folder.is_dir())))
     return split

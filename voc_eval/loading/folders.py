@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..findings import Findings, InputError, Place
-from ..io.files import IMAGE_SUFFIXES, File, Source, is_file, list_folder, unreadable
+from ..io.files import IMAGE_SUFFIXES, File, Source, from_here, is_file, list_folder, unreadable
 from ..io.images import shared_folder
 from ..protocol.keywords import PathLike
 
@@ -59,7 +59,9 @@ def real_path(name: str) -> str:
 
 
 def list_images(folder: PathLike) -> list[File]:
-    return open_source(folder).having(*IMAGE_SUFFIXES)
+    return open_source(from_here(folder) if Path(folder).is_absolute() else folder).having(
+        *IMAGE_SUFFIXES
+    )
 
 
 def _is_packed(file: File) -> bool:

@@ -55,7 +55,7 @@ def checked_truth(side: Side, context: ReadContext) -> GroundTruth:
         **flags,
         file_names=None if raw.file_names is None else tuple(raw.file_names),
         category_ids=raw.category_ids,
-        image_folder=folder if folder and folder.is_dir() else None,
+        image_folder=folder if folder and (side.data is not None or folder.is_dir()) else None,
         year=side.year,
         _labels=raw.labels,
     )

@@ -41,7 +41,7 @@ def blocks(explanation: Explanation) -> Blocks:
     yield from _rules(explanation)
     yield tie_remark(explanation)
     if search := explanation.search:
-        yield from _matches(search) if search.matches else _nearest(search)
+        yield from _matches(search) if search.identified else _nearest(search)
 
 
 def _cells(mean: float, change: float) -> list[str]:
@@ -86,10 +86,18 @@ def _nearest(search: Search) -> Blocks:
     scope = f"Tried {search.tried:,} protocols: every preset and single change"
     if search.complete_up_to > 1:
         scope += f", and every combination of up to {search.complete_up_to}"
-    yield (
-        f"Nothing gives {search.target.words}. {scope}, then the likeliest larger ones. The"
-        " detections, their rounding or the image set may not be the source's. The nearest:"
-    )
+    if search.matches:
+        yield (
+            f"The rules behind {search.target.words} cannot be identified. No known evaluator gives"
+            f" it. A mixture of rules does, but so would one for {search.chance:.0%} of arbitrary"
+            " targets with as many digits. More digits, or per-class APs, could settle it. The"
+            " nearest evaluators:"
+        )
+    else:
+        yield (
+            f"Nothing gives {search.target.words}. {scope}, then the likeliest larger ones. The"
+            " detections, their rounding or the image set may not be the source's. The nearest:"
+        )
     rows = [
         [flags(each.rules) or "(as it is)", percent(each.map, _DIGITS), _gap(each.distance)]
         for each in search.nearest
@@ -109,6 +117,8 @@ def _matches(search: Search) -> Blocks:
         verdict += " Use it in place of any other protocol options."
     if not best:
         verdict = f"This protocol, as it is, gives {target.words}."
+    if search.chance >= 0.005:
+        verdict += f" Something as simple matches {search.chance:.0%} of arbitrary targets."
     if found == 1:
         yield verdict
         return

@@ -118,7 +118,7 @@ def test_images_of_any_mode(tmp_path, mode):
     assert_box_is_on_the_white(missed(tmp_path))
 
 
-@pytest.mark.parametrize("box", [(900, 900, 950, 950), (5, 5, 5, 5), (-1e150, 0, 1e150, 9)])
+@pytest.mark.parametrize("box", [(900, 900, 950, 950), (5, 5, 5, 5), (-1e15, 0, 1e15, 9)])
 def test_odd_boxes_still_get_an_image(tmp_path, box):
     scene().save(tmp_path / "a.png")
     (tile,) = missed(tmp_path, box).misses

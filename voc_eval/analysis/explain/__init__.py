@@ -45,8 +45,15 @@ class Explanation:
         """What gives the target, simplest first, as keywords for `evaluate`.
 
         One that names a `protocol` stands alone. The others are changes to the result's protocol.
+        It is empty if they are all mixtures that `chance` could well explain.
         """
-        return [dict(each.rules) for each in self.search.matches] if self.search else []
+        found = self.search.matches if self.search and self.search.identified else []
+        return [dict(each.rules) for each in found]
+
+    @property
+    def chance(self) -> float:
+        """The share of arbitrary targets of as many digits that something as simple matches."""
+        return self.search.chance if self.search else math.nan
 
     def to_dict(self) -> dict[str, Any]:
         report = {
@@ -60,6 +67,7 @@ class Explanation:
         }
         if self.search:
             report["matches"] = self.matches
+            report["chance"] = self.chance
             report["nearest"] = [vars(each) for each in self.search.nearest]
             report["search"] = {
                 "tried": self.search.tried,

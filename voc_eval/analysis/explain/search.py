@@ -7,7 +7,7 @@ effects of rules roughly add up.
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,8 @@ from .targets import Target
 from .variants import Changes, Rules, Variants, protocol_of
 
 _NEAREST = 5
+_MOST_CHANCE = 0.05
+_AROUND = 0.01  # the arbitrary targets of `chance` lie this near the real one
 _USUAL_THRESHOLDS = ((0.5,), (0.75,), PRESETS["ultralytics"].iou)
 # What the rounds of two, three and four changes may cost, in detections scored. These are counts
 # and not times, so that a search gives the same answer on every machine.
@@ -36,9 +38,20 @@ class Candidate:
 class Search:
     target: Target
     matches: list[Candidate]  # simplest first
-    nearest: list[Candidate]  # if nothing matches
+    nearest: list[Candidate]  # if nothing matches; or the presets, if the matches may be chance
     tried: int
     complete_up_to: int  # every combination of this many changes was tried
+    chance: float  # the share of nearby targets of as many digits that something as simple matches
+
+    @property
+    def identified(self) -> bool:
+        """A real evaluator that matches is worth naming, however many mixtures do."""
+        real = any(_is_evaluator(each.rules) for each in self.matches)
+        return real or (bool(self.matches) and self.chance <= _MOST_CHANCE)
+
+
+def _is_evaluator(rules: Rules) -> bool:
+    return rules.keys() <= {"protocol", "iou", *SUBJECT}
 
 
 def search_rules(result: Result, variants: Variants, target: Target) -> Search:
@@ -51,6 +64,7 @@ class _Searcher:
         self.labels = [result.truth.class_names.index(name) for name in target.classes]
         truth, detections = result.truth, result.detections
         self.changes = Changes(truth, self.base)
+        self.untried: list[Floats] = []  # the errors that they would likely have
         pairs = len(detections) * len(truth) / max(len(truth.image_ids) * len(truth.class_names), 1)
         # Each class also costs some Python, and each pair of boxes in an image an overlap.
         self.cost = len(detections) + 4000 * (len(truth.class_names) + 1) + pairs / 20
@@ -76,11 +90,28 @@ class _Searcher:
             # A match that only adds an idle rule to a simpler one says nothing new.
             if not matches[0].rules:
                 matches = [each for each in matches if not each.rules or "protocol" in each.rules]
-            return Search(self.target, matches, [], len(tried), complete)
+            search = Search(self.target, matches, [], len(tried), complete, self._chance(tried))
+            real = (
+                each for each in tried if "protocol" in each.rules and _is_evaluator(each.rules)
+            )
+            nearest = sorted(real, key=lambda each: each.distance)[:_NEAREST]
+            return search if search.identified else replace(search, nearest=nearest)
         # Of those that are about equally near, the simplest stands for all.
         distinct = {f"{each.distance:.1e}": each for each in reversed(tried)}
         nearest = sorted(distinct.values(), key=lambda each: each.distance)[:_NEAREST]
-        return Search(self.target, [], nearest, len(tried), complete)
+        return Search(self.target, [], nearest, len(tried), complete, self._chance(tried))
+
+    def _chance(self, tried: list[Candidate]) -> float:
+        """Count the targets around this one that a combination gives, as it would be printed.
+
+        Those that a round could not afford count where adding up their rules puts them.
+        """
+        step = 2 * np.array(self.target.tolerances)
+        reach = np.maximum(np.rint(_AROUND / step), 10)
+        errors = [self._errors(protocol_of(each.rules, self.base)) for each in tried]
+        cells = np.rint(np.array([*errors, *self.untried]) / step)
+        near = cells[(abs(cells) <= reach).all(axis=1)]
+        return math.exp(-np.log(2 * reach + 1).sum()) * len({*map(tuple, near.tolist())})
 
     def _try(self, all_rules: list[Rules]) -> list[Candidate]:
         protocols = [protocol_of(rules, self.base) for rules in all_rules]
@@ -121,18 +152,20 @@ class _Searcher:
         known = set(map(self.variants.essence, seen))
         chosen: list[Rules] = []
         work = 0.0
-        for _, rules in sorted(self._extensions(parents), key=lambda item: item[0]):
+        extensions = sorted(self._extensions(parents), key=lambda item: item[0])
+        for n, (_, rules, _) in enumerate(extensions):
             protocol = self.variants.essence(protocol_of(rules, self.base))
             if protocol not in known:
                 if work > budget:
+                    self.untried += (errors for _, _, errors in extensions[n:])
                     return chosen, False
                 known.add(protocol)
                 chosen.append(rules)
                 work += self.cost * (0.85 + len(protocol.iou) / 4)
         return chosen, True
 
-    def _extensions(self, parents: list[Candidate]) -> Iterator[tuple[float, Rules]]:
-        """Yield each parent with one more change, and how unlikely that is to match."""
+    def _extensions(self, parents: list[Candidate]) -> Iterator[tuple[float, Rules, Floats]]:
+        """Yield each parent with one more change, how unlikely it is to match, and by how much."""
         alone: dict[tuple[str, Any], Floats] = {}
 
         def errors_with(rule: str, value: Any) -> Floats:
@@ -149,7 +182,8 @@ class _Searcher:
                     # The larger an effect, the further it may be from adding up.
                     spread = math.sqrt(1e-4 * _largest(effect)) + 1e-5 + max(self.target.tolerances)
                     miss = _largest(errors + effect)
-                    yield miss / spread if miss < math.inf else miss, {**parent.rules, rule: value}
+                    odds = miss / spread if miss < math.inf else miss
+                    yield odds, {**parent.rules, rule: value}, errors + effect
 
 
 def _largest(errors: Floats) -> float:

@@ -73,12 +73,12 @@ def _of_list(
 ) -> Figure:
     if kind == "roc":
         figure = Figure(figsize=(2 * PANEL[0], PANEL[1]), layout="constrained")
-        plot_pr(ranked.per_item, figure.add_subplot(121), recall_grid=ranked.recall_grid)
+        plot_pr(ranked._points, figure.add_subplot(121), recall_grid=ranked.recall_grid)
         plot_roc(ranked.per_score, figure.add_subplot(122))
         return figure
     figure, ax = _panel(PANEL)
     if kind == "pr":
-        plot_pr(ranked.per_item, ax, recall_grid=ranked.recall_grid)
+        plot_pr(ranked._points, ax, recall_grid=ranked.recall_grid)
     else:
         plot_f1(ranked.per_score, ax, beta=beta, threshold=threshold)
     return figure

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...findings import Findings, Notice, Phrase, Place, shown, warn
-from ...formats.options import PathLike, ReadOptions, bad_option
+from ...formats.options import PathLike, ReadOptions, accepted_kinds, bad_option
 from ...io.files import File
 from ...io.masks import read_mask
 from ...io.spool import Spool
@@ -90,6 +90,7 @@ def segment(
     void: int | None = None,
     competition: Literal["comp5", "comp6"] | None = None,
     encoding: str | None = None,
+    accept: str | Sequence[str] | None = None,
 ) -> Segmentation:
     """Score PNG masks by the rules of the devkit's VOCevalseg, one pair of masks at a time.
 
@@ -107,6 +108,7 @@ def segment(
         void: The number that marks the true pixels to leave out. By default 255.
         competition: Which results to score, if there are those of both.
         encoding: Of lists that are not Unicode, such as "cp1252".
+        accept: Kinds of refusal to go on in spite of, and kinds of warning to silence.
 
     Returns:
         A `Segmentation`, with `miou`, `iou` by class, and the `confusion` table of pixels.
@@ -122,6 +124,7 @@ def segment(
         (0.4554, 0.75)
     """
     options, findings = ReadOptions(image_set=image_set, encoding=encoding), Findings()
+    findings.accepted = accepted_kinds(accept)
     if competition not in (None, "comp5", "comp6"):
         raise bad_option("competition", competition, "Use comp5 or comp6.")
     known = _mask_classes(classes, void, encoding, findings)
@@ -132,8 +135,8 @@ def segment(
         pairs = pair_masks(*sides, competition, options, findings)
         table = _count(pairs.files, known, findings)
     if len({real_path(f.label) or f.label for pair in pairs.files[:1] for f in pair}) == 1:
-        message = "The masks are scored against themselves. Name the truth first, then the results"
-        findings.warn("detections-as-truth", message)
+        cause, remedy = "it is scored against itself", "Name the truth first, then the results."
+        findings.refuse(Place(sides[0].name).error("detections-as-truth", cause, remedy))
     confusion = table[:-1]
     present = (confusion.sum(0) + confusion.sum(1)).tolist()
     if absent := [names[k] for k in chosen or range(len(names)) if not present[k]]:
@@ -149,7 +152,7 @@ def segment(
             "give {void:65535}."
         )
         findings.warn("only-void", message, advice=advice)
-    inputs = {"ground_truth": pairs.truth, "results": pairs.results}
+    inputs = {"ground_truth": pairs.truth, "results": "; ".join([pairs.results, *findings.remarks])}
     warn(findings.notices)
     return Segmentation(
         dict(known.names),
@@ -200,7 +203,7 @@ def _count(
         for rows, columns in zip(*sides, strict=True):
             np.add.at(table, rows * size + columns, 1)
         classes.check_palette(truth, true_file, findings)
-        classes.check_palette(result, file, findings)
+        classes.check_palette(result, file, findings, truth)
     return table.reshape(size + 1, size)
 
 

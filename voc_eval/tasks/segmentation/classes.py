@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 
 from ...findings import Findings, Phrase, Place, Words, shown
 from ...io.files import File
-from ...io.masks import VOC_PALETTE, ClassMask
+from ...io.masks import SAVE_NUMBERS, VOC_PALETTE, ClassMask
 from ...loading.class_lists import VOC_CLASSES
 
 VOC_NUMBERS = dict(enumerate(("background", *VOC_CLASSES)))
 VOID = 255
 MOST_NUMBERS = 1 << 16
 _VOC_COLOURS = {VOC_PALETTE[3 * n : 3 * n + 3]: n for n in (*VOC_NUMBERS, VOID)}
+_BLACK, _WHITE = bytes(3), b"\xff" * 3
 _BLOCK = 1 << 18  # pixels at a time, as a position takes eight times the room of a pixel
 
 
@@ -63,15 +64,35 @@ class MaskClasses:
             "Save class numbers, and resize them only by nearest neighbour. {}", otherwise
         )
 
-    def check_palette(self, mask: ClassMask, file: File, findings: Findings) -> None:
+    def check_palette(
+        self, mask: ClassMask, file: File, findings: Findings, truth: ClassMask | None = None
+    ) -> None:
         """PNG optimisers and convert("P") keep the colours of a mask, and renumber them."""
-        if self.names != VOC_NUMBERS or not mask.palette or VOC_PALETTE.startswith(mask.palette):
+        if not mask.palette or VOC_PALETTE.startswith(mask.palette):
             return
-        used = np.unique(mask.pixels).tolist()
-        looks = [_VOC_COLOURS.get(mask.palette[3 * n : 3 * n + 3]) for n in used]
-        if looks != used and None not in looks and len(set(looks)) == len(used):
-            message = (
-                "Masks have VOC's colours under other indices, as after a PNG optimiser. The index "
-                "counts, so they do not hold the classes that a viewer shows"
-            )
-            findings.warn("palette-order", message, [file.label])
+        colours, numbers = _colours(mask.palette), [*self.names, self.void]
+        used = np.flatnonzero(np.bincount(mask.pixels.ravel())[: len(colours)]).tolist()
+        meanings = {"the class numbers as greys": {bytes([n] * 3): n for n in numbers if n < 256}}
+        # A ramp of greys with a step for each class, or black and white, is only there to be seen.
+        ramp = len(colours) >= len(self.names) and colours == sorted({*colours})
+        if ramp or [colours[n] for n in used] == [_BLACK, _WHITE][: len(used)]:
+            meanings = {}
+        if self.names == VOC_NUMBERS:
+            meanings["VOC's colours"] = _VOC_COLOURS
+        if truth and truth.palette and truth.palette != mask.palette:
+            theirs = reversed([*enumerate(_colours(truth.palette))])
+            meanings["the colours of the true mask"] = {c: n for n, c in theirs if n in numbers}
+        for what, number_of in meanings.items():
+            looks = [number_of.get(colours[n]) for n in used]
+            if looks != used and None not in looks and len(set(looks)) == len(used):
+                index, meant = next((a, b) for a, b in zip(used, looks, strict=True) if a != b)
+                cause = (
+                    f"its palette has {what} in another order, as after a PNG optimiser: the "
+                    f"pixels that look like class {meant} hold {index}"
+                )
+                findings.refuse(Place(file.label).error("palette-order", cause, SAVE_NUMBERS))
+                return
+
+
+def _colours(palette: bytes) -> list[bytes]:
+    return [palette[n : n + 3] for n in range(0, len(palette), 3)]

@@ -24,7 +24,7 @@ from .benchmark import Benchmark
 from .checks import REWRITE, note_other_entry, note_strays
 from .layout import MASK_FOLDER, NAME, Entry, is_file_name
 
-_OPTIONS = ("classes", "images", "image_size", "encoding", "unknown_images")
+_OPTIONS = ("classes", "images", "image_size", "encoding", "unknown_images", "accept")
 _MEANT_FOR_MASKS = re.compile(r"(?i)(^|/)(segmentation|comp\d_[^/]+_cls)(/|$)")
 _EVERY_IMAGE = Phrase(
     "Every image of the set needs one. Check {image_set}: VOC's are in ImageSets/Segmentation."

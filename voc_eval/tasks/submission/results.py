@@ -42,7 +42,7 @@ def in_pixels(
     elif given := [
         name
         for name, value in vars(options).items()
-        if value is not None and name not in ("classes", "unknown_classes")
+        if value is not None and name not in ("classes", "unknown_classes", "accept")
     ]:
         cause = f"{given[0]} is about reading files, and the detections are already loaded"
         raise InputError(cause, remedy="Pass it to load_detections().", kind="bad-option")

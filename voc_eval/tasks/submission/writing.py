@@ -1,7 +1,7 @@
 """From detections, classification results or masks to an archive."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -9,21 +9,26 @@ from typing import Any, Literal
 import numpy as np
 
 from ...dataset import Detections
-from ...findings import Findings, InputError, Notice, Option, Phrase, Place, shown, warn
-from ...formats.options import PathLike, ReadOptions
-from ...formats.results_names import CLASSIFIER_NAME, DEVKIT_NAME, is_results_name, named_set
+from ...findings import Findings, InputError, Notice, Phrase, Place, shown, warn
+from ...formats.context import ReadContext
+from ...formats.options import PathLike, ReadOptions, accepted_kinds
+from ...formats.results_names import is_results_name
 from ...io.files import Source
 from ...io.spool import Spool
 from ...io.text import whole_number
+from ...loading.data_sets import as_raw
 from ...loading.folders import open_source, opened
+from ...loading.iou_type import only_shape
+from ...loading.sources import read_detections
 from ...output import SCHEMA, atomic_file
 from ...protocol import Protocol
 from ...protocol.keywords import ReadKeywords, Unpack, spelled_out
 from ..classification import scores as class_scores
 from . import contents, packing
 from .benchmark import Benchmark, Id, read_benchmark
-from .checks import REMEDIES, Sign, named_by, note_conversion, note_other_entry
-from .layout import TASKS, Entry
+from .checks import REMEDIES, note_conversion
+from .entry import entry_for
+from .layout import Entry
 from .masks import mask_files
 from .results import class_counts, in_pixels, resolve_classes, resolve_foreign
 
@@ -62,9 +67,9 @@ def write_submission(
             path of classification results, and for comp5 and comp6 that of PNG masks.
         path: NAME.tar.gz or NAME.tgz for the VOC archive, or NAME.zip for COCO results.
         image_set: The benchmark's images: a list, their ids, or a COCO image-info file.
-        year: By default 2012, or 2017 for COCO.
-        competition: From comp1 to comp6. By default comp4.
-        set_name: By default test, or test-dev for COCO.
+        year: By default the one that the inputs' paths name, or else 2012, or 2017 for COCO.
+        competition: From comp1 to comp6. By default the one that the results name, or comp4.
+        set_name: Likewise, or else test, or test-dev for COCO.
         width_height: Whether a width is the box's true size, or xmax - xmin.
         **options: The reading flags, as in `load_detections`.
 
@@ -82,12 +87,9 @@ def write_submission(
         338
     """
     coco = _is_coco(path, competition, results)
-    usual_year, usual_set = (2017, "test-dev") if coco else (2012, "test")
-    entry = Entry(
-        usual_year if year is None else year, competition or "comp4", set_name or usual_set
-    )
     continuous = Protocol(width_height=width_height).width_height != "corner-difference"
     settings, findings = ReadOptions(**options), Findings(remedies=REMEDIES)
+    findings.accepted = accepted_kinds(settings.accept)
     shapes = results.shapes if isinstance(results, Detections) else None
     iou_type = shapes.iou_types[0] if shapes else settings.iou_type
     if iou_type not in (None, "bbox", *["segm", "keypoints"] * coco):
@@ -98,16 +100,21 @@ def write_submission(
         cause = "a submission cannot add images to the benchmark"
         raise InputError(cause, remedy=Phrase("Give {unknown_images:skip}."), kind="bad-option")
     benchmark = read_benchmark(image_set, settings, findings)
-    if entry.task == "seg":
-        counts = _write_masks(results, path, benchmark, image_set, entry, settings, findings)
-    else:
-        source = opened(results, findings)
+    with Spool() as spool:
+        is_path = isinstance(results, str | os.PathLike)
+        source = open_source(results, findings, spool) if is_path else opened(results, findings)
+        entry = entry_for(coco, source, image_set, year, competition, set_name, findings)
+        if entry.task == "seg":
+            counts = _write_masks(source, path, benchmark, image_set, entry, settings, findings)
+    if entry.task != "seg":
         if coco:
+            if iou_type is None and not isinstance(source, Detections | Iterator):
+                iou_type = _shape_to_keep(source, Path(path).name, benchmark, settings)
+                settings = replace(settings, iou_type=iou_type)
             data = _coco_file(source, benchmark, continuous, settings, findings)
             files = {entry.coco_path(Path(path).stem, iou_type == "keypoints"): data}
         else:
             files = _voc_files(source, benchmark, entry, continuous, settings, findings)
-            _note_other_entry(source, image_set, entry, findings)
         packed = packing.zipped(files) if coco else packing.tar_gz(files)
         with atomic_file(path) as stream:
             stream.write(packed)
@@ -138,8 +145,19 @@ def _is_coco(path: PathLike, competition: str | None, results: Any) -> bool:
     return name.endswith(".zip")
 
 
+def _shape_to_keep(source: Any, archive: str, benchmark: Benchmark, options: ReadOptions) -> Any:
+    """Return the IoU type that the archive's name or the results call for, or None."""
+    if archive.startswith("person_keypoints"):
+        return "keypoints"
+    trial = ReadContext("det", options, Findings(keep_going=True))
+    raw = read_detections(source, as_raw(benchmark.images, trial), trial).raw
+    shape = only_shape(raw) or raw.declared.shape_beside
+    wanted = ("segm",) if archive.startswith("detections_") else ("segm", "keypoints")
+    return shape if shape in wanted else None
+
+
 def _write_masks(
-    results: Any,
+    source: Any,
     path: PathLike,
     benchmark: Benchmark,
     image_set: Any,
@@ -147,15 +165,12 @@ def _write_masks(
     options: ReadOptions,
     findings: Findings,
 ) -> dict[str, int]:
-    if not isinstance(results, str | os.PathLike):
+    if not isinstance(source, Source):
         cause = f"{entry.competition} takes PNG masks"
         raise InputError(cause, remedy="Give their path.", kind="unknown-format")
-    with Spool() as spool:
-        source = open_source(results, findings, spool)
-        files = mask_files(source, benchmark, image_set, entry, options, findings)
-        with atomic_file(path) as stream:
-            packing.write_tar_gz(stream, files)
-    _note_other_entry(None, image_set, entry, findings)
+    files = mask_files(source, benchmark, image_set, entry, options, findings)
+    with atomic_file(path) as stream:
+        packing.write_tar_gz(stream, files)
     return {entry.mask_path(image): 1 for image in benchmark.voc_ids}
 
 
@@ -251,25 +266,13 @@ def _coco_file(
     if not kept.any():
         cause = "there are no detections, and COCO's evaluator fails on an empty list"
         raise InputError(cause, remedy="Check the path.", kind="empty")
-    if not benchmark.official and 0 in categories.values():
-        message = "The category ids count from 0, and COCO's own from 1, with gaps"
-        findings.warn("category-ids", message, advice=Phrase("For COCO, {}.", way))
+    ids = {categories[name] for name, count in counts.items() if count and name in categories}
+    # A list of 80 that counts from 1 shows in the last ids that COCO leaves out.
+    positions = 0 in categories.values() or (ids <= {*range(81)} and ids & {66, 68, 69, 71})
+    if positions and not benchmark.official:
+        cause = "the category ids are positions in a list, where COCO's go from 1 to 90 with gaps"
+        remedy = Phrase("Give the model's names with {classes:FILE}, and {}.", way)
+        findings.refuse(InputError(cause, remedy=remedy, kind="category-ids"))
     note_conversion(detections, True, continuous, findings)
     detections = detections._take(np.flatnonzero(kept))
     return contents.coco_file(detections, benchmark.coco_ids, categories, continuous)
-
-
-def _note_other_entry(source: Any, image_set: Any, entry: Entry, findings: Findings) -> None:
-    """Warn about a default that the names of the inputs speak against."""
-    files = source.files if isinstance(source, Source) else []
-    named = named_set(files, CLASSIFIER_NAME if entry.task == "cls" else DEVKIT_NAME)
-    signs: list[Sign] = [(Option("set_name"), entry.set_name, named, "the results files")]
-    numbers = {file.stem[:5] for file in files if f"_{entry.task}_" in file.stem}
-    if len(numbers) == 1 and (number := numbers.pop()) in TASKS:
-        signs.append((Option("competition"), entry.competition, number, "the results files"))
-    year, set_name, where = named_by(image_set)
-    signs += [
-        (Option("year"), str(entry.year), year, where),
-        (Option("set_name"), entry.set_name, set_name, where),
-    ]
-    note_other_entry(signs, findings)
