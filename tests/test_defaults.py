@@ -290,6 +290,19 @@ def test_a_wrong_number_is_refused_until_it_is_accepted(kind, change):
     assert kind not in [notice.kind for notice in result.warnings]
 
 
+def test_check_finds_what_only_the_result_shows():
+    boxes, images = scene(0)["boxes"], scene(0)["image"]
+    for name, scale in (("gt.csv", 1), ("det.csv", 0.5)):
+        rows = (
+            ",".join(map(str, [n, "a", *(box * scale), 1]))
+            for n, box in zip(images, boxes, strict=True)
+        )
+        write(name, "\n".join(["image,class,x1,y1,x2,y2,score", *rows]))
+    done = run("check", "gt.csv", "det.csv", "--json", "-")
+    assert [error["kind"] for error in json.loads(done.stdout)["errors"]] == ["misplaced-boxes"]
+    assert run("check", "gt.csv", "det.csv", "--accept", "misplaced-boxes").exit_code == 0
+
+
 def test_an_accepted_warning_passes_strict_and_every_message_shows_its_kind():
     voc_set()
     write("det.csv", "image,class,score,xmin,ymin,xmax,ymax\n")
@@ -341,10 +354,10 @@ def test_explain_names_no_mixture_for_an_invented_number(demo):
     result = evaluate(demo / "dataset", demo / "good")
     real = voc_eval.explain(result, f"{100 * voc_eval.explain(result).evaluators['voc2007']:.1f}")
     assert {"protocol": "voc2007"} in real.matches
-    invented = voc_eval.explain(result, "80.9")
+    invented = voc_eval.explain(result, "82.1")
     assert (invented.matches, invented.to_dict()["chance"] > 0.05) == ([], True)
     assert all("protocol" in each["rules"] for each in invented.to_dict()["nearest"])
-    printed = run("explain", demo / "dataset", demo / "good", "--target", "80.9").stdout
+    printed = run("explain", demo / "dataset", demo / "good", "--target", "82.1").stdout
     assert "cannot be identified" in " ".join(printed.split())
     exact = voc_eval.explain(
         result, f"{evaluate(result.truth, result.detections, pad=0, iou=0.75).map:.9f}"

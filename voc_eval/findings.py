@@ -294,8 +294,7 @@ class Findings:
 
     def unscored(self, what: str, advice: Words = "") -> None:
         """Name a field that the files' own benchmark would act on."""
-        message = "The files hold more than is scored, so their own benchmark's result may differ"
-        self.warn("passed-over", message, [what], advice=advice)
+        self.warn("passed-over", "The files hold more than is scored", [what], advice=advice)
 
     def skip(
         self, kind: str, what: str, examples: Iterable[object], count: int = 1, advice: Words = ""

@@ -145,7 +145,7 @@ def test_empty_files_count_only_where_classes_without_objects_do(tmp_path, proto
     write_submission(tmp_path / "det", archive, image_set=["a"])
     same = scored(archive).map == source.map
     assert same == (PRESETS[protocol].no_gt == "skip")
-    assert evaluate(truth, archive, protocol, unknown_classes="skip").ap == source.ap
+    assert scored(archive, unknown_classes="skip").ap == source.ap
     write_submission(tmp_path / "det", archive, image_set=["a"], classes=["cat"])
     assert evaluate(truth, archive, protocol).ap == source.ap
 

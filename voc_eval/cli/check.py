@@ -15,7 +15,7 @@ from .outputs import deliver, output_options
 @rule_option("iou_type")
 @input_options
 def command(gt: str, det: str | None, **options: Any) -> None:
-    """List every problem in the files, without scoring.
+    """List every problem in the files.
 
     The exit status is 1 if there is one that would stop `evaluate`. Warnings alone give 0.
     Given a submission and its --image-set, it finds what would waste an upload.
@@ -27,6 +27,7 @@ def command(gt: str, det: str | None, **options: Any) -> None:
     """
     from ..loading.inspection import inspect
     from ..report.tasks import inspection_blocks
+    from ..scoring.evaluation import protocol_for, score
     from ..tasks.submission.checking import check_submission, is_submission
 
     if det is None and is_submission(gt):
@@ -38,7 +39,12 @@ def command(gt: str, det: str | None, **options: Any) -> None:
             )
         inspection = check_submission(gt, **given)
     else:
-        inspection = inspect(gt, det, **options)
+
+        def score_by_default(truth: Any, detections: Any) -> None:
+            chosen = protocol_for(truth, detections, None, {"iou_type": options["iou_type"]})
+            score(truth, detections, *chosen, tolerated=())
+
+        inspection = inspect(gt, det, score_by_default, **options)
     deliver(inspection_blocks(inspection), (), json=inspection.to_dict)
     if inspection.refusals:
         click.get_current_context().exit(1)

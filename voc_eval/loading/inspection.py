@@ -1,5 +1,6 @@
 """Every problem in the files, found by the code that loads them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -50,8 +51,16 @@ class Inspection:
         }
 
 
-def inspect(truth: Any, detections: Any = None, **options: Any) -> Inspection:
-    """Read the ground truth, and the detections if given, going on after each refusal."""
+def inspect(
+    truth: Any,
+    detections: Any = None,
+    score: Callable[[GroundTruth, Detections], object] = pair,
+    **options: Any,
+) -> Inspection:
+    """Read the ground truth, and the detections if given, going on after each refusal.
+
+    Sound files are then passed to `score`, as some refusals rest on the result.
+    """
     settings, inspection = ReadOptions(**options), Inspection()
     sides = [Findings(keep_going=True), Findings(keep_going=True)]
     gt = context_for("gt", truth, settings, sides[0])
@@ -62,7 +71,7 @@ def inspect(truth: Any, detections: Any = None, **options: Any) -> Inspection:
             loaded = (truth_from(truth, settings, sides[0]),)
         else:
             loaded = both = read_pair(truth, detections, gt, det)
-            pair(*both)
+            (pair if any(side.errors for side in sides) else score)(*both)
     if detections is not None and not sides[0].finished:
         message = "The detections were not checked, as the ground truth could not be read"
         sides[1].warn("unchecked", message)

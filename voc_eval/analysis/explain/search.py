@@ -38,7 +38,7 @@ class Candidate:
 class Search:
     target: Target
     matches: list[Candidate]  # simplest first
-    nearest: list[Candidate]  # if nothing matches; or the presets, if the matches may be chance
+    nearest: list[Candidate]  # unless it is identified; only presets, if `chance` is high
     tried: int
     complete_up_to: int  # every combination of this many changes was tried
     chance: float  # the share of nearby targets of as many digits that something as simple matches
@@ -86,20 +86,17 @@ class _Searcher:
             latest = self._try(chosen)
             tried = [*tried, *latest]
         tried.sort(key=self._complexity)
-        if matches := list(filter(self._is_match, tried)):
-            # A match that only adds an idle rule to a simpler one says nothing new.
-            if not matches[0].rules:
-                matches = [each for each in matches if not each.rules or "protocol" in each.rules]
-            search = Search(self.target, matches, [], len(tried), complete, self._chance(tried))
-            real = (
-                each for each in tried if "protocol" in each.rules and _is_evaluator(each.rules)
-            )
-            nearest = sorted(real, key=lambda each: each.distance)[:_NEAREST]
-            return search if search.identified else replace(search, nearest=nearest)
-        # Of those that are about equally near, the simplest stands for all.
-        distinct = {f"{each.distance:.1e}": each for each in reversed(tried)}
-        nearest = sorted(distinct.values(), key=lambda each: each.distance)[:_NEAREST]
-        return Search(self.target, [], nearest, len(tried), complete, self._chance(tried))
+        matches = list(filter(self._is_match, tried))
+        if matches and not matches[0].rules:  # one that only adds an idle rule says nothing new
+            matches = [each for each in matches if not each.rules or "protocol" in each.rules]
+        search = Search(self.target, matches, [], len(tried), complete, self._chance(tried))
+        if search.identified:
+            return search
+        if search.chance > _MOST_CHANCE:  # some mixture is near any such target
+            near = [c for c in tried if "protocol" in c.rules and _is_evaluator(c.rules)]
+        else:  # of those that are about equally near, the simplest stands for all
+            near = list({f"{each.distance:.1e}": each for each in reversed(tried)}.values())
+        return replace(search, nearest=sorted(near, key=lambda each: each.distance)[:_NEAREST])
 
     def _chance(self, tried: list[Candidate]) -> float:
         """Count the targets around this one that a combination gives, as it would be printed.

@@ -156,7 +156,7 @@ def _best_guess(result: Result, sample: _Sample) -> _Guess:
     n = max(fits, key=lambda n: fits[n].sum())
     # A model that has only learnt where objects usually are fits any other image as well.
     others = images[n][np.argsort(np.arange(len(images[n])) * 0.618034 % 1)]  # a fixed shuffle
-    by_chance = fit(others, sample.label, corners[n])[others != images[n]] > 0
+    by_chance = objects.under(others, corners[n])[0][others != images[n]] >= 0
     hits = np.count_nonzero(fits[n])
     clear = hits >= _PROOF and hits * len(by_chance) >= 2 * by_chance.sum() * len(others)
     return _Guess(causes[n], remedies[n], fits[n], bool(clear))
