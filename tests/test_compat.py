@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pytest
 
+from tests.formats.samples import joined, write, xml_object
 from tests.scoring.test_rule_cases import CASES, named
 from voc_eval import InputError, InputWarning, compat, evaluate, parse_rec, voc_ap, voc_eval
 
@@ -82,9 +83,40 @@ def test_mistakes_are_not_silent(copied):
     (copied / "results/comp4_det_test_Zebra.txt").write_text("000001 0.5 90 9 20 20\n")
     with pytest.warns(InputWarning) as heard:
         voc_eval(*paths(copied), "Zebra")
-    assert ["end before" in str(w.message) for w in heard] == [True, False]
+    assert ["Inverted detections" in str(w.message) for w in heard] == [True, False]
     with pytest.raises(InputError, match="equal length"):
         voc_ap([0.5], [1, 1])
+
+
+def one_image(folder, objects, results):
+    """Write the objects of the image `a`, and each class's lines of results."""
+    annotation = "".join(xml_object(name, box) for name, box in objects.items())
+    files = {"Annotations/a.xml": f"<annotation>{annotation}</annotation>", "test.txt": "a\n"}
+    files |= {f"results/comp4_det_test_{name}.txt": text for name, text in results.items()}
+    write({folder / name: text for name, text in files.items()})
+    return paths(folder)
+
+
+@pytest.mark.parametrize("names", [["01"], ["1.0"], ["01", "1.0"], ["01", "1.0", "1"]], ids=str)
+def test_classes_that_look_like_numbers_are_taken_as_written(names, tmp_path):
+    boxes = {name: (100 * n + 1, 1, 100 * n + 50, 50) for n, name in enumerate(names)}
+    results = {
+        name: joined("a", 0.9, 1, 301, 50, 350) + joined("a", 0.8, *box)
+        for name, box in boxes.items()
+    }
+    given = one_image(tmp_path, boxes, results)
+    for name in names:
+        recall, precision, ap = voc_eval(*given, name)
+        assert (recall.tolist(), precision.tolist(), ap) == ([0, 1], [0, 0.5], 0.5)
+
+
+# With the added pixel the detection is 1.3 by 1.2, so its IoU with one pixel is 0.64.
+@pytest.mark.parametrize(("box", "hit"), [((10, 10, 50, 50), 0), ((1, 1, 1, 1), 1)])
+def test_a_tiny_box_is_in_pixels_like_any_other(box, hit, tmp_path):
+    given = one_image(tmp_path, {"cat": box}, {"cat": "a 0.9 1.0 1.0 1.3 1.2\n"})
+    recall, precision, ap = voc_eval(*given, "cat")
+    assert (recall.tolist(), precision.tolist(), ap) == ([hit], [hit], hit)
+    assert voc_eval(*given, "cat", 0.65)[2] == 0
 
 
 def test_parse_rec_reads_objects_and_not_their_parts(tmp_path):

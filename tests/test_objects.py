@@ -113,8 +113,11 @@ def test_rotated_results_and_masks_of_another_size(results_of, tmp_path):
     (tmp_path / "gt/a.txt").write_text("45 10 55 10 55 70 45 70 c1 0\n")
     rotated = results_of("a.png", (99, 99), obb=[[50, 40, 60, 10, np.pi / 2, 0.9, 1]])
     assert evaluate(tmp_path / "gt", rotated, "dota").matches().overlap == pytest.approx([1])
+    unasked = evaluate(tmp_path / "gt", rotated)
+    assert (unasked.protocol.name, unasked.protocol.iou_type) == ("dota", "obb")
+    assert unasked.matches().overlap == pytest.approx([1])
     with pytest.raises(InputError, match="iou_type='obb'"):
-        evaluate(tmp_path / "gt", rotated)
+        evaluate(tmp_path / "gt", rotated, iou_type="bbox")
     small = results_of("a.png", (99, 99), boxes=[[0, 0, 9, 9, 0.9, 1]], masks=np.ones((1, 32, 32)))
     with pytest.raises(InputError, match="retina_masks=True"):
         evaluate(tmp_path / "gt", [small], iou_type="segm", image_size="99x99")

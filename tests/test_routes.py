@@ -6,9 +6,11 @@ used, and the expected mAP comes from `tests/reference.py`.
 
 import json
 import math
+import pickle
 import shutil
 import warnings
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from pathlib import Path
 from statistics import fmean
 from types import SimpleNamespace
@@ -242,14 +244,14 @@ CASES = {
     ),
     "truth among the detections": Case(
         with_detections([*DETECTIONS, *(Detection(*o[:3], 1.0) for o in OBJECTS)]),
-        warns="truth-among-detections",
+        refuses="truth-among-detections",
     ),
     "scores cut off": Case(
         with_detections(d for d in DETECTIONS if d.score > 0.25), warns="score-threshold"
     ),
     "exchanged classes": Case(
         renamed(CLEAN, {"bird": "bird", "cat": "dog", "dog": "cat", "horse": "horse"}),
-        warns="exchanged-classes",
+        refuses="exchanged-classes",
     ),
     "shifted class numbers": Case(
         shifted(CLEAN),
@@ -258,7 +260,8 @@ CASES = {
     ),
     "shifted classes that are numbers": Case(shifted(NUMBERED), refuses="shifted-classes"),
     "detections at half their size": Case(
-        with_boxes(lambda box: tuple(edge / 2 for edge in box), "detections"), warns="near-zero"
+        with_boxes(lambda box: tuple(edge / 2 for edge in box), "detections"),
+        refuses="misplaced-boxes",
     ),
     "annotations outside the set": Case(
         replace(CLEAN, outside_the_set=OTHERS),
@@ -269,7 +272,6 @@ CASES = {
     ),
     "several splits": Case(
         replace(CLEAN, other_split=OTHERS),
-        warns="several-splits",
         cannot=because("it declares no splits", f"coco csv {IN_MEMORY}"),
     ),
     "normalised detections": Case(
@@ -431,8 +433,9 @@ def raise_as_worded(text, truth, detections):
     raise caught.value
 
 
-def ranked(truth, detections):
-    board = voc_eval.rank(truth, {"a": detections, "b": detections}, PROTOCOL, resamples=100)
+def ranked(truth, detections, **options):
+    models = {"a": detections, "b": detections}
+    board = voc_eval.rank(truth, models, PROTOCOL, resamples=100, **options)
     if board.refused:
         raise_as_worded(board.refused["b"], truth, detections)
     first, second = board.models
@@ -487,7 +490,7 @@ def rank_of_arrays(scene):
     return ranked(*data_sets(scene))
 
 
-def trained(scene, box_format="xyxy", truth=None):
+def trained(scene, box_format="xyxy", truth=None, **rules):
     layout = {"xywh": xywh, "cxcywh": centred}.get(box_format, tuple)
 
     def entry(rows, image, key):
@@ -500,7 +503,7 @@ def trained(scene, box_format="xyxy", truth=None):
         }
 
     metric = voc_eval.MeanAveragePrecision(
-        PROTOCOL, class_names=scene.classes, box_format=box_format, truth=truth
+        PROTOCOL, class_names=scene.classes, box_format=box_format, truth=truth, **rules
     )
     images = images_of([*scene.objects, *scene.detections])
     for start in range(0, len(images), 8):
@@ -591,6 +594,109 @@ def test_the_table_names_only_what_exists_and_leaves_each_case_a_format():
 
 def test_the_scene_has_hits_misses_and_false_positives():
     assert 0.6 < expected_map(CLEAN) < 6 / 7  # which is its recall
+
+
+@pytest.mark.parametrize(
+    "name", ["truth among the detections", "exchanged classes", "detections at half their size"]
+)
+@pytest.mark.parametrize("form", FORMATS)
+def test_an_accepted_fault_is_scored_as_it_is(name, form, saved_in):
+    case, (truth, detections, _) = CASES[name], saved_in(form, name)
+    wanted = pytest.approx(expected_map(case.scene), abs=1e-12), set()
+    assert told(evaluate(truth, detections, PROTOCOL, accept=case.refuses)) == wanted
+    assert ranked(truth, detections, accept=case.refuses) == wanted
+    assert told(evaluate(*data_sets(case.scene), PROTOCOL, accept=case.refuses)) == wanted
+    truth = load_ground_truth(truth)
+    detections = load_detections(detections, truth, accept=case.refuses)
+    assert told(evaluate(truth, detections, PROTOCOL)) == wanted
+
+
+def on_images(scene, images):
+    def kept(rows):
+        return [row for row in rows if row.image in images]
+
+    return Scene(scene.classes, kept(scene.objects), kept(scene.detections))
+
+
+SOME_IMAGES = images_of(OBJECTS)[5:25]
+MAP_OF_SOME = pytest.approx(expected_map(on_images(CLEAN, SOME_IMAGES)), abs=1e-12)
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_loaded_detections_keep_the_images_that_they_were_loaded_for(form, saved_in):
+    saved = saved_in(form, "clean")
+    truth = load_ground_truth(saved.truth)
+    found = load_detections(saved.detections, truth, image_set=SOME_IMAGES, unknown_images="skip")
+    assert expected_map(CLEAN) != MAP_OF_SOME
+    for detections in (found, pickle.loads(pickle.dumps(found))):
+        for same in (
+            truth,
+            pickle.loads(pickle.dumps(truth)),
+            load_ground_truth(saved.truth),
+            saved.truth,
+        ):
+            assert evaluate(same, detections, PROTOCOL).map == MAP_OF_SOME
+            assert ranked(same, detections)[0] == MAP_OF_SOME
+
+
+def with_other_names(side):
+    names = {"image_ids": [f"new-{image}" for image in side.image_ids]}
+    if getattr(side, "file_names", None):
+        names["file_names"] = [f"new-{name}" for name in side.file_names]
+    return replace(side, **names)
+
+
+def cut_to(side, images):
+    """Keep these images, by way of the public fields."""
+    kept = np.isin(side.image_ids, images)
+    rows = kept[side.image]
+    changes = {"image_ids": images, "image": (kept.cumsum() - 1)[side.image[rows]]}
+    for chosen, names in (
+        (rows, ("label", "boxes", "score", "difficult", "crowd", "area")),
+        (kept, ("image_sizes", "file_names")),
+    ):
+        columns = {name: getattr(side, name, None) for name in names}
+        changes |= {
+            name: [*compress(own, chosen)] for name, own in columns.items() if own is not None
+        }
+    return replace(side, **changes)
+
+
+@pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.parametrize(
+    "options", [{}, {"image_set": SOME_IMAGES, "unknown_images": "skip"}], ids=["all", "some"]
+)
+@pytest.mark.parametrize("edit", ["cut", "renamed"])
+def test_loaded_sides_may_be_edited(form, options, edit, saved_in):
+    saved = saved_in(form, "clean")
+    truth = load_ground_truth(saved.truth)
+    sides = truth, load_detections(saved.detections, truth, **options)
+    if edit == "cut":
+        images = SOME_IMAGES[:12]
+        edited = [cut_to(side, images) for side in sides]
+    else:
+        images = options.get("image_set", images_of(OBJECTS))
+        edited = [with_other_names(side) for side in sides]
+    wanted = pytest.approx(expected_map(on_images(CLEAN, images)), abs=1e-12)
+    assert evaluate(*edited, PROTOCOL).map == wanted
+    assert ranked(*edited)[0] == wanted
+
+
+@pytest.mark.parametrize("form", ["voc", "yolo"])
+def test_a_class_that_only_another_split_has_counts_alike_on_every_route(form, tmp_path):
+    zebra = OTHERS[0]._replace(name="zebra", box=(500, 400, 560, 450))
+    scene = replace(CLEAN, classes=[*CLEAN.classes, "zebra"], other_split=[*OTHERS, zebra])
+    saved = FORMATS[form](scene, tmp_path)
+    (saved.detections / "comp4_det_test_zebra.txt").unlink(missing_ok=True)  # or it would count
+    # YOLO's list of classes holds for every split. In VOC, only the objects name them.
+    wanted = pytest.approx(expected_map(CLEAN) * (0.8 if form == "yolo" else 1), abs=1e-12)
+    assert evaluate(saved.truth, saved.detections, PROTOCOL, no_gt="zero").map == wanted
+    by_hand = data_sets(scene)[1]
+    sizes = {"image_size": (WIDTH, HEIGHT)} if form == "yolo" else {}
+    for truth in (saved.truth, load_ground_truth(saved.truth)):
+        assert evaluate(truth, by_hand, PROTOCOL, no_gt="zero", **sizes).map == wanted
+        assert ranked(truth, by_hand, no_gt="zero", **sizes)[0] == wanted
+        assert trained(scene, saved.box_format, truth, no_gt="zero")[0] == wanted
 
 
 @pytest.mark.parametrize(

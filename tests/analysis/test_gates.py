@@ -40,9 +40,11 @@ def test_the_floor_is_exact_and_its_message_shows_enough_digits(good):
     assert float(gate.message.split()[1]) < 82.6
 
 
-def test_a_fraction_for_a_percentage_is_not_passed_in_silence(good):
-    assert [notice.kind for notice in check_gates(good, fail_under=0.9).warnings] == ["gate-units"]
-    assert not check_gates(good, fail_under=0.9, strict=True)
+def test_a_fraction_for_a_percentage_is_refused(good):
+    with pytest.raises(InputError, match=r"give --fail-under 90\.") as refused:
+        check_gates(good, fail_under=0.9)
+    assert refused.value.kind == "bad-option"
+    assert all(check_gates(good, fail_under=floor) for floor in (0, 1))
 
 
 @pytest.mark.parametrize("limits", [{"fail_under": np.nan}, {"fail_under": -1}, {"max_drop": 1}])
@@ -106,7 +108,8 @@ def test_the_digest_finds_what_counts_do_not(truth, good, column):
 
 def test_the_digest_knows_shapes_and_image_labels(demo):
     def digest(truth, detections, protocol):
-        return evaluate(truth, detections, protocol).to_dict()["inputs"]["ground_truth_digest"]
+        result = evaluate(truth, detections, protocol, accept="no-image-labels")
+        return result.to_dict()["inputs"]["ground_truth_digest"]
 
     folder = demo.with_name("family") / "dota-05-difficult"
     dota = evaluate(folder / "labelTxt", folder / "results", "dota")

@@ -39,8 +39,9 @@ def test_the_example():
 
 @pytest.mark.parametrize("protocol", some(PRESETS))
 def test_figures_are_those_of_evaluate_and_compare(demo, protocol):
-    board = rank(demo / "dataset", [demo / "poor", demo / "good"], protocol, resamples=100, seed=4)
-    good, poor = (evaluate(demo / "dataset", demo / name, protocol) for name in ("good", "poor"))
+    truth, models, kind = demo / "dataset", [demo / "poor", demo / "good"], "no-image-labels"
+    board = rank(truth, models, protocol, resamples=100, seed=4, accept=kind)
+    poor, good = (evaluate(truth, model, protocol, accept=kind) for model in models)
     assert [(model.name, model.rank) for model in board.models] == [("good", 1), ("poor", 2)]
     for model, result in zip(board.models, (good, poor), strict=True):
         alone = confidence_intervals(result, resamples=100, seed=4)

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.formats.samples import refusal, write
-from voc_eval import evaluate
+from voc_eval import InputError, evaluate
 from voc_eval.loading.inspection import inspect
 
 pytestmark = pytest.mark.usefixtures("scratch")
@@ -23,7 +23,8 @@ def data_set(files, names):
         for i, name in enumerate(files, 1)
     ]
     categories = [{"id": c, "name": name} for c, name in enumerate(names, 1)]
-    write({"gt.json": {"images": images, "categories": categories, "annotations": found}})
+    objects = [{key: value for key, value in r.items() if key != "score"} for r in found]
+    write({"gt.json": {"images": images, "categories": categories, "annotations": objects}})
     return found
 
 
@@ -66,12 +67,14 @@ def test_names_in_results_are_not_merged_by_a_constant_id(named_classes):
     assert scored({"det.json": found}) == (1, {})
 
 
-def test_a_class_list_that_is_partly_out_of_order_is_named():
+def test_a_class_list_that_is_partly_out_of_order_is_refused():
     found = data_set([f"p{n}.jpg" for n in range(5)], ["cat", "dog", "cow"])
     assert scored({"det.json": found}, classes={1: "cat", 2: "dog", 3: "cow"}) == (1, {})
-    figure, doubts = scored({"det.json": found}, classes={1: "cat", 2: "cow", 3: "dog"})
-    assert figure == pytest.approx(1 / 3)
-    assert "cow on dog" in doubts["exchanged-classes"]
+    wrong = {1: "cat", 2: "cow", 3: "dog"}
+    with pytest.raises(InputError, match=r"cow on dog.*--accept exchanged-classes"):
+        scored({"det.json": found}, classes=wrong)
+    accepted = scored({"det.json": found}, classes=wrong, accept="exchanged-classes")
+    assert accepted == (pytest.approx(1 / 3), {})
     missed = [r | {"bbox": [800, 800, 9, 9]} if r["category_id"] > 1 else r for r in found]
     assert scored({"det.json": missed})[1] == {}
 
@@ -112,8 +115,10 @@ def test_a_weak_model_has_its_scores_last_if_they_are_sorted():
 
 def test_track_ids_do_not_pass_for_scores():
     files = {"det/a.txt": "0 .5 .5 .2 .2 1\n0 .2 .2 .2 .2 2\n", "gt/a.txt": "0 .5 .5 .2 .2\n"}
-    assert "track ids" in scored(files, "gt")[1]["score-column"]
-    assert scored(files, "gt", det_columns="class,cx,cy,w,h,score")[1] == {}
+    with pytest.raises(InputError, match=r"track ids.*--accept track-ids"):
+        scored(files, "gt")
+    assert scored(files, "gt", accept="track-ids") == (0.5, {})
+    assert scored(files, "gt", det_columns="class,cx,cy,w,h,score") == (0.5, {})
 
 
 @pytest.mark.parametrize("path", ["det", "det/comp1_cls_test_cat.txt"])

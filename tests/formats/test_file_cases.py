@@ -20,9 +20,10 @@ def test_case(case, monkeypatch):
     expected = json.loads(case.read_text(encoding="utf-8"))
     monkeypatch.chdir(case.parent)
     words = [*(next(Path().glob(f"{side}*")).name for side in ("gt", "det")), *expected["args"]]
+    protocol = ["--protocol", expected["protocol"]] if "protocol" in expected else []
     run, check = (
-        CliRunner().invoke(commands, [name, *words, "--json", "-"], catch_exceptions=False)
-        for name in ("evaluate", "check")
+        CliRunner().invoke(commands, [*command, *words, "--json", "-"], catch_exceptions=False)
+        for command in (["evaluate", *protocol], ["check"])
     )
     assert run.exit_code == check.exit_code == (expected["outcome"] == "error")
     assert all(text in run.stderr for text in expected["mentions"])

@@ -132,7 +132,7 @@ def test_former_names_go_before_ids_that_fit_by_chance():
     ]
     objects = [{"image_id": 0, "category_id": "cat", "bbox": [1, 1, 8, 8]}]
     write({"det/1.txt": "cat .9 1 1 9 9"})
-    assert evaluate({"images": images, "annotations": objects}, "det").map == 1
+    assert evaluate({"images": images, "annotations": objects}, "det", "voc2012").map == 1
 
 
 @pytest.mark.parametrize("first", [0, 2])
@@ -140,7 +140,8 @@ def test_numbers_that_are_off_by_one(first):
     sides = tables(*([f"f_{n + start:03}.png" for n in range(5)] for start in (1, first)))
     assert "off by one" in refusal(*sides).cause
     for policy in ("skip", "background"):
-        assert "off-by-one" in notices(*sides, unknown_images=policy)
+        assert refusal(*sides, unknown_images=policy).kind == "off-by-one"
+        assert evaluate(*sides, unknown_images=policy, accept="off-by-one").map == 0
     assert "off by one" not in refusal(*tables("1235", "1237")).cause
 
 
@@ -198,11 +199,11 @@ def test_positions_against_ids_with_gaps(positions, start):
     results = coco_run(positions, lambda n: n + start)
     error = refusal("gt.json", results)
     assert ("80" in str(error), "--classes" in str(error)) == (True, True)
-    assert evaluate("gt.json", results, **advised(error)).map == 1
+    assert evaluate("gt.json", results, "voc2012", **advised(error)).map == 1
 
 
 def test_an_ultralytics_run_on_coco_is_scored_against_its_data_yaml():
-    result = evaluate("data.yaml", coco_run(range(80), COCO_IDS.__getitem__))
+    result = evaluate("data.yaml", coco_run(range(80), COCO_IDS.__getitem__), "voc2012")
     assert (result.map, "COCO's ids" in result.detections.source) == (1, True)
     error = refusal("data.yaml", coco_run(range(80), COCO_IDS.__getitem__), category_offset=1)
     assert advised(error) == {"class_numbers": "coco-ids"}
@@ -212,7 +213,8 @@ def test_an_ultralytics_run_on_coco_is_scored_against_its_data_yaml():
 @pytest.mark.parametrize("numbered", [COCO_IDS.__getitem__, lambda n: n + 1])
 def test_numbers_that_could_be_either_are_refused_with_the_right_flag(positions, numbered):
     results = coco_run(positions, numbered)
-    assert evaluate("data.yaml", results, **advised(refusal("data.yaml", results))).map == 1
+    options = advised(refusal("data.yaml", results))
+    assert evaluate("data.yaml", results, "voc2012", **options).map == 1
 
 
 def test_the_advice_for_a_submission_gives_the_right_classes():
@@ -230,10 +232,9 @@ def test_the_advice_for_a_submission_gives_the_right_classes():
 def test_boxes_without_a_class_are_of_the_only_one_that_has_objects():
     results = coco_run([5], int)
     write({"model.txt": joined(1, *results[0]["bbox"], 0.5), "det/001.txt": "0.5 50 0 58 8\n"})
-    assert evaluate("gt.json", "model.txt", det_columns="image,x,y,w,h,score").map == 1
-    assert (
-        evaluate("gt.json", "det", det_columns=refusal("gt.json").remedy.split()[-1][:-1]).map == 1
-    )
+    assert evaluate("gt.json", "model.txt", "voc2012", det_columns="image,x,y,w,h,score").map == 1
+    columns = refusal("gt.json").remedy.split()[-1][:-1]
+    assert evaluate("gt.json", "det", "voc2012", det_columns=columns).map == 1
     coco_run([5, 6], int)
     assert refusal("gt.json", det_columns="score,x1,y1,x2,y2").kind == "columns"
 
@@ -257,13 +258,16 @@ def test_an_option_without_effect_is_named(option):
     assert example.startswith("--" + next(iter(option)).replace("_", "-"))
 
 
-def test_coco_and_yolo_files_are_told_of_the_default_protocol():
-    def warned(*sides, **options):
-        return "default-protocol" in [
-            notice.kind for notice in evaluate(*sides, **options).warnings
-        ]
+def test_the_ground_truth_picks_the_protocol_unless_one_is_named():
+    def scored(*sides, **options):
+        result = evaluate(*sides, **options)
+        assert "default-protocol" not in [notice.kind for notice in result.warnings]
+        return result.protocol.name, pytest.approx(result.map)
 
-    results = coco_run([0], int)
-    assert warned("data.yaml", results)
-    assert not warned("data.yaml", results, protocol="voc2012")
-    assert not warned(*tables("a", "a"))
+    loose = {"bbox": [0, 0, 8, 5.8]}  # a hit at five of the ten thresholds
+    results = [record | loose for record in coco_run([0], int)]
+    assert scored("data.yaml", results) == ("ultralytics", 0.995 / 2)
+    assert scored("gt.json", [results[0] | {"category_id": 1}]) == ("coco", 0.5)
+    assert scored("data.yaml", results, protocol="voc2012") == ("voc2012", 1)
+    assert scored("labels", results, image_size="800x8") == ("voc2012", 1)
+    assert scored(*tables("a", "a")) == ("voc2012", 1)

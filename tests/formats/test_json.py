@@ -154,12 +154,11 @@ def test_labelme_shapes():
     truth = load_ground_truth("gt")
     assert truth.boxes.tolist() == [[5, 5, 15, 15], [1, 1, 9, 9], [1, 2, 5, 6]]
     assert truth.difficult.tolist() == [True, False, False]
-    for bad, kind in (
-        (shape("line", [[1, 1], [2, 2]]), "no-box"),
-        (shape("rotation", [[2, 0], [4, 2], [2, 4], [0, 2]]), "rotated-box"),
-    ):
+    turned = shape("rotation", [[2, 0], [4, 2], [2, 4], [0, 2]])
+    for bad, kind in ((shape("line", [[1, 1], [2, 2]]), "no-box"), (turned, "rotated-box")):
         write({"gt/x.json": {"shapes": [bad]}})
-        assert refusal(det=[]).kind == kind
+        assert refusal(det=[], iou_type="bbox").kind == kind
+    assert load_ground_truth("gt").shapes.area.tolist() == [8]
 
 
 def test_a_list_of_classes_does_not_override_ids_that_only_fit_the_ground_truth():

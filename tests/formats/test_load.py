@@ -99,7 +99,8 @@ def test_names_may_hold_spaces_dots_digits_and_other_scripts(writer):
     )
     truth, detections = load_pair("gt", "det")
     assert sorted(truth.class_names) == sorted([new["cat"], new["dog"]])
-    assert evaluate(truth, detections).ap == {new["cat"]: 1, new["dog"]: pytest.approx(2 / 3)}
+    result = evaluate(truth, detections, "voc2012")
+    assert result.ap == {new["cat"]: 1, new["dog"]: pytest.approx(2 / 3)}
 
 
 def test_detections_keep_file_order_and_new_classes_come_last():
@@ -156,4 +157,11 @@ def test_sides_named_in_the_wrong_order_are_refused():
     for writer in (per_image, yolo, coco, csv):
         shutil.rmtree("gt", ignore_errors=True), shutil.rmtree("det", ignore_errors=True)
         write(writer(FOUND, "gt") | writer(OBJECTS, "det"))
-        assert "ground truth" in refusal().remedy
+        error = refusal()
+        if writer in (coco, csv):  # these name their scores
+            assert (error.kind, "annotations first" in error.remedy) == (
+                "detections-as-truth",
+                True,
+            )
+        else:
+            assert "ground truth" in error.remedy

@@ -132,13 +132,18 @@ def test_a_class_at_the_end_of_the_line_points_to_the_flag():
 
 
 @pytest.mark.parametrize("copy", ["img1 - Copy", "img1 copy 2", "img1 (copy)", "img1 (1)"])
-def test_a_stray_copy_of_an_annotation_is_noticed(copy):
+def test_a_stray_copy_of_an_annotation_is_left_out_unless_it_has_detections(copy):
     write(voc_xml(OBJECTS, "gt"))
     write(voc_results(FOUND, "det"))
     shutil.copy("gt/img1.xml", f"gt/{copy}.xml")
-    assert notices()["same-name"].examples == (f"{copy}.xml",)
+    assert_reads_the_scene()
+    result = evaluate("gt", "det")
+    assert ("without the stray copies" in result.truth.source, result.warnings) == (True, ())
+    write(voc_results([*FOUND, (copy, *FOUND[0][1:])], "more"))
+    assert notices(det="more")["same-name"].examples == (copy,)
     shutil.copy("gt/img2.xml", f"gt/{copy}.xml")  # a picture of its own, if only numbered
-    assert ("same-name" in notices()) == ("opy" in copy)
+    assert (copy in evaluate("gt", "det").truth.image_ids) == ("opy" not in copy)
+    assert ("same-name" in notices(det="more")) == ("opy" in copy)
 
 
 @pytest.mark.parametrize("confidence", [(), (0.83,)])
@@ -167,13 +172,13 @@ def test_low_scores_after_named_normalised_boxes_are_not_heights_in_silence():
 
 
 def test_named_classes_are_not_merged_by_a_constant_id():
-    def records(rows):
+    def records(rows, **more):
         return [
-            {"image_id": i, "category_id": 1, "category_name": c, "bbox": xywh(box), "score": 0.5}
+            {"image_id": i, "category_id": 1, "category_name": c, "bbox": xywh(box), **more}
             for i, c, box, *_ in rows
         ]
 
-    found = records(FOUND)
+    found = records(FOUND, score=0.5)
     del found[2]["category_name"]
     write({"gt.json": records(OBJECTS), "det.json": found})
     assert list(load_ground_truth("gt.json").class_names) == ["cat", "dog"]
@@ -182,12 +187,21 @@ def test_named_classes_are_not_merged_by_a_constant_id():
 
 def test_json_of_another_kind_is_not_offered_the_skipping_of_all_its_boxes():
     write(voc_xml(OBJECTS, "gt"))
-    Path("det.json").write_text('[{"frame_id": 1, "filename": "img1.jpg", "objects": []}]')
+    write({"det.json": [{"frame_id": 1, "filename": "img1.jpg", "objects": [{"tag": "cat"}]}]})
     assert refusal(det="det.json", bad_boxes="skip").kind == "unknown-format"
 
 
+def test_darknets_json_may_have_no_detections():
+    write(voc_xml(OBJECTS, "gt"))
+    write({"det.json": [{"frame_id": 1, "filename": "img1.jpg", "objects": []}]})
+    result = evaluate("gt", "det.json")
+    assert (result.map, [notice.kind for notice in result.warnings]) == (0, ["no-detections"])
+
+
 @pytest.mark.parametrize("scores", [(0.9, 0.4), (1, 1)])
-def test_detections_as_both_arguments_are_noticed(scores):
+def test_detections_as_both_arguments_are_refused(scores):
     rows = (f"a,cat,{score},{n},1,50,50\n" for n, score in enumerate(scores))
     Path("det.csv").write_text("image,class,score,x1,y1,x2,y2\n" + "".join(rows))
-    assert [n.kind for n in evaluate("det.csv", "./det.csv").warnings] == ["detections-as-truth"]
+    assert refusal("det.csv", "./det.csv").kind == "detections-as-truth"
+    result = evaluate("det.csv", "./det.csv", accept="detections-as-truth")
+    assert (result.map, result.warnings) == (1, ())

@@ -58,9 +58,10 @@ def test_similar_class_names(name):
 
 def test_renaming_merges_classes_that_results_give_by_id():
     results = coco_document(FOUND)["annotations"]
-    result = evaluate(coco_document(OBJECTS), results, rename=["cat=pet", "dog=pet"])
+    result = evaluate(coco_document(OBJECTS), results, "voc2012", rename=["cat=pet", "dog=pet"])
     assert (list(result.ap), result.classes["pet"].tp) == (["pet"], 4)
-    assert evaluate(coco_document(OBJECTS), results, rename=["cat=dog", "dog=cat"]).ap["dog"] == 1
+    exchanged = evaluate(coco_document(OBJECTS), results, "voc2012", rename=["cat=dog", "dog=cat"])
+    assert exchanged.ap["dog"] == 1
 
 
 def test_classes_that_the_ground_truth_lacks_can_be_skipped():
@@ -120,7 +121,9 @@ def test_sizes_that_do_not_fit():
     assert notices()["object-outside-image"].count == 1
     document = json.loads(Path("det/boxes.json").read_text())
     document["images"][0]["width"] = 1280
-    assert notices(det=document)["size-mismatch"].examples == ("img1",)
+    error = refusal(det=document)
+    assert (error.kind, "'img1' is 1280x480 here" in error.cause) == ("size-mismatch", True)
+    assert read(det=document, accept="size-mismatch") == read()
 
 
 def test_two_runs_in_one_folder_of_per_image_files_are_refused():

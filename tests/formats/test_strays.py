@@ -90,12 +90,25 @@ def test_a_folder_called_train_within_a_split_is_no_split():
     assert evaluate("gt", "det").map == 1
 
 
-def test_a_folder_says_where_ultralytics_would_score_other_images():
+def test_a_folder_with_a_data_yaml_is_scored_on_the_images_that_ultralytics_would_score():
     write(yolo(OBJECTS, "gt/labels", listed=False))
     write(yolo(FOUND, "det"))
     pictures("gt/images")
     write({"gt/data.yaml": f"names: {NAMES}\nval: val.txt", "gt/labels/lost.txt": ""})
-    assert {"several-splits", "label-without-picture"} <= {*notices()}
+    result = evaluate("gt", "det")
+    assert (result.truth.image_ids, result.warnings) == (("img1", "img2", "img3"), ())
+    assert "without the labels that have no image file" in result.truth.source
+    write({"det/lost.txt": "0 .5 .5 .2 .2 .1\n"})
+    assert notices()["label-without-picture"].examples == ("lost",)
+
+    write({"gt/val.txt": "./images/img1.png\n./images/img2.png\n"})
+    write(yolo([row for row in FOUND if row[0] == "img1"], "part"))
+    result, by_yaml = evaluate("gt", "part"), evaluate("gt/data.yaml", "part")
+    assert (result.truth.image_ids, "image set val" in result.truth.source) == (
+        ("img1", "img2"),
+        True,
+    )
+    assert (result.protocol, result.map) == (by_yaml.protocol, by_yaml.map)
 
 
 def test_a_data_yaml_names_the_folder_that_it_took_and_its_rival():

@@ -22,7 +22,7 @@ from tests.formats.samples import (
     xywh,
     yolo,
 )
-from voc_eval import load_ground_truth
+from voc_eval import evaluate, load_ground_truth
 from voc_eval.loading.load import load_pair
 
 pytestmark = pytest.mark.usefixtures("scratch")
@@ -162,16 +162,34 @@ def test_difficult_as_a_word_or_a_digit():
 )
 def test_other_yolo_tasks_give_their_boxes(numbers, kind):
     write({"labels/a.txt": f"0 {numbers}", "det/a.txt": f"0 {numbers} .9"})
-    truth, detections = load_pair("labels", "det")
+    write({"plain/a.txt": "0 .4 .5 .4 .4", "boxes/a.txt": "0 .4 .5 .4 .4 .9"})
+    truth, detections = load_pair("labels", "det", iou_type="bbox")
     for side in (truth, detections):
         assert side.boxes.tolist() == [pytest.approx([0.2, 0.3, 0.4, 0.4])]
-        assert (side.warnings[0].kind, side.warnings[0].count) == (kind, 1)
+        assert side.warnings == ()
     assert detections.score[0] == 0.9
+    # Beside plain boxes they are scored so unasked, which is worth a warning.
+    for side in (load_pair("labels", "boxes")[0], load_pair("plain", "det")[1]):
+        assert side.boxes.tolist() == [pytest.approx([0.2, 0.3, 0.4, 0.4])]
+        assert (side.warnings[0].kind, side.warnings[0].count) == (kind, 1)
 
 
-def test_oriented_yolo_boxes_are_refused():
-    write({"labels/a.txt": "0 .5 .1 .9 .3 .7 .7 .3 .5"})
-    assert refusal("labels", []).kind == "rotated-box"
+def test_polygons_on_both_sides_are_scored_as_masks():
+    write({"labels/a.txt": "0 .2 .3 .6 .3 .2 .7", "det/a.txt": "0 .6 .7 .6 .3 .2 .7 .9"})
+    error = refusal("labels", "det")
+    assert (error.kind, "--iou-type bbox" in error.remedy) == ("unknown-size", True)
+    result = evaluate("labels", "det", image_size="100x100")
+    assert (result.protocol.iou_type, result.map) == ("segm", 0)  # the two halves of one box
+    assert evaluate("labels", "det", iou_type="bbox").map == 1
+
+
+def test_oriented_yolo_boxes_are_scored_as_such_and_refused_beside_upright_ones():
+    row = "0 .5 .1 .9 .3 .7 .7 .3 .5"
+    write({"labels/a.txt": row, "det/a.txt": f"{row} .9", "upright/a.txt": "0 .6 .4 .6 .6 .9"})
+    result = evaluate("labels", "det", image_size="100x100")
+    assert (result.protocol.iou_type, result.map) == ("obb", 1)
+    assert refusal("labels", "upright").kind == "rotated-box"
+    assert refusal("labels", [], iou_type="bbox").kind == "rotated-box"
 
 
 @pytest.mark.parametrize(

@@ -16,17 +16,19 @@ CASES = json.loads((FIXTURES / "family/expected.json").read_text())
 @pytest.mark.parametrize("case", CASES, ids=lambda c: " ".join([c["folder"], *c["args"][2:]]))
 def test_the_original_gives_the_same(case, monkeypatch):
     monkeypatch.chdir(FIXTURES / case["folder"])
-    done = CliRunner().invoke(commands, ["evaluate", *case["args"], "--json", "-"])
+    words = ["evaluate", *case["args"], "--json", "-"]
+    done = CliRunner().invoke(commands, words)
     if case.get("outcome") == "error":
         assert done.exit_code == 1
         assert all(text in done.stderr for text in case["mentions"])
         return
+    if kind := case.get("accept"):  # the original scores what is refused here
+        assert (done.exit_code, f"--accept {kind}" in " ".join(done.stderr.split())) == (1, True)
+        done = CliRunner().invoke(commands, [*words, "--accept", kind])
     report = json.loads(done.stdout)
     figures = {name: report["classes"].get(name, {}).get("ap") for name in case.get("ap", {})}
     assert figures == pytest.approx(case.get("ap", {}), abs=case["tolerance"])
     assert report["map"] == pytest.approx(case["map"], abs=case["tolerance"])
-    if case.get("outcome") == "ok-with-warning":
-        assert "no-image-labels" in [warning["kind"] for warning in report["warnings"]]
 
 
 def test_an_image_set_keeps_the_images_that_only_have_labels(monkeypatch):

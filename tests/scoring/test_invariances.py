@@ -11,7 +11,8 @@ presets = st.sampled_from(list(PRESETS))
 
 
 def figures(objects, detections, preset, **tables):
-    return list(evaluate(*scenes.build(objects, detections, **tables), preset).ap.values())
+    sides = scenes.build(objects, detections, **tables)
+    return list(evaluate(*sides, preset, accept="no-image-labels").ap.values())
 
 
 def same(first, second):
@@ -90,7 +91,8 @@ def test_threads_never_change_a_result(demo, preset, monkeypatch):
     reports = []
     for threads in (1, 5):
         set_threads(threads)
-        reports.append(evaluate(demo / "dataset", demo / "poor", preset).to_dict())
+        result = evaluate(demo / "dataset", demo / "poor", preset, accept="no-image-labels")
+        reports.append(result.to_dict())
     set_threads(None)
     assert reports[0] == reports[1]
 

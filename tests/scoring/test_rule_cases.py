@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from voc_eval import InputError, evaluate
+from voc_eval import InputError, evaluate, explain
 
 CASES = sorted(path.parent for path in Path(__file__).parents[2].glob("fixtures/rules/*/test.txt"))
 AP_RULES = {"11": "11-point", "all": "all-point", "101": None}
@@ -79,9 +79,11 @@ def test_where_the_original_fails_the_defined_value_is_given(case, preset):
     assert min(run(named(case), protocol=preset).ap.values()) == 0
 
 
-def test_the_user_hears_when_the_recall_grid_matters():
+def test_explain_alone_says_when_the_recall_grid_matters():
     def kinds(case, **rules):
-        return [notice.kind for notice in run(named(case), protocol="voc2007", **rules).warnings]
+        result = run(named(case), protocol="voc2007", **rules)
+        assert "recall-grid" not in [notice.kind for notice in result.warnings]
+        return [notice.kind for notice in explain(result).warnings]
 
     assert "recall-grid" in kinds("08", iou="0.5,0.75")
     assert "recall-grid" in kinds("08")

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from voc_eval import Detections, GroundTruth, evaluate
+from voc_eval import Detections, GroundTruth, InputError, evaluate
 
 COUNT = 80
 RANDOM = np.random.default_rng(5)
@@ -20,11 +20,15 @@ TRUTH = GroundTruth(**COLUMNS, image_sizes=np.tile([1000, 500], (COUNT, 1)))
 SCORES = np.linspace(0.01, 0.99, COUNT)
 
 
-def doubts(rows=slice(None), **changes):
+def scored(rows=slice(None), accept=None, **changes):
     columns = {**COLUMNS, "score": SCORES, **changes}
     columns |= {name: columns[name][rows] for name in ("image", "label", "boxes", "score")}
-    result = evaluate(TRUTH, Detections(**columns), det_box="xyxy")  # or it would be refused
-    return {notice.kind: str(notice) for notice in result.warnings}
+    # Without det_box, the loader would refuse some of the faults for their layout.
+    return evaluate(TRUTH, Detections(**columns), det_box="xyxy", accept=accept)
+
+
+def doubts(rows=slice(None), **changes):
+    return {notice.kind: str(notice) for notice in scored(rows, **changes).warnings}
 
 
 def test_good_detections_raise_no_doubt():
@@ -49,11 +53,20 @@ def test_good_detections_raise_no_doubt():
         ),
         ({"boxes": BOXES / 2}, "2 times"),
         ({"image": np.roll(COLUMNS["image"], 1)}, "next image"),
-        ({"boxes": BOXES + 3000}, "no single cause"),
     ],
 )
-def test_a_near_zero_map_gets_its_cause(fault, cause):
-    assert cause in doubts(**fault)["near-zero"]
+def test_a_near_zero_map_is_refused_with_its_cause(fault, cause):
+    kind = "exchanged-classes" if "label" in fault else "misplaced-boxes"
+    with pytest.raises(InputError, match=cause) as refused:
+        scored(**fault)
+    assert refused.value.kind == kind
+    result = scored(**fault, accept=kind)
+    assert (result.map < 0.05, f"{kind} accepted" in result.detections.source) == (True, True)
+    assert {kind, "near-zero"}.isdisjoint(notice.kind for notice in result.warnings)
+
+
+def test_a_near_zero_map_without_a_cause_is_scored():
+    assert "no single cause" in doubts(boxes=BOXES + 3000)["near-zero"]
 
 
 def test_a_score_threshold_is_noticed_when_objects_are_missed():
@@ -72,14 +85,13 @@ def test_detections_that_stop_early_are_noticed_unless_such_gaps_are_usual():
     assert doubts([n for n in range(72) if n % 4]) == {}
 
 
-def test_boxes_that_are_only_somewhat_off_get_their_cause_at_any_map():
+def test_boxes_that_are_only_somewhat_off_are_refused_at_any_map():
     truth = GroundTruth(**COLUMNS, image_sizes=np.tile([640, 600], (COUNT, 1)))
     found = Detections(**COLUMNS | {"boxes": BOXES * [1, 640 / 600, 1, 640 / 600]}, score=SCORES)
-    result = evaluate(truth, found)
-    assert result.map > 0.05
-    assert [(n.kind, "640x640" in n.message) for n in result.warnings] == [
-        ("misplaced-boxes", True)
-    ]
+    with pytest.raises(InputError, match=r"640x640.*--accept misplaced-boxes"):
+        evaluate(truth, found)
+    result = evaluate(truth, found, accept="misplaced-boxes")
+    assert (result.map > 0.05, result.warnings) == (True, ())
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -87,10 +99,18 @@ def test_a_loose_detector_is_not_told_that_its_boxes_are_misplaced(seed):
     assert not doubts(boxes=BOXES + np.random.default_rng(seed).normal(0, 3, BOXES.shape))
 
 
-def test_copies_of_the_truth_among_the_detections():
-    twice = np.tile(np.arange(COUNT), 2)
-    columns = {name: COLUMNS[name][twice] for name in ("image", "label")}
-    score = np.concatenate([np.ones(COUNT), SCORES])
-    for first, warned in ((BOXES, True), (BOXES + 1, False)):
-        found = doubts(**columns, boxes=np.vstack([first, BOXES + 2]), score=score)
-        assert ("truth-among-detections" in found) == warned
+def test_copies_of_the_truth_among_the_detections_are_refused_if_their_score_is_1():
+    def hybrid(first, score):
+        twice = np.tile(np.arange(COUNT), 2)
+        return {name: COLUMNS[name][twice] for name in ("image", "label")} | {
+            "boxes": np.vstack([first, BOXES + 2]),
+            "score": np.concatenate([np.full(COUNT, score), SCORES]),
+        }
+
+    kind = "truth-among-detections"
+    with pytest.raises(InputError, match=f"--accept {kind}"):
+        scored(**hybrid(BOXES, 1.0))
+    result = scored(**hybrid(BOXES, 1.0), accept=kind)
+    assert (result.map, result.warnings) == (1, ())
+    assert kind in doubts(**hybrid(BOXES, 0.995))
+    assert kind not in doubts(**hybrid(BOXES + 1, 1.0))

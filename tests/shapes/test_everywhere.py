@@ -149,8 +149,11 @@ def test_a_submission_keeps_the_shapes(iou_type, boxes, tmp_path):
     assert scenes.stats(truth, archive, iou_type=iou_type) == scenes.stats(
         *files, iou_type=iou_type
     )
-    plain = voc_eval.write_submission(found, archive, image_set=truth)
-    assert any("holds only their boxes" in str(notice) for notice in plain.warnings)
+    unasked = voc_eval.write_submission(found, tmp_path / "b.zip", image_set=truth)
+    assert not any("holds only their boxes" in str(notice) for notice in unasked.warnings)
+    assert scenes.stats(truth, tmp_path / "b.zip", iou_type=iou_type) == scenes.stats(
+        *files, iou_type=iou_type
+    )
 
 
 def test_the_metric_takes_rotated_boxes_in_either_form():

@@ -116,7 +116,16 @@ def test_arrays_and_summary_are_identical(seed, tmp_path, both_readers):
         result = evaluate(*scenes.saved(tmp_path, *files), "coco", iou_type=iou_type)
         assert_same_arrays(result, evaluation := scenes.oracle(*files, iou_type))
         assert scenes.stats(*files, iou_type=iou_type) == list(evaluation.stats)
-    assert any("--iou-type segm" in str(notice) for notice in result.warnings)
+    assert not any("--iou-type segm" in str(notice) for notice in result.warnings)
+
+
+@pytest.mark.parametrize("boxes", [False, True])
+def test_masks_are_scored_unasked_only_if_the_results_have_no_boxes(boxes, tmp_path, both_readers):
+    files, iou_type = scenes.masks(0, boxes), "bbox" if boxes else "segm"
+    result = evaluate(*scenes.saved(tmp_path, *files))
+    assert (result.protocol.name, result.protocol.iou_type) == ("coco", iou_type)
+    assert_same_arrays(result, scenes.oracle(*files, iou_type))
+    assert any("--iou-type segm" in str(notice) for notice in result.warnings) == boxes
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -114,8 +114,11 @@ def test_every_format_gives_the_same_box_and_is_not_scored_upright(files):
     write(files | {"gt/a.txt": "imagesource:x\ngsd:null\n" + joined(*CORNERS, "small car", 0)})
     options = {"image_size": "200x100", "classes": ["small car"]}
     assert evaluate("gt", "det", "dota", **options).matches().overlap == pytest.approx([1])
+    unasked = evaluate("gt", "det", **options)
+    assert (unasked.protocol.name, unasked.protocol.iou_type) == ("dota", "obb")
+    assert unasked.matches().overlap == pytest.approx([1])
     with pytest.raises(InputError, match=r"a.txt, line 3: .*--iou-type obb"):
-        evaluate("gt", "det", **options)
+        evaluate("gt", "det", iou_type="bbox", **options)
     upright = evaluate("gt", "det", **options, bad_boxes="repair")
     assert any("--iou-type obb" in str(notice) for notice in upright.warnings)
 

@@ -17,11 +17,21 @@ RANK, WORLD = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
 IMAGES = range(22)
 
 
-def through_sampler(with_ids):
+def untied(image_ids):
+    """Without ids, the order of arrival would break the ties between scores."""
+    preds, target = batch(image_ids)
+    for found, image in zip(preds, image_ids, strict=True):
+        found["scores"] = found["scores"] - image / 1000
+    return preds, without(target, "image_id")
+
+
+def through_sampler(collate):
     sampler = torch.utils.data.DistributedSampler(IMAGES, shuffle=True)
     metric = fed([], [])
-    for preds, target in torch.utils.data.DataLoader(IMAGES, 3, sampler=sampler, collate_fn=batch):
-        metric.update(preds, target if with_ids else without(target, "image_id"))
+    for preds, target in torch.utils.data.DataLoader(
+        IMAGES, 3, sampler=sampler, collate_fn=collate
+    ):
+        metric.update(preds, target)
     return len(sampler), metric
 
 
@@ -32,9 +42,11 @@ def figures_and_warnings(image_ids):
 
 def plain(folder):
     got = {}
-    got["share"], metric = through_sampler(with_ids=True)
+    got["share"], metric = through_sampler(batch)
     got["padded"], got["again"], got["warnings"] = metric.compute(), metric.compute(), kinds(metric)
-    got["warnings without ids"] = kinds(through_sampler(with_ids=False)[1])
+    result = through_sampler(untied)[1].result()
+    got["unpadded"] = fed(*untied(IMAGES), sync_on_compute=False).compute()["map"]
+    got["without ids"] = len(result.truth.image_ids), result.map, result.warnings
 
     metric = fed([], [])
     for image_ids in [[], [IMAGES[20:]], [[image] for image in IMAGES[:20]]][RANK]:
@@ -55,6 +67,16 @@ def plain(folder):
         fed(*batch(mine), "voc2007" if RANK == 1 else "coco").compute()
     except InputError as error:
         got["refusal"] = error.kind
+
+    preds, target = batch(mine)
+    restarted = [{**objects, "image_id": n} for n, objects in enumerate(target)]
+    misspelt = [{**objects, "is_crowd": objects["difficult"]} for objects in target]
+    got["mistakes"] = []
+    for wrong in (restarted, misspelt if RANK == 1 else target):
+        try:
+            fed(preds, wrong).compute()
+        except InputError as error:
+            got["mistakes"].append(error.kind)
     return got
 
 

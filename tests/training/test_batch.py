@@ -206,11 +206,14 @@ def test_an_image_without_boxes_on_either_side(empty):
 
 
 @pytest.mark.parametrize("box_format", ["xyxy", "xywh", "cxcywh", "voc"])
-def test_rows_of_zeros_that_pad_a_target_are_reported(box_format):
+def test_rows_of_zeros_that_pad_a_target_are_refused(box_format):
     image = {"boxes": [BOX], "scores": [0.9], "labels": [0]}
     padded = {"boxes": [BOX, [0] * 4], "labels": [0, 0]}
     assert kinds(fed([image], [image], box_format=box_format)) == []
-    assert kinds(fed([image], [padded], box_format=box_format)) == ["empty-box"]
+    with pytest.raises(InputError, match=r"image '0' is all zeros.*--accept padded-targets"):
+        fed([image], [padded], box_format=box_format).compute()
+    accepted = fed([image], [padded], "voc2012", box_format=box_format, accept="padded-targets")
+    assert accepted.compute()["map"] == 0.5
 
 
 def test_an_area_of_zero_is_reported_where_sizes_count():
@@ -229,7 +232,7 @@ def test_corners_given_as_another_layout_are_reported(box_format):
 
 
 @pytest.mark.parametrize(
-    ("keys", "reported"),
+    ("keys", "refused"),
     [
         (["is_crowd"], True),
         (["crowd", "difficult"], True),
@@ -239,7 +242,16 @@ def test_corners_given_as_another_layout_are_reported(box_format):
         (["is_crowd", "iscrowd", "masks"], False),
     ],
 )
-def test_other_spellings_of_a_flag_are_reported(keys, reported):
+def test_other_spellings_of_a_flag_are_refused(keys, refused):
     image = {"boxes": [BOX], "scores": [0.9], "labels": [0]}
-    metric = fed([image], [{**image, **{key: [0] for key in keys}}])
-    assert ("unread-key" in kinds(metric)) == reported
+    target = [{**image, **{key: [0] for key in keys}}]
+    if refused:
+        with pytest.raises(InputError, match=rf"\({keys[0]}\).*--accept unread-key"):
+            fed([image], target).compute()
+    metric = fed([image], target, "voc2012", accept="unread-key" if refused else None)
+    assert (metric.compute()["map"], kinds(metric)) == (1, [])
+
+
+def test_a_key_that_only_may_be_a_flag_is_warned_of():
+    image = {"boxes": [BOX], "scores": [0.9], "labels": [0]}
+    assert kinds(fed([image], [{**image, "crowd_density": [3]}])) == ["unread-key"]

@@ -58,8 +58,9 @@ def test_a_padded_sampler_counts_no_image_twice(ranks):
         assert got["warnings"] == []
 
 
-def test_without_ids_every_rank_warns_of_padding(ranks):
-    assert [got["warnings without ids"] for got in ranks] == [["ranks-without-ids"]] * 3
+def test_without_ids_the_padding_counts_once_too(ranks):
+    for got in ranks:
+        assert got["without ids"] == (len(IMAGES), got["unpadded"], ())
 
 
 def test_a_process_forked_from_a_rank_scores_its_own_images_and_says_so(ranks):
@@ -82,6 +83,10 @@ def test_gathering_can_be_turned_off(ranks):
 
 def test_ranks_with_different_protocols_all_raise(ranks):
     assert [got["refusal"] for got in ranks] == ["different-settings"] * 3
+
+
+def test_ids_that_restart_and_a_mistake_of_one_rank_are_refused_on_every_rank(ranks):
+    assert [got["mistakes"] for got in ranks] == [["conflicting-image", "unread-key"]] * 3
 
 
 def test_lightning_on_two_processes(framework_ranks):

@@ -128,8 +128,8 @@ def test_attaching_one_trainer_does_not_vouch_for_another(parts, tmp_path):
         trainer_for(*parts, compute, tmp_path, attach=False, **MODES[0]).evaluate()
 
 
-def test_a_misspelt_flag_is_reported(parts, tmp_path):
+def test_a_misspelt_flag_is_refused(parts, tmp_path):
     for one in parts[1]:
         one["labels"]["is_difficult"] = one["labels"].pop("difficult")
-    with pytest.warns(InputWarning, match="not read.*is_difficult"):
+    with pytest.raises(InputError, match=r"not read.*is_difficult"):
         trainer_for(*parts, ComputeMetrics(PROCESSOR), tmp_path, **MODES[0]).evaluate()

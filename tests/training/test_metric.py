@@ -21,6 +21,8 @@ from voc_eval.protocol import SWITCHES
 
 IMAGES = [1, 2, 3, 9, 10, 11, 20, 100, *range(101, 130)]  # as text they sort in another order
 
+UNVERIFIED = "no-image-labels"  # no data here has the lists that lvis and open-images need
+
 
 def scores_of(result):
     report = result.to_dict()
@@ -33,6 +35,24 @@ def shuffled_into(metric, preds, target, seed=0):
         part = order[first : first + 7]
         metric.update([preds[n] for n in part], [target[n] for n in part])
     return metric
+
+
+def shaped_for(protocol, entries, layout="xyxy"):
+    """A protocol for rotated boxes takes upright ones only as four corners."""
+    if PRESETS[protocol].iou_type == "bbox":
+        return entries
+
+    def corners(boxes):
+        if layout == "xywh":
+            boxes = np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]])
+        return boxes[:, [0, 1, 2, 1, 2, 3, 0, 3]]
+
+    return [{**entry, "boxes": corners(entry["boxes"])} for entry in entries]
+
+
+def figures_under(protocol):
+    sides = (shaped_for(protocol, side) for side in batch(IMAGES))
+    return fed(*sides, protocol, accept=UNVERIFIED).compute()
 
 
 @pytest.fixture(scope="module")
@@ -88,22 +108,29 @@ def coco_files(tmp_path_factory):
 
 @pytest.mark.parametrize("protocol", PRESETS)
 def test_equals_voc_files_under_every_preset(voc_files, protocol):
-    expected = scores_of(voc_eval.evaluate(*voc_files, protocol))
+    expected = scores_of(voc_eval.evaluate(*voc_files, protocol, accept=UNVERIFIED))
     assert 0.1 < expected["map"] < 0.9
-    preds, target = batch(IMAGES)
-    metric = MeanAveragePrecision(protocol, class_names=CLASSES, box_format="voc")
+    preds, target = (shaped_for(protocol, side) for side in batch(IMAGES))
+    metric = MeanAveragePrecision(
+        protocol, class_names=CLASSES, box_format="voc", accept=UNVERIFIED
+    )
     assert scores_of(shuffled_into(metric, preds, target).result()) == expected
-    loaded = MeanAveragePrecision(protocol, truth=voc_files[0], class_names=CLASSES)
+    loaded = MeanAveragePrecision(
+        protocol, truth=voc_files[0], class_names=CLASSES, accept=UNVERIFIED
+    )
     assert scores_of(shuffled_into(loaded, preds, IMAGES).result()) == expected
 
 
 @pytest.mark.parametrize("protocol", PRESETS)
 def test_equals_coco_files_under_every_preset(coco_files, protocol):
-    truth, detections, classes, preds, target = coco_files
-    expected = scores_of(voc_eval.evaluate(truth, detections, protocol))
-    metric = MeanAveragePrecision(protocol, class_names=classes, box_format="xywh")
+    truth, detections, classes, *sides = coco_files
+    preds, target = (shaped_for(protocol, side, "xywh") for side in sides)
+    expected = scores_of(voc_eval.evaluate(truth, detections, protocol, accept=UNVERIFIED))
+    metric = MeanAveragePrecision(
+        protocol, class_names=classes, box_format="xywh", accept=UNVERIFIED
+    )
     assert scores_of(shuffled_into(metric, preds, target).result()) == expected
-    loaded = MeanAveragePrecision(protocol, truth=truth, box_format="xywh")
+    loaded = MeanAveragePrecision(protocol, truth=truth, box_format="xywh", accept=UNVERIFIED)
     assert scores_of(shuffled_into(loaded, preds, IMAGES).result()) == expected
 
 
@@ -131,9 +158,21 @@ def test_images_without_ids_count_in_order_of_arrival(ties):
 def test_equals_evaluate_on_any_scene(objects, detections, protocol, seed):
     objects = [*objects, (2, 1, (1, 1, 9, 9), False)]  # so that the boxes are plainly in pixels
     truth, found = scenes.build(objects, sorted(detections, key=lambda row: row[0]), frame="xyxy")
-    metric = MeanAveragePrecision(protocol, class_names=scenes.CLASSES)
-    result = shuffled_into(metric, *split(truth, found), seed).result()
-    assert scores_of(result) == scores_of(voc_eval.evaluate(truth, found, protocol))
+    metric = MeanAveragePrecision(protocol, class_names=scenes.CLASSES, accept=UNVERIFIED)
+    sides = (shaped_for(protocol, side) for side in split(truth, found))
+    expected = voc_eval.evaluate(truth, found, protocol, accept=UNVERIFIED)
+    assert scores_of(shuffled_into(metric, *sides, seed).result()) == scores_of(expected)
+
+
+@pytest.mark.parametrize("protocol", ["lvis", "open-images"])
+def test_a_protocol_that_needs_verified_classes_is_refused_without_them(protocol):
+    with pytest.raises(InputError, match=f"--accept {UNVERIFIED}"):
+        figures(IMAGES, protocol)
+
+
+def test_four_numbers_are_no_rotated_box():
+    with pytest.raises(InputError, match=r"has shape \(3, 4\). It must be \(N, 5\)"):
+        fed(*batch([1]), "dota")
 
 
 def test_corners_are_continuous_under_coco_unless_they_are_vocs():
@@ -167,14 +206,16 @@ def test_no_pixel_is_added_to_normalised_boxes():
             fed(*sides).compute()
 
 
-def test_difficult_objects_are_honoured_and_a_misspelt_key_is_reported():
+def test_difficult_objects_are_honoured_and_a_misspelt_key_is_refused():
     preds, target = batch(IMAGES)
     for objects in target:
         objects["difficults"] = objects.pop("difficult")
-    metric = fed(preds, target, "voc2007")
+    with pytest.raises(InputError, match=r"not read \(difficults\).*--accept unread-key"):
+        fed(preds, target, "voc2007").compute()
+    metric = fed(preds, target, "voc2007", accept="unread-key")
     assert metric.compute() == figures(IMAGES, "voc2007", difficult="count")
     assert metric.compute() != figures(IMAGES, "voc2007")
-    assert "unread-key" in kinds(metric)
+    assert "unread-key" not in kinds(metric)
 
 
 def test_keys_and_values():
@@ -215,12 +256,12 @@ def test_labels_of_one_name_are_one_class_with_a_warning():
 @pytest.mark.parametrize("protocol", PRESETS)
 @pytest.mark.parametrize("class_names", [None, CLASSES])
 def test_compute_on_nothing(protocol, class_names):
-    metric = MeanAveragePrecision(protocol, class_names=class_names)
+    metric = MeanAveragePrecision(protocol, class_names=class_names, accept=UNVERIFIED)
     metric.update([], [])
     with pytest.warns(InputWarning) as caught:
         nothing = metric.compute()
     assert any("no object" in str(warning.message) for warning in caught)
-    assert list(nothing) == list(figures(IMAGES, protocol))
+    assert list(nothing) == list(figures_under(protocol))
     assert math.isnan(nothing["map"]) or (nothing["map"] == 0 and PRESETS[protocol].no_gt != "skip")
 
 
@@ -319,11 +360,13 @@ def test_classes_of_loaded_truth_that_no_label_stands_for_are_reported(voc_files
 
 @pytest.mark.parametrize("protocol", PRESETS)
 def test_labels_from_one_leave_the_background_out(protocol):
-    preds, target = batch(IMAGES)
+    preds, target = (shaped_for(protocol, side) for side in batch(IMAGES))
     for entry in [*preds, *target]:
         entry["labels"] = entry["labels"] + 1
-    metric = fed(preds, target, protocol, class_names=dict(enumerate(CLASSES, 1)))
-    assert_same(metric.compute(), figures(IMAGES, protocol))
+    metric = fed(
+        preds, target, protocol, class_names=dict(enumerate(CLASSES, 1)), accept=UNVERIFIED
+    )
+    assert_same(metric.compute(), figures_under(protocol))
 
 
 def test_habits_from_torchmetrics_are_told_what_to_do():

@@ -27,26 +27,34 @@ def test_merging_in_any_order_counts_each_image_once():
         assert "conflicting-image" not in kinds(merged)
 
 
-def test_a_repeat_with_other_contents_warns_and_no_order_is_favoured():
-    def versions():
-        for source in (50, 51, 52):
-            preds, target = batch([source])
-            yield fed(preds, [{**target[0], "image_id": 3}], "voc2012")
-
-    maps = set()
+def merged_in_every_order(versions):
     for order in itertools.permutations(range(4)):
-        parts = [*shards(range(10)), *versions()]
-        merged = reduce(MeanAveragePrecision.merge, [parts[n] for n in order])
-        with pytest.warns(InputWarning, match=r"different contents.*\(3\)"):
+        parts = [fed(*sides, "voc2012") for sides in (batch(range(10)), *versions)]
+        yield reduce(MeanAveragePrecision.merge, [parts[n] for n in order])
+
+
+def test_a_repeat_with_other_predictions_warns_and_no_order_is_favoured():
+    maps = set()
+    for merged in merged_in_every_order([(batch([n])[0], batch([3])[1]) for n in (50, 51, 52)]):
+        with pytest.warns(InputWarning, match=r"different predictions.*\(3\)"):
             maps.add(merged.compute()["map"])
         assert len(merged.result().truth.image_ids) == 10
     assert len(maps) == 1
 
 
+def test_a_repeat_with_other_targets_is_refused_in_any_order():
+    versions = [(batch([n])[0], [{**batch([n])[1][0], "image_id": 3}]) for n in (50, 51, 52)]
+    for merged in merged_in_every_order(versions):
+        with pytest.raises(InputError, match="'3' came with different targets"):
+            merged.compute()
+
+
 def test_a_repeat_within_one_batch():
     assert_same(figures([1, 2, 3, 1]), figures([1, 2, 3]))
     preds, target = batch([1, 2])
-    assert "conflicting-image" in kinds(fed(preds, [{**one, "image_id": 0} for one in target]))
+    with pytest.raises(InputError, match="'0' came with different targets") as refused:
+        fed(preds, [{**one, "image_id": 0} for one in target]).compute()
+    assert refused.value.kind == "conflicting-image"
 
 
 def test_merged_metrics_stay_apart():
@@ -107,7 +115,10 @@ def test_a_copy_goes_on_alone(clone):
 
 def test_every_field_of_loaded_truth_survives_a_pickle(demo):
     truth = voc_eval.load_ground_truth(demo / "dataset")
-    extras = {"area": 1 + np.arange(len(truth)), "category_ids": list(range(len(truth.class_names)))}
+    extras = {
+        "area": 1 + np.arange(len(truth)),
+        "category_ids": list(range(len(truth.class_names))),
+    }
     truth = replace(truth, **extras, warnings=(voc_eval.Notice("kind", "text", 2, ("a",)),))
     restored = pickle.loads(pickle.dumps(MeanAveragePrecision(truth=truth))).result().truth
     for field in fields(truth):

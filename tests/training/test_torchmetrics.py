@@ -72,7 +72,7 @@ def assert_same(ours, wanted):
         {},
         {"class_metrics": True, "extended_summary": True},
         {"box_format": "cxcywh", "iou_thresholds": [0.75, 0.3], "rec_thresholds": [0.0, 0.3, 1.0]},
-        {"box_format": "xywh", "max_detection_thresholds": [300, 2, 1], "class_metrics": True},
+        {"box_format": "xywh", "max_detection_thresholds": [100, 2, 1], "class_metrics": True},
         {"average": "micro", "class_metrics": True, "extended_summary": True},
         {"iou_type": "segm", "class_metrics": True, "extended_summary": True},
         {"iou_type": ("bbox", "segm")},
@@ -83,6 +83,8 @@ def test_the_same_keys_and_tensors(arguments, theirs):
     metrics = Ours(**arguments), theirs(**arguments)
     for images in (range(1, 9), range(9, 40)):
         data = tensors(images, masks="iou_type" in arguments)
+        if arguments.get("iou_type") == "segm":  # they drop the first image, which has no objects
+            data = [side[1:] for side in data]
         assert_same(*(metric(*data) for metric in metrics))
     assert_same(*(metric.compute() for metric in metrics))
 
@@ -94,12 +96,22 @@ def test_fractions_of_the_image_and_nothing_at_all(theirs):
     assert metric.compute()["map"] == -1
 
 
-def test_their_two_traps_are_warned_of():
-    metric = Ours(iou_type="segm", max_detection_thresholds=[1, 10, 300])
-    metric.update(*tensors(range(1, 9), masks=True))
-    with pytest.warns(InputWarning) as caught:
-        metric.compute()
-    assert sum("As in torchmetrics" in str(warning.message) for warning in caught) == 2
+def test_map_is_at_the_largest_limit_where_theirs_is_minus_one(theirs):
+    data = tensors(range(1, 30))  # no image has 100 detections, so that limit is as good as 300
+    ours, original, usual = (
+        kind(max_detection_thresholds=[largest, 2, 1], class_metrics=True)(*data)
+        for kind, largest in ((Ours, 300), (theirs, 300), (theirs, 100))
+    )
+    assert original["map"] == -1 < usual["map"]
+    assert_same(ours, original | {key: usual[key] for key in ("map", "map_per_class")})
+
+
+def test_masks_on_an_image_without_objects_count_where_they_drop_them(theirs):
+    data = tensors(range(1, 9), masks=True)
+    ours, dropped = (kind(iou_type="segm")(*data) for kind in (Ours, theirs))
+    both = theirs(iou_type=("bbox", "segm"))(*data)  # beside boxes, they keep the image
+    assert_same(ours, {key: both.get(f"segm_{key}", both["classes"]) for key in dropped})
+    assert ours["map"] < dropped["map"]
 
 
 @pytest.mark.parametrize("protocol", ["voc2007", "coco"])
