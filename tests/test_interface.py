@@ -16,7 +16,7 @@ import pytest
 import voc_eval
 from tests.training.support import needs
 from voc_eval.formats.options import CHOICES, ReadOptions
-from voc_eval.protocol import RULES
+from voc_eval.protocol import OFFERED
 from voc_eval.protocol.keywords import ReadKeywords, RuleKeywords
 
 MODULES = ["voc_eval", "voc_eval.curves", "voc_eval.report.plots", "voc_eval.cocoeval"]
@@ -57,11 +57,11 @@ def test_the_parameters_and_the_result_are_described(function):
 
 def test_the_typed_keywords_are_the_rules_and_the_reading_options():
     reading = {field.name for field in dataclasses.fields(ReadOptions)}
-    assert RuleKeywords.__annotations__.keys() == RULES.keys()
+    assert RuleKeywords.__annotations__.keys() == OFFERED.keys()
     assert ReadKeywords.__annotations__.keys() == reading - {"image_set"}
-    assert inspect.signature(voc_eval.evaluate).parameters.keys() >= {*RULES, *reading}
+    assert inspect.signature(voc_eval.evaluate).parameters.keys() >= {*OFFERED, *reading}
     parameters = inspect.signature(voc_eval.evaluate).parameters
-    choices = {name: rule.values for name, rule in RULES.items() if not rule.metavar} | CHOICES
+    choices = {name: rule.values for name, rule in OFFERED.items() if not rule.metavar} | CHOICES
     for name in choices.keys() - {"gt_format", "det_format"}:
         kind = typing.get_args(parameters[name].annotation)[0]
         shown = (False, True) if kind is bool else typing.get_args(kind)

@@ -14,6 +14,7 @@ from ..kernels.threads import run_all, thread_count
 from ..output import jsonable
 from ..progress import track
 from ..scoring.ap import mean_ap
+from ..scoring.metrics import class_weights
 from ..scoring.result import Result, require_results
 from .samples import SampleScorer
 
@@ -115,19 +116,22 @@ def resample(results: Sequence[Result], resamples: int, seed: int) -> list[Resam
     scorers, images = run_all(SampleScorer, results), len(results[0].truth.image_ids)
     ap = [np.empty((resamples, len(result.ap))) for result in results]
 
+    means = np.empty((len(results), resamples))
+
     def score(first: int) -> None:
         copies = draw(images, seed, range(resamples)[first : first + _BATCH])
-        for scorer, table in zip(scorers, ap, strict=True):
+        for result, scorer, table, mean in zip(results, scorers, ap, means, strict=True):
             table[first : first + _BATCH], _ = scorer.score(copies)
+            weights = class_weights(result.truth, result.protocol, copies)
+            for n in range(len(copies)):
+                own = None if weights is None else weights[n]
+                mean[first + n] = mean_ap(table[first + n], result.protocol, own)
 
     batches, step = range(0, resamples, _BATCH), 4 * thread_count()
     rounds = [batches[first : first + step] for first in range(0, len(batches), step)]
     for some in track(rounds, "Resampling", len(rounds)):
         run_all(score, some)
-    return [
-        Resampled(np.array([mean_ap(row, result.protocol) for row in table]), table)
-        for result, table in zip(results, ap, strict=True)
-    ]
+    return list(map(Resampled, means, ap))
 
 
 def interval_of(values: Floats, estimate: float) -> Interval:

@@ -149,6 +149,7 @@ def counts_at(
         )
     lowest = np.array([checked_threshold(given[name]) for name in names])
     kept = detections.score >= lowest[detections.label]
+    result.matches(iou)  # it refuses a threshold that the protocol cannot have
     # Scored anew, since an unstable sort orders the ties of a shorter list in another way.
     protocol = replace(
         protocol, iou=protocol.iou[:1] if iou is None else (iou,), areas=protocol.areas[:1]

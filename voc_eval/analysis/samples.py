@@ -12,8 +12,9 @@ import numpy as np
 
 from ..kernels import resampling as kernel
 from ..kernels.arrays import Codes2D, Floats, Floats2D, Indices, Longs2D
-from ..scoring.ap import ap_without_objects, rule_of
+from ..scoring.ap import ap_without_objects, in_steps, rule_of
 from ..scoring.matching import Outcome
+from ..scoring.metrics import score_span
 from ..scoring.ranking import as_ranked, group
 from ..scoring.result import Result
 
@@ -33,6 +34,7 @@ class SampleScorer:
 
     def __init__(self, result: Result) -> None:
         self._protocol, truth, detections = result.protocol, result.truth, result.detections
+        self._tallies = result._kitti.tallies[0] if result._kitti else None
         tables = [result.matches(iou) for iou in result.protocol.iou]
         counted = np.flatnonzero(tables[0].counted).astype(np.int32)
         objects, start = group(counted, truth.label, len(truth.class_names))
@@ -41,6 +43,9 @@ class SampleScorer:
         for label in range(len(truth.class_names)):
             rows = tables[0].ranked(label)
             rows = rows[tables[0].outcome[rows] != Outcome.CAPPED]
+            if steps := result.protocol.score_steps:  # they stay those of the whole set
+                outcome, span = tables[0].outcome[rows], score_span(detections)
+                rows = rows[in_steps(score[rows], outcome, span, steps)]
             image, outcomes = detections.image[rows], np.array([t.outcome[rows] for t in tables])
             object_image = truth.image[objects[start[label] : start[label + 1]]]
             marks = _marks(image, score[rows], outcomes)
@@ -51,7 +56,12 @@ class SampleScorer:
         ap, objects = np.empty((2, len(self._classes), len(copies)))
         for label, ranked in enumerate(self._classes):
             objects[label] = copies.take(ranked.object_image, axis=1).sum(axis=1)
-            ap[label] = self._class_ap(ranked, copies, objects[label])
+            if self._tallies:
+                from ..scoring.kitti import ap_of
+
+                ap[label] = ap_of(np.array(list(map(self._tallies[label].precisions, copies))))
+            else:
+                ap[label] = self._class_ap(ranked, copies, objects[label])
         return ap.T, objects.T
 
     def _class_ap(self, ranked: _RankedClass, copies: Longs2D, objects: Floats) -> Floats:

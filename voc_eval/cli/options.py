@@ -6,7 +6,7 @@ from typing import Any, get_args
 import click
 
 from ..formats.options import CHOICES
-from ..protocol import PRESETS, RULES
+from ..protocol import OFFERED, PRESETS
 from ..protocol.keywords import READING
 from ..protocol.presets import ALIASES
 from .console import Terminal, flag_of
@@ -84,7 +84,7 @@ def _once(context: click.Context, parameter: click.Parameter, given: tuple[str, 
 
 
 def rule_option(name: str) -> Decorator:
-    rule = RULES[name]
+    rule = OFFERED[name]
     form: dict[str, Any] = {"type": click.Choice(rule.values)}
     if rule.metavar:
         form = {"metavar": rule.metavar}
@@ -107,7 +107,7 @@ def rule_options(command: Command) -> Command:
             help=f"One of {', '.join(PRESETS)}. Default: that of the ground truth's benchmark,"
             " or else voc2012. Each of the next options changes one of its rules.",
         ),
-        *map(rule_option, RULES),
+        *map(rule_option, OFFERED),
         click.option(
             "--threads",
             type=click.IntRange(1),

@@ -24,6 +24,7 @@ Rows = NDArray[np.integer[Any]]
 # The marks of an object.
 IGNORE = 1  # LVIS's `ignore`, or no labelled keypoint
 ID_ZERO = 2
+OUTSIDE_LEVEL = {"easy": 8, "moderate": 16, "medium": 16, "hard": 32}
 
 GIVE_SIZES = Phrase("Give the images with {images:DIR}, or one size with {image_size:WxH}.")
 
@@ -302,16 +303,19 @@ class Detections(_BoxTable):
     """
 
     score: NDArray[np.float64]
+    _line: NDArray[np.int32] | None = None  # within its image, before any class was left out
     # The ground truth that `load_detections` was given, and the pair that is scored with it.
     _loaded_with: "tuple[GroundTruth, GroundTruth, Detections] | None" = field(
         default=None, init=False
     )
 
-    _COLUMNS = (*_BoxTable._COLUMNS, "score")
+    _COLUMNS = (*_BoxTable._COLUMNS, "score", "_line")
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._keep_column("score", np.float64, (len(self),), finite=True)
+        if self._line is not None and len(self._line) != len(self):
+            object.__setattr__(self, "_line", None)
         ReadOnly.__post_init__(self)
 
     def __getstate__(self) -> dict[str, Any]:

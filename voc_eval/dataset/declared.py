@@ -4,6 +4,20 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from ..io.files import File
+from ..kernels.arrays import Floats2D, Indices
+
+KITTI_CLASSES = ("Car", "Pedestrian", "Cyclist")
+KITTI_NEIGHBOURS = {"van": "Car", "person_sitting": "Pedestrian"}
+VISDRONE_UNSCORED = ("ignored-regions", "others")
+
+
+class Aside(NamedTuple):
+    """Boxes that only the files' own benchmark acts on. They are no rows of the ground truth."""
+
+    images: Sequence[str]  # distinct
+    image: Indices  # per box, as are the next two
+    boxes: Floats2D  # corners
+    classes: Sequence[str] = ()
 
 
 class ImageChoice(NamedTuple):
@@ -17,6 +31,10 @@ class Declared(NamedTuple):
     is_results: bool = False  # a detector wrote the file, whichever side it is read as
     is_data_set: bool = False  # loaded data or arrays, and not files
     one_based: bool = False  # corners count pixels from 1, as in VOC
+    # Its benchmark scores every box as it is, also beyond the image, and by the truth's sizes.
+    is_as_published: bool = False
+    regions: Aside | None = None  # KITTI's DontCare, and VisDrone's ignored regions
+    unfindable: Aside | None = None  # VisDrone's objects of flag 0
     repeats_count_once: bool = False  # equal rows are one object, as in Ultralytics
 
     images_are_ids: bool = False  # COCO's image_id, where other formats name the image file

@@ -1,10 +1,13 @@
 """KITTI: `class truncated occluded alpha x1 y1 x2 y2 h w l x y z rotation`, and any score."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
+from ..dataset import OUTSIDE_LEVEL
 from ..dataset.boxes import MOST_NORMALISED
+from ..dataset.declared import Aside
 from ..io.files import File
 from ..io.text import count_numbers, number
 from .context import ReadContext
@@ -13,6 +16,8 @@ from .raw import RawAnnotations
 from .sample import Claim, Sample
 
 _COLUMNS = "class - - - xmin ymin xmax ymax - - - - - - -"
+_NAMES = {*["car", "van", "truck", "pedestrian", "person_sitting", "cyclist", "tram", "misc", "dontcare"]}
+_LEVELS = {"easy": (0, 0.15), "moderate": (1, 0.3), "hard": (2, 0.5)}  # occlusion, truncation
 
 
 def accept(sample: Sample) -> Claim:
@@ -29,21 +34,24 @@ def _is_kitti(row: list[str]) -> bool:
 
 
 def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
-    columns = columns_named(
-        f"{_COLUMNS} score" if context.is_detections else _COLUMNS,
-        context,
-        optional=context.is_detections,
-    )
+    if context.is_detections:
+        columns = columns_named(f"{_COLUMNS} score", context, optional=1)
+    else:
+        columns = replace(columns_named(_COLUMNS, context), more=[1, 2])
     reader = LineReader(list(files.values()), columns, context)
-    table = reader.read(
-        lambda row: row[:15] if len(row) == 16 and not context.is_detections else row
-    )
-    names, codes = table.texts[0]
-    regions = np.array([name.lower() == "dontcare" for name in names], bool)[codes]
-    if regions.any():
-        count, first = f"{regions.sum():,}", reader.files[table.file[regions.argmax()]].label
-        context.findings.unscored(
-            f"KITTI's difficulty levels and {count} DontCare regions, as in {first}"
+    table = reader.read(lambda row: row[:15] if len(row) == 16 and columns.more else row)
+    raw = reader.per_image(table, list(files), "KITTI")
+    names = np.array([name.lower() for name in raw.classes], str)
+    regions = (names == "dontcare")[raw.label]
+    if not context.is_detections:
+        boxes, (truncated, occluded) = raw.values[:, :4].copy(), raw.values[:, 4:].T
+        marks = np.zeros(len(raw), np.int8)
+        for level, (most_occluded, most_truncated) in _LEVELS.items():
+            marks[(occluded > most_occluded) | (truncated > most_truncated)] |= OUTSIDE_LEVEL[level]
+        raw = replace(raw, values=boxes, marks=marks).declaring(
+            benchmark="kitti" if {*names} <= _NAMES else "",
+            regions=Aside(raw.images, raw.image[regions], boxes[regions])
+            if regions.any()
+            else None,
         )
-        table = table.take(np.flatnonzero(~regions))
-    return reader.per_image(table, list(files), "KITTI")
+    return raw.keep(~regions).without_unused_classes() if regions.any() else raw

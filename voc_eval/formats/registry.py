@@ -19,7 +19,7 @@ class Format(NamedTuple):
 
 
 XML, TEXT, TABLE = (".xml",), (".txt",), (".csv", ".tsv")
-JSON = (".json", ".jsonl", ".ndjson")
+JSON, MAT = (".json", ".jsonl", ".ndjson", ".odgt"), (".mat",)
 _BOTH: tuple[Side, ...] = ("gt", "det")
 
 FORMATS = {
@@ -28,6 +28,8 @@ FORMATS = {
         Format("voc-xml", XML, _BOTH, "image", fast=True),
         Format("voc-results", TEXT, ("det",), "class"),
         Format("dota-results", TEXT, ("det",), "class"),
+        Format("wider-results", TEXT, ("det",), "image"),
+        Format("wider-face", MAT, ("gt",), "part"),
         Format("dota", TEXT, ("gt",), "image"),
         Format("coco", JSON, _BOTH, "set", fast=True),
         Format("yolo", TEXT, _BOTH, "image"),
@@ -37,6 +39,7 @@ FORMATS = {
         Format("labelme", JSON, _BOTH, "image"),
         Format("kitti", TEXT, _BOTH, "image"),
         Format("visdrone", TEXT, _BOTH, "image"),
+        Format("crowdhuman", JSON, _BOTH, "set"),
         Format("label-studio", JSON, ("gt",), "set"),
         Format("huggingface", JSON, ("gt",), "set"),
         Format("createml", JSON, _BOTH, "part"),

@@ -1,18 +1,21 @@
 """VisDrone-DET: `left,top,width,height,flag or score,class,truncation,occlusion`."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
+from ..dataset.boxes import to_corners
+from ..dataset.declared import VISDRONE_UNSCORED, Aside
 from ..io.files import File
 from ..io.text import count_numbers, number
+from ..kernels.arrays import Flags
 from .context import ReadContext
 from .lines import LineReader, columns_named
 from .raw import RawAnnotations
 from .sample import Claim, Sample
 
 _NAMES = "pedestrian people bicycle car van truck tricycle awning-tricycle bus motor"
-_NO_OBJECTS = (0, 11)  # an ignored region, and "others"
 
 
 def accept(sample: Sample) -> Claim:
@@ -32,13 +35,27 @@ def _is_visdrone(row: list[str], is_detections: bool) -> bool:
 def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
     columns = columns_named("x y w h score class - -", context)
     reader = LineReader(list(files.values()), columns, context)
-    table = reader.read()
-    names, codes = table.texts[columns.at["class"]]
-    ignored = np.array([number(name) in _NO_OBJECTS for name in names], bool)[codes]
-    ignored |= table.numbers[columns.at["score"]] == 0
-    if ignored.any() and not context.is_detections:
-        count, first = f"{ignored.sum():,}", reader.files[table.file[ignored.argmax()]].label
-        context.findings.unscored(f"VisDrone's {count} ignored regions and objects, as in {first}")
-        table = table.take(np.flatnonzero(~ignored))
-    raw = reader.per_image(table, list(files), "VisDrone")
-    return raw.declaring(usual_classes=dict(enumerate(_NAMES.split(), 1)))
+    raw = reader.per_image(reader.read(), list(files), "VisDrone")
+    names = dict(enumerate(_NAMES.split(), 1))
+    if context.is_detections:
+        return raw.declaring(
+            usual_classes=names | dict(zip((0, 11), VISDRONE_UNSCORED, strict=True))
+        )
+    flag, corners = raw.score, to_corners(raw.values, "xywh")
+    assert flag is not None
+    for place in raw.places((flag != 0) & (flag != 1)):
+        context.findings.refuse(place.error("bad-flag", "the flag is not 0 or 1", "Use 0 or 1."))
+    numbers = np.array([number(name) for name in raw.classes], float)[raw.label]
+    is_object = (numbers != 0) & (numbers != 11)
+
+    def aside(rows: Flags) -> Aside | None:
+        classes = [raw.classes[label] for label in raw.label[rows].tolist()]
+        return Aside(raw.images, raw.image[rows], corners[rows], classes) if rows.any() else None
+
+    raw = raw.declaring(
+        benchmark="visdrone",
+        usual_classes=names,
+        regions=aside(numbers == 0),
+        unfindable=aside(is_object & (flag == 0)),
+    )
+    return replace(raw, score=None).keep(is_object & (flag != 0)).without_unused_classes()

@@ -21,7 +21,7 @@ IMAGE_SUFFIXES = frozenset(
 )
 # The members of an archive that are kept in memory.
 TEXT_SUFFIXES = frozenset(
-    {".xml", ".txt", ".csv", ".tsv", ".json", ".jsonl", ".ndjson"}
+    {".xml", ".txt", ".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".odgt", ".mat"}
     | {".yaml", ".yml", ".names", ".data", ".labels", ".pbtxt"}
 )
 

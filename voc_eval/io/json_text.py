@@ -38,7 +38,7 @@ def read_as(
     return records_of(parse_json(file.read(limit), file.label, encoding), kind, file.label)
 
 
-def records_of(document: Any, kind: type[Record], file: str) -> list[Record]:
+def records_of(document: Any, kind: type[Record], file: str | Place) -> list[Record]:
     import msgspec
 
     listed = isinstance(document, list)
@@ -49,7 +49,8 @@ def records_of(document: Any, kind: type[Record], file: str) -> list[Record]:
         )
     except msgspec.ValidationError as error:
         cause = f"a record is not as this format has it ({error})"
-        raise Place(file).error("bad-record", cause, "Correct it, or export it again.") from None
+        place = file if isinstance(file, Place) else Place(file)
+        raise place.error("bad-record", cause, "Correct it, or export it again.") from None
     return list(found) if listed else [found]
 
 

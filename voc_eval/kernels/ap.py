@@ -17,6 +17,7 @@ SAMPLED = 1  # the mean of the envelope at given recall levels: 11-point and 101
 TRAPEZOID = 2  # Ultralytics: linear between points, and zero beyond the last recall
 TRAPEZOID_SLOPED = 3  # its older form, which slopes from the last point to (1, 0)
 UNINTERPOLATED = 4  # the area under the curve itself
+RAW_TRAPEZOID = 5  # CrowdDet: likewise, in straight lines from the first point on
 
 STRETCH = 64
 
@@ -124,7 +125,7 @@ def average_precision(
     envelope[hits] = 0.0
     for hit in range(hits - 1, -1, -1):
         precision = true[hit] / ((false[hit] + true[hit]) + rule.epsilon)
-        envelope[hit] = max(precision, 0.0 if rule.kind == UNINTERPOLATED else envelope[hit + 1])
+        envelope[hit] = max(precision, 0.0 if rule.kind >= UNINTERPOLATED else envelope[hit + 1])
 
     if rule.kind == TRAPEZOID or rule.kind == TRAPEZOID_SLOPED:
         return trapezoid(counts, hits, objects, rule, envelope, sampled)
@@ -141,7 +142,11 @@ def average_precision(
     area, previous = 0.0, 0.0
     for hit in range(hits):
         recall = true[hit] / objects
-        area += (recall - previous) * envelope[hit]
+        height = envelope[hit]
+        if rule.kind == RAW_TRAPEZOID:
+            before = true[hit] - 1 + false[hit]
+            height = (height + (true[hit] - 1) / before) / 2 if before else 0.0
+        area += (recall - previous) * height
         previous = recall
     return area
 

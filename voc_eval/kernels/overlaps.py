@@ -34,7 +34,7 @@ class Sweep(NamedTuple):
 class Geometry(NamedTuple):
     pad: float  # added to each width and height
     reach: float  # boxes meet when the unpadded width and height of their intersection exceed this
-    epsilon: float  # added to the union
+    epsilon: float  # added to the denominator
     single: bool  # round every step to float32
 
 
@@ -112,4 +112,4 @@ def ratio(
         union32 = (f32(area) + f32(object_area)) - common32 + f32(geometry.epsilon)
         return float(common32 / (f32(area) if crowd else union32))
     common = (width + geometry.pad) * (height + geometry.pad)
-    return common / (area if crowd else (area + object_area) - common + geometry.epsilon)
+    return common / ((area if crowd else (area + object_area) - common) + geometry.epsilon)

@@ -52,7 +52,7 @@ def score_samples(
             total += weight[image[position]]
         room.ahead[len(image)] = detections[sample] = total
         for t in range(len(marks.first) - 1):
-            hits = count_copies(marks, t, room.ahead, rule.kind != UNINTERPOLATED, counts)
+            hits = count_copies(marks, t, room.ahead, rule.kind < UNINTERPOLATED, counts)
             ap[sample, t] = average_precision(
                 counts, hits, objects[sample], rule, room.envelope, room.sampled
             )

@@ -58,6 +58,8 @@ def check_boxes(given: RawAnnotations, context: ReadContext) -> RawAnnotations:
     raw = replace(given, values=from_layout(given.values, given.layout, given.normalised)[0])
     if raw.normalised and raw.layout == "xyxy":
         raw = replace(raw, rounding=rounding_of(given.values, raw.values))
+    if raw.declared.is_as_published and not context.is_detections:
+        return raw
     inverted = is_inverted(raw.values, raw.frame)
     if len(raw) and not context.layout and _wrong_layout(given, inverted, sizes, context):
         return raw.keep(np.zeros(len(raw), bool)) if context.findings.errors else raw

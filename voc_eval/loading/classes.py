@@ -2,12 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from ..dataset import GroundTruth
+from ..dataset.declared import Declared
 from ..findings import Phrase, Place, shown
 from ..formats.column_map import columns_remedy
 from ..formats.context import ReadContext
@@ -33,9 +34,10 @@ def truth_classes(raw: RawAnnotations, own_list: OwnList, context: ReadContext) 
     """Name and order the classes: by number where they have one, and otherwise by name."""
     if raw.declared.classes_are == "none":
         raw = _all_of_class("object", raw, context).declaring(classes_are="names")
-    if raw.declared.classes_are != "table" and all_numbers(raw.classes):
+    unnamed = all_numbers(raw.classes) or (not raw.classes and raw.declared.usual_classes)
+    if raw.declared.classes_are != "table" and unnamed:
         raw = _by_number(raw, own_list, context)
-    names = _resolve_similar(_new_names(raw.classes, context), [], raw, context)
+    names = _resolve_similar(_new_names(raw.classes, context), [], raw, context, raw.declared)
     if names != list(raw.classes) or context.options.rename:
         raw = _renamed_truth(raw, names, context)
     ordered = raw.declared.is_data_set and not context.options.rename
@@ -50,6 +52,7 @@ def _by_number(raw: RawAnnotations, own_list: OwnList, context: ReadContext) -> 
     if are_names(raw, table) and any(str(n) != name for n, name in table.items()):
         return raw
     raw = named(raw, {str(n): name for n, name in table.items()}, 0, context)
+    raw = _with_unfindable_named(raw, lambda name: table.get(whole_number(name) or 0, name))
     ids = CategoryIds.of(dict(table.items())) or None
     raw = replace(raw.on_classes(list(dict.fromkeys(table.values()))), category_ids=ids)
     return raw.declaring(classes_are="table") if listed else raw
@@ -63,9 +66,16 @@ def _renamed_truth(raw: RawAnnotations, names: list[str], context: ReadContext) 
             incomplete=[(image, new.get(name, name)) for image, name in labels.incomplete],
             frequency={new.get(name, name): value for name, value in labels.frequency.items()},
         )
+    raw = _with_unfindable_named(raw, lambda name: new.get(name, name))
     numbered = classes_by_id(raw.category_ids, raw.classes)
     ids = CategoryIds.of({key: new.get(name, name) for key, name in numbered.items()}) or None
     return replace(raw.renamed(names), labels=labels, category_ids=ids)
+
+
+def _with_unfindable_named(raw: RawAnnotations, rename: Callable[[str], str]) -> RawAnnotations:
+    if not (own := raw.declared.unfindable):
+        return raw
+    return raw.declaring(unfindable=own._replace(classes=list(map(rename, own.classes))))
 
 
 def detection_classes(
@@ -89,7 +99,7 @@ def detection_classes(
         cause = f"the detections name their classes, and {context.truth_is} only numbers them"
         error = raw.place(0).error("class-list", cause, Phrase("Name them with {classes:FILE}."))
         context.findings.refuse(error)
-    names = _resolve_similar(names, known, raw, context)
+    names = _resolve_similar(names, known, raw, context, truth._origin.declared)
     numbers = dict(zip(names, written, strict=False))
     if raw.declared.classes_are == "table":
         numbers = {name: str(n) for n, name in (raw.declared.usual_classes or {}).items()}
@@ -155,10 +165,15 @@ def _spelling(name: str) -> str:
 
 
 def _resolve_similar(
-    names: list[str], known: Sequence[str], raw: RawAnnotations, context: ReadContext
+    names: list[str],
+    known: Sequence[str],
+    raw: RawAnnotations,
+    context: ReadContext,
+    truth: Declared,
 ) -> list[str]:
     """Refuse or merge names that differ only in case, or in what stands between their words."""
-    policy, exact = context.options.similar_classes, set(known)
+    usual = "merge" if truth.benchmark == "kitti" else None  # its devkit ignores case
+    policy, exact = context.options.similar_classes or usual, set(known)
     if policy == "keep" or exact.issuperset(names):
         return names
     first = {_spelling(name): name for name in reversed(known)}

@@ -38,7 +38,7 @@ def checked_truth(side: Side, context: ReadContext) -> GroundTruth:
             findings.remark(
                 f"{counted(count, 'image')} without a label file, and so without objects"
             )
-        lacks_sizes = context.iou_type == "segm" and (
+        lacks_sizes = (context.iou_type == "segm" or raw.declared.benchmark == "visdrone") and (
             raw.sizes is None or np.isnan(raw.sizes).any()
         )
         files = side.image_files() if raw.normalised or lacks_sizes else ()
@@ -105,6 +105,7 @@ def _images_to_measure(
     folder = truth.image_folder if context.options.images is None else Path(context.options.images)
     # The truth's own folder was measured with it, if it needed that.
     needed = raw.normalised or (truth.frame == "unit" and folder != truth.image_folder)
+    needed |= truth._origin.declared.is_as_published and context.options.images is not None
     if context.iou_type == "segm" and not raw.declared.is_data_set:
         needed |= raw.shapes is None or not raw.shapes.size.all()
     if not needed:

@@ -7,7 +7,7 @@ from importlib import import_module
 
 from ..findings import Phrase, Place
 from ..formats.context import ReadContext
-from ..formats.registry import FORMATS, JSON, TABLE, TEXT, XML, Format
+from ..formats.registry import FORMATS, JSON, MAT, TABLE, TEXT, XML, Format
 from ..formats.results_names import is_classification
 from ..formats.sample import LONG, Claim, Sample
 from ..io.files import File, Source
@@ -17,7 +17,7 @@ from .image_sets import SPLITS
 from .unknown import known_unread, refusal
 
 # A converted copy often lies beside the original, which for ground truth is the richer format.
-_FAMILIES = (XML, JSON, TEXT, TABLE)
+_FAMILIES = (MAT, XML, JSON, TEXT, TABLE)
 _NOTES = re.compile(r"(readme|licen[cs]e|notes|log|requirements|labelmap|label_map)(\W.*)?")
 _ASKED = 32  # of the files that each hold an image; the reader then checks every one
 
@@ -36,7 +36,7 @@ def recognise(source: Source, context: ReadContext) -> tuple[Format, list[File]]
         for files in families
     ]
     found: Claimed = {}
-    # A stray that merely fits speaks only if no other file does, and blank files speak last.
+    # Try certain matches, then possible ones, then empty files.
     for blank, least in ((False, Claim.CERTAINLY), (False, Claim.POSSIBLY), (True, Claim.POSSIBLY)):
         if not found:
             for family in samples:
@@ -92,6 +92,8 @@ def _is_note(file: File, context: ReadContext) -> bool:
     """Say whether this is one of the lists, notes and logs that lie among the files."""
     if file.suffix in (*XML, *TABLE):
         return False
+    if file.suffix in MAT:  # any other is some program's own
+        return context.is_detections or not file.stem.lower().startswith("wider_")
     stem = file.stem.lower().strip("_")
     if file.suffix != ".txt":
         return bool(_NOTES.fullmatch(stem)) and "shapes" not in Sample(file, context, False).keys

@@ -109,7 +109,8 @@ def _refuse_other_size(
     raw: RawAnnotations, annotated: Floats2D, differ: Flags, context: ReadContext
 ) -> None:
     """Normalised boxes fit an image of any size."""
-    if raw.sizes is not None and not raw.normalised and (rows := differ[raw.image]).any():
+    matters = not (raw.normalised or raw.declared.is_as_published)
+    if raw.sizes is not None and matters and (rows := differ[raw.image]).any():
         image = raw.image[row := int(rows.argmax())]
         ours, theirs = ("{:g}x{:g}".format(*sizes[image]) for sizes in (raw.sizes, annotated))
         cause = f"the image {raw.images[image]!r} is {ours} here, and {theirs} in the ground truth"

@@ -14,6 +14,10 @@ from ..io.files import Source
 
 _BINARY = (".xlsx", ".xls", ".ods", ".pkl", ".npy", ".npz", ".pt", ".parquet")
 _CONVERT = "Save the boxes as a table of image, class, xmin, ymin, xmax, ymax and any score."
+_WIDER = (
+    "Name the folder with wider_hard_val.mat as the ground truth, as only those files have the "
+    "levels, and write a results file for each image."
+)
 _NUMBER = r"\s*-?[\d.]+\s*"
 _MOT = rf"(?:\d+,\s*(?:-1(?:,{_NUMBER}){{5}}|-?\d+(?:,{_NUMBER}){{7,8}})\n)"
 
@@ -22,7 +26,7 @@ _UNREAD = {
     "darknet's terminal log": r"(?s).*: Predicted in \d",
     "keras-yolo's list, with several boxes on a line": r"(?s).*\.[a-zA-Z]{3,4} (-?\d+,){4}\d+\s",
     "a Kaggle submission, with a PredictionString": r"(?i).*\bPredictionString\b",
-    "WIDER FACE's layout, with a name and a count above the boxes": r"[^\s#]+\s*\n\d+\s*\n",
+    "WIDER FACE's text, with the name, count and boxes of many images": r"[^\s#]+\s*\n\d+\s*\n",
     "a SageMaker manifest": r'\{.*"source-ref"\s*:',
     "MegaDetector's output": r'(?s)\{(?=.*"file"\s*:)(?=.*"detections"\s*:)',
     "darkflow's JSON, with topleft and bottomright": r'(?s)\[.*"topleft"\s*:',
@@ -46,7 +50,8 @@ def known_unread(sample: Sample) -> InputError | None:
         return place.error("unknown-format", "this looks like MOTChallenge's layout", remedy)
     for name, pattern in _UNREAD.items():
         if re.match(pattern, text):
-            return place.error("unknown-format", f"this is {name}, which is not read", _CONVERT)
+            remedy = _WIDER if name.startswith("WIDER") else _CONVERT
+            return place.error("unknown-format", f"this is {name}, which is not read", remedy)
     return None
 
 

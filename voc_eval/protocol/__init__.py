@@ -9,9 +9,10 @@ from typing import Any
 from ..findings import Phrase
 from . import rules as kinds
 from .presets import ALIASES, ROWS, SHAPE_ROWS
-from .rules import ARITHMETICS, AreaRange, Rule, bad_rule, switch
+from .rules import ARITHMETICS, AreaRange, Rule, bad_rule, of_one_benchmark, switch
 
 FIXED_AP_CAP = 10_000  # detections of a class
+LEVELS = ("easy", "moderate", "medium", "hard")
 
 
 def _field(default: Any, rule: Rule) -> Any:
@@ -87,6 +88,8 @@ class Protocol:
             "trapezoid": "trapezoid AP",
             "trapezoid-sloped": "trapezoid AP that slopes on to full recall",
             "uninterpolated": "uninterpolated AP",
+            "raw-trapezoid": "trapezoid AP without an envelope",
+            "kitti": "AP on 40 points",
         },
     )
     recall_grid: str = _switch(
@@ -134,6 +137,7 @@ class Protocol:
             "crowd": "difficult objects are crowds",
             "group": "a crowd counts as one object",
             "marked": "only objects marked `ignore` are ignored",
+            "missed-crowd": "objects of flag 0 are crowds, and count as missed",
         },
     )
     id_zero: str = _switch(
@@ -151,6 +155,7 @@ class Protocol:
         {
             "none": "objects are not clipped",
             "last-pixel": "objects are clipped to 0 and the image's size less 1",
+            "both": "objects and detections are clipped to their image",
         },
         rare=True,
     )
@@ -253,6 +258,7 @@ class Protocol:
         {
             "any": "a detection takes its best object, claimed or not",
             "free": "a detection takes the best unclaimed object",
+            "by-object": "each object takes a detection, anew at each score cut-off",
         },
     )
     compare: str = _switch(
@@ -281,12 +287,28 @@ class Protocol:
             "file": "equal scores keep file order",
             "image": "equal scores go by the image's file name",
             "image-id": "equal scores go by image id",
+            "truth-order": "equal scores go by the ground truth's order of images",
             "quick": "equal scores go by NumPy's scalar sort",
             "quick-2": "equal scores go by NumPy's sort, per image and again",
             "quick-2-rev": "equal scores go by NumPy's sort, twice and reversed",
             "quick-all": "equal scores go by NumPy's sort of all classes at once",
         },
         rare=True,
+    )
+
+    # The rules of a single benchmark. Like area ranges, each level says which objects count.
+    levels: tuple[str, ...] = _field(  # the first gives the mAP
+        (),
+        of_one_benchmark(tuple, lambda own: f"mAP at the level {own[0]}" if own else "no levels"),
+    )
+    first_dets: tuple[int, ...] = _field(  # VisDrone's: with them, regions delete boxes first
+        (), of_one_benchmark(kinds.CAPS.parse, lambda caps: f"an image's first {caps} lines count")
+    )
+    by_images: bool = _field(
+        False, of_one_benchmark(bool, lambda _: "a class weighs as much as it has images")
+    )
+    score_steps: int = _field(  # WIDER FACE's: with them, images without objects are skipped
+        0, of_one_benchmark(int, "the curve has {:,} steps of the score".format)
     )
 
     def __post_init__(self) -> None:
@@ -298,6 +320,23 @@ class Protocol:
         if self.class_agnostic and self.unverified == "drop":
             remedy = Phrase("Classes are verified one by one, so also give {unverified:count}.")
             raise bad_rule("class_agnostic", True, remedy)
+        if self.score_steps and (self.iou[1:] or self.ap != "all-point"):
+            rule = "iou" if self.iou[1:] else "ap"
+            raise bad_rule(rule, own[rule], f"{self.name} has one threshold, and all-point AP.")
+        if self.levels and self.areas:
+            raise bad_rule("areas", self.areas, f"{self.name} has levels in their place.")
+
+    @property
+    def is_kitti(self) -> bool:
+        return self.match == "by-object"
+
+    @property
+    def has_own_rules(self) -> bool:
+        """Whether it is one of the benchmarks that have a summary, and rules, of their own."""
+        return bool(self.levels or self.first_dets) or self.ap == "raw-trapezoid"
+
+    def iou_in_words(self, iou: float) -> str:
+        return "IoU 0.7 for cars and 0.5 for the others" if self.is_kitti else f"IoU {iou:g}"
 
     @staticmethod
     def named(protocol: "str | Protocol", **rules: Any) -> "Protocol":
@@ -312,7 +351,13 @@ class Protocol:
         changes = {rule: value for rule, value in rules.items() if value is not None}
         if row := SHAPE_ROWS.get((protocol.name, str(changes.get("iou_type")))):
             changes = {rule: row[rule] for rule in row.keys() - protocol.departures} | changes
-        return dataclasses.replace(protocol, **changes)
+        changed = dataclasses.replace(protocol, **changes)
+        if protocol.is_kitti and (
+            other := {*differing_rules(protocol, changed)} - {"only_classes"}
+        ):
+            remedy = Phrase("KITTI's rules go together. To change one, give another {protocol}.")
+            raise bad_rule(min(other), changes[min(other)], remedy)
+        return changed
 
     @property
     def departures(self) -> dict[str, Any]:
@@ -325,13 +370,17 @@ class Protocol:
     def describe(self) -> str:
         """Name the protocol in words, with every departure from its preset."""
         departures = self.departures
-        main = ["ap", "iou", "difficult"]
+        main = ["ap", "iou", "levels" if self.levels else "difficult"]
+        main += ["by_images"] if self.by_images else []
         if self.iou_type != "bbox" or "iou_type" in departures:
             main.insert(0, "iou_type")
         if (self.name, self.iou_type) in SHAPE_ROWS:
             departures.pop("iou_type", None)
         rules = dict.fromkeys([*main, *departures])
-        words = ", ".join(rule_in_words(rule, getattr(self, rule)) for rule in rules)
+        parts = {rule: rule_in_words(rule, getattr(self, rule)) for rule in rules}
+        words = ", ".join(
+            (parts | {"iou": self.iou_in_words(0)} if self.is_kitti else parts).values()
+        )
         changed = ", ".join(rule.replace("_", "-") for rule in departures if rule != "sigmas")
         return f"{self.name}, changed ({changed}): {words}" if changed else f"{self.name}: {words}"
 
@@ -345,10 +394,11 @@ class Protocol:
 
 
 RULES: Mapping[str, Rule] = {f.name: f.metadata["rule"] for f in dataclasses.fields(Protocol)[1:]}
+OFFERED: Mapping[str, Rule] = {name: rule for name, rule in RULES.items() if rule.offered}
 # These say what is scored, and the others how.
 SUBJECT = ("iou_type", "sigmas", "only_classes", "class_agnostic")
 # The rules with a fixed set of values, apart from those.
-SWITCHES = {n: rule.values for n, rule in RULES.items() if not rule.metavar and n not in SUBJECT}
+SWITCHES = {n: rule.values for n, rule in OFFERED.items() if not rule.metavar and n not in SUBJECT}
 PRESETS: Mapping[str, Protocol] = {name: Protocol(name=name, **row) for name, row in ROWS.items()}
 
 

@@ -89,6 +89,39 @@ ROWS: dict[str, dict[str, Any]] = {
     },
     "open-images": {**_TENSORFLOW, "difficult": "group", "unverified": "drop"},
     "dota": {**_FASTER_RCNN, "iou_type": "obb"},
+    "kitti": {
+        "ap": "kitti",
+        "pad": 0,
+        "compare": ">",
+        "match": "by-object",
+        "levels": ("moderate", "easy", "hard"),
+    },
+    "visdrone": {
+        "iou": "0.5:0.95",
+        "pad": 0,
+        "match": "free",
+        "iou_tie": "last",
+        "ties": "image",
+        "arithmetic": "coco",
+        "difficult": "missed-crowd",
+        "first_dets": (1, 10, 100, 500),
+        "by_images": True,
+    },
+    "wider-face": {
+        "width_height": "corner-difference",
+        "levels": ("hard", "easy", "medium"),
+        "score_steps": 1000,
+    },
+    "crowdhuman": {
+        "ap": "raw-trapezoid",
+        "pad": 0,
+        "compare": ">",
+        "match": "free",
+        "difficult": "crowd",
+        "ties": "truth-order",
+        "clip_gt": "both",
+        "arithmetic": "crowddet",
+    },
 }
 ALIASES = {"voc2010": "voc2012"}
 

@@ -10,6 +10,12 @@ from ..findings import InputError, Option, Phrase, Words
 AreaRange = tuple[str, float, float]  # name, then the least and greatest area, both inclusive
 
 
+# The values of switches that are not offered as choices.
+_OF_ONE_BENCHMARK = (
+    *("kitti", "raw-trapezoid", "missed-crowd", "both", "crowddet", "by-object", "truth-order"),
+)
+
+
 class Kind(NamedTuple):
     """A kind of value, such as a list of thresholds."""
 
@@ -24,6 +30,7 @@ class Rule(NamedTuple):
     values: Sequence[Any] = ()  # those that `explain` tries
     metavar: str = ""  # none for a switch, which has no other values
     rare: bool = False  # it only reproduces some evaluator's last digit
+    offered: bool = True  # as a flag; one that a single benchmark uses is not
 
     def read(self, name: str, given: Any, *details: Any) -> Any:
         try:
@@ -64,6 +71,7 @@ ARITHMETICS = {
         highest_iou=1 - 1e-10,
         linspace=True,
     ),
+    "crowddet": Arithmetic("arithmetic is CrowdDet's", union_epsilon=1e-6),
     "paddle": Arithmetic(
         "arithmetic is float32, and boxes that share an edge do not overlap", single=True, reach=0.0
     ),
@@ -76,10 +84,14 @@ def bad_rule(rule: str, value: object, remedy: Words) -> InputError:
 
 
 def switch(help: str, words: Mapping[Any, str], rare: bool = False) -> Rule:
-    values = list(words)
+    every, values = list(words), [value for value in words if value not in _OF_ONE_BENCHMARK]
     remedy = f"Use one of: {', '.join(map(str, values))}."
-    kind = Kind(lambda given: values[values.index(given)], words.__getitem__, remedy)
+    kind = Kind(lambda given: every[every.index(given)], words.__getitem__, remedy)
     return Rule(help, kind, values, rare=rare)
+
+
+def of_one_benchmark(parse: Callable[[Any], Any], words: Callable[[Any], str]) -> Rule:
+    return Rule("", Kind(parse, words, "Name the benchmark's preset."), offered=False)
 
 
 def listed(given: Any) -> list[Any]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from ..analysis.bootstrap import FEWEST_IMAGES
 from ..analysis.compare import Comparison, Difference
 from ..scoring.result import Result
+from .benchmarks import paper_columns
 from .blocks import Blocks, Bullets, Facts, Fitted, Headline, Table, percent
 from .data_files import as_csv, class_csv
 from .evaluation import protocol_line
@@ -70,7 +71,7 @@ def leaderboard_blocks(board: "Leaderboard") -> Blocks:
             for name, cause in board.refused.items():
                 yield Bullets([f"Refused {name}: {cause}"])
             return
-        if board.models:
+        if board.models and not board.protocol.has_own_rules:
             yield _detail_table(board)
         if board.refused:
             yield Table(["refused", "cause"], list(board.refused.items()), text_columns=2)
@@ -82,6 +83,12 @@ def leaderboard_blocks(board: "Leaderboard") -> Blocks:
     if board.models:
         yield _model_table(board)
         yield _LEADERBOARD_REMARK
+    if board.models and board.protocol.is_kitti:
+        columns = paper_columns(board.protocol, (), board.models[0].ap)
+        for first in range(0, len(columns), 3):  # a class at a time, to fit a terminal
+            own = columns[first : first + 3]
+            rows = [[m.name, *(percent(m.summary[c.key]) for c in own)] for m in board.models]
+            yield Table(["model", *(column.title for column in own)], rows)
     yield Fitted(details)
 
 
@@ -90,7 +97,14 @@ def _model_table(board: "Leaderboard") -> Table:
     beaten = defaultdict(set)
     for pair in board.pairs:
         beaten[pair.winner].add(pair.a)
-    more = [name for name in ("AP50", "AP75", "mAP50") if name in board.models[0].summary]
+    first = board.models[0]
+    more = {name: name for name in ("AP50", "AP75", "mAP50") if name in first.summary}
+    if board.protocol.has_own_rules and not board.protocol.is_kitti:
+        more = {
+            c.key: c.title
+            for c in paper_columns(board.protocol, first.summary, ())
+            if c.interval != ""
+        }
     rows = [
         [
             str(model.rank or "-"),
@@ -100,7 +114,9 @@ def _model_table(board: "Leaderboard") -> Table:
         ]
         for model in board.models
     ]
-    return Table(["rank", "model", "mAP", "low", "high", *more, "beats"], rows, text_columns=2)
+    return Table(
+        ["rank", "model", "mAP", "low", "high", *more.values(), "beats"], rows, text_columns=2
+    )
 
 
 def _as_ranges(ranks: dict[str, int], beaten: set[str]) -> str:

@@ -35,7 +35,7 @@ def blocks(result: Result, diagnosis: Diagnosis) -> Blocks:
     yield Headline(headline(diagnosis))
     yield Facts(facts(result))
     yield from _section(
-        f"Errors at IoU {diagnosis.iou:g}. A cost is the mAP that fixing that kind alone would"
+        f"Errors at {_iou(diagnosis)}. A cost is the mAP that fixing that kind alone would"
         " gain; misses are the objects lost to it.",
         _kinds_table(diagnosis),
     )
@@ -69,7 +69,7 @@ def _confusion_section(confusion: Confusion, above: str, width: int) -> list[Blo
 
 
 def headline(diagnosis: Diagnosis) -> str:
-    return f"mAP {percent(diagnosis.map)} at IoU {diagnosis.iou:g}. {costliest(diagnosis)}".strip()
+    return f"mAP {percent(diagnosis.map)} at {_iou(diagnosis)}. {costliest(diagnosis)}".strip()
 
 
 def _kinds_table(diagnosis: Diagnosis) -> Table:
@@ -180,3 +180,7 @@ def boxes_csv(result: Result, diagnosis: Diagnosis) -> str:
 def suspects_csv(diagnosis: Diagnosis) -> str:
     header, rows = diagnosis._listing("suspects")
     return as_csv(header, track(rows, "Writing suspects", len(diagnosis._suspects.kind)))
+
+
+def _iou(diagnosis: Diagnosis) -> str:
+    return diagnosis.protocol.iou_in_words(diagnosis.iou)

@@ -31,14 +31,16 @@ def blocks(
     if cut:
         from .thresholds import cut_off_table
 
-        yield f"Keeping the scores of {cut.threshold} or more, at IoU {cut.iou:g}:"
+        yield f"Keeping the scores of {cut.threshold} or more, at {result.protocol.iou_in_words(cut.iou)}:"
         yield cut_off_table(cut)
 
 
 def to_html(result: Result) -> str:
     """Show a result in a notebook. The summary comes first, since the class table may be long."""
     top: list[Block] = [Headline(f"mAP {percent(result.map)}", result.protocol.describe())]
-    if summary := result.summary:
+    if result.protocol.has_own_rules:
+        top += mean_tables(result)
+    elif summary := result.summary:
         top.append(Table(list(summary), [list(map(percent, summary.values()))], text_columns=0))
     classes = as_html([_class_table(result)._replace(footer=())])
     return (
@@ -93,6 +95,10 @@ def _class_table(result: Result, intervals: "Intervals | None" = None) -> Table:
 
 def mean_tables(result: Result) -> list[Table]:
     """Return COCO's summary, or else the mAP at each of several thresholds, in short rows."""
+    if result.protocol.has_own_rules:
+        from .benchmarks import paper_tables
+
+        return paper_tables(result.protocol, result.summary, list(result.ap))
     if result.summary:
         means, per_row = result.summary, 6
     elif len(result.protocol.iou) > 1:
@@ -110,6 +116,10 @@ def remarks(result: Result) -> Notes:
     if len(result.protocol.iou) > 1:
         lowest = result.protocol.iou[0]
         lines.append(f"TP, FP and recall are at IoU {lowest:g}; AP is the mean over thresholds.")
+    if result.protocol.by_images:
+        lines.append("Boxes in ignored regions, and the classes 0 and 11, are left out.")
+    if result.protocol.is_kitti:
+        lines.append("Other classes are not scored. AP comes from a matching at each cut-off.")
     if ignored := sum(row.ignored for row in result.classes.values()):
         lines.append(f"Neither TP nor FP: {ignored:,} {', or '.join(reasons(result.protocol))}.")
     return Notes(lines)

@@ -3,11 +3,12 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..loading.class_lists import SHORT_NAMES
+from .benchmarks import Column, paper_columns
 from .blocks import percent
 from .render import printable
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from ..scoring.result import Result
 
 _MOST_CLASS_COLUMNS = 100  # TeX cannot set a much wider table
+_MISS_RATE = r"MR\textsuperscript{-2}"
 _WORDS = {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -36,11 +38,18 @@ _ACCENTED = re.compile("[a-zA-Z][\u0300-\u0304\u0306-\u0308\u030a-\u030c\u0327]"
 class _Row(NamedTuple):
     method: str
     values: Sequence[float]
-    intervals: "Sequence[Interval]" = ()  # of the first values
+    intervals: "Sequence[Interval | None]" = ()  # of the first values
 
 
 def result_rows(result: "Result", method: str, intervals: "Intervals | None" = None) -> str:
     """Write the heading and the row of a paper's VOC table: the method, mAP, then each class."""
+    if result.protocol.has_own_rules:
+        columns = paper_columns(result.protocol, result.summary, result.ap)
+        known = {"": intervals.map, **intervals.classes} if intervals else {}
+        lines = _lines(
+            _paper_heading(columns), [_paper_row(method, result.summary, columns, known)]
+        )
+        return _with_comments([result.protocol.describe()], lines)
     ends = [intervals.map, *intervals.classes.values()] if intervals else []
     row = _Row(method, [result.map, *result.ap.values()], ends)
     return _with_comments([result.protocol.describe()], _lines(_class_heading(result.ap), [row]))
@@ -62,6 +71,15 @@ def leaderboard_table(board: "Leaderboard", intervals: bool = False) -> str:
         values = [*means, *(model.ap[name] for name in classes)]
         rows.append(_Row(model.name, values, ends if intervals else ()))
     titles = _summary_heading(summary) or _class_heading(classes)
+    if board.models and board.protocol.has_own_rules:
+        columns = paper_columns(board.protocol, board.models[0].summary, board.models[0].ap)
+        titles = _paper_heading(columns)
+        rows = [
+            _paper_row(
+                m.name, m.summary, columns, {"": m.interval, **m.ap_intervals} if intervals else {}
+            )
+            for m in board.models
+        ]
     head, *body = _lines(titles, rows)
     begin = rf"\begin{{tabular}}{{l{'c' * len(titles)}}}"
     table = [begin, r"\hline", head, r"\hline", *body, r"\hline", r"\end{tabular}"]
@@ -76,6 +94,25 @@ def _summary_columns(board: "Leaderboard") -> list[str]:
     return [
         name for name in board.models[0].summary if name.startswith(("AP", "mAP")) or name == recall
     ]
+
+
+def _paper_row(
+    method: str,
+    summary: Mapping[str, float],
+    columns: Sequence[Column],
+    known: "Mapping[Any, Interval]",
+) -> _Row:
+    ends = [known.get(column.interval) for column in columns] if known else ()
+    return _Row(method, [summary[column.key] for column in columns], ends)
+
+
+def _paper_heading(columns: Sequence[Column]) -> list[str]:
+    def heading(title: str) -> str:
+        if title.startswith(("AP", "AR")):
+            return _summary_heading([title])[0]
+        return _MISS_RATE if title == "MR" else title.title().replace("Moderate", "Mod.")
+
+    return [heading(column.title) for column in columns]
 
 
 def _with_comments(notes: Iterable[str], lines: Iterable[str]) -> str:
@@ -102,8 +139,10 @@ def _lines(heading: Sequence[str], rows: Sequence[_Row]) -> list[str]:
     Among several methods, the best value of a column is bold, and so is any that reads the same.
     """
     best = [
-        _number(max((ap for ap in column if not math.isnan(ap)), default=math.nan))
-        for column in zip(*(row.values for row in rows), strict=True)
+        _number(
+            (min if title == _MISS_RATE else max)(filter(math.isfinite, column), default=math.nan)
+        )
+        for title, *column in zip(heading, *(row.values for row in rows), strict=False)
     ]
     table = [["Method", *heading]]
     for row in rows:
@@ -123,7 +162,9 @@ def _number(fraction: float) -> str:
     return percent(fraction, 1).replace("-", "--")
 
 
-def _interval(ends: "Interval") -> str:
+def _interval(ends: "Interval | None") -> str:
+    if ends is None:
+        return ""
     return "--" if math.isnan(ends.low) else f"{_number(ends.low)}--{_number(ends.high)}"
 
 

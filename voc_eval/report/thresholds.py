@@ -27,7 +27,9 @@ def cut_off_table(cut: CutOff) -> Table:
 
 
 def blocks(result: Result, chosen: Thresholds) -> Blocks:
-    yield Facts(facts(result) | {"Goal": f"{chosen.goal}, at IoU {chosen.iou:g}"})
+    yield Facts(
+        facts(result) | {"Goal": f"{chosen.goal}, at {result.protocol.iou_in_words(chosen.iou)}"}
+    )
     yield Fitted(lambda width: [_choices_table(chosen, width)])
     yield (
         "Keep the detections whose score is at or above the threshold. The shared one is judged on"

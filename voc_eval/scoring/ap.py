@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from ..dataset import frozen
 from ..kernels import ap as kernel
-from ..kernels.arrays import Codes2D, Flags, Floats, Floats2D, Floats3D, Indices
+from ..kernels.arrays import Codes, Codes2D, Flags, Floats, Floats2D, Floats3D, Indices
+from ..kernels.matching import TRUE_POSITIVE
 from ..protocol import Protocol
 from ..protocol.rules import ARITHMETICS
 
@@ -20,6 +21,8 @@ _RULES = {
     "trapezoid": (kernel.TRAPEZOID, 100),
     "trapezoid-sloped": (kernel.TRAPEZOID_SLOPED, 100),
     "uninterpolated": (kernel.UNINTERPOLATED, 100),
+    "raw-trapezoid": (kernel.RAW_TRAPEZOID, 100),
+    "kitti": (kernel.SAMPLED, 40),  # for its levels alone; see kitti.py
 }
 UNWEIGHTED = kernel.Weights(np.zeros(0, np.int32), np.zeros(0))
 
@@ -82,6 +85,20 @@ def score_classes(
     return ClassScores(values[0], values[1], values[2], precision)
 
 
+def in_steps(score: Floats, outcome: Codes, span: tuple[float, float], steps: int) -> Indices:
+    """Return the order of a ranked list whose AP is that of a curve with one point for each step.
+
+    The hits go last in their step of the score, so that the envelope gives them its precision.
+    """
+    if span[0] == span[1]:  # the original divides 0 by 0, and keeps nothing
+        return np.flatnonzero(outcome != TRUE_POSITIVE).astype(np.int32)
+    step = (np.arange(1, steps + 1) / steps - 1).searchsorted(
+        (span[0] - score) / (span[1] - span[0])
+    )
+    key = (2 * step + (outcome == TRUE_POSITIVE)).astype(np.int16)
+    return np.argsort(key, kind="stable").astype(np.int32)
+
+
 def score_lists(
     outcomes: Codes2D, objects: Floats, protocol: Protocol, weights: kernel.Weights = UNWEIGHTED
 ) -> ListScores:
@@ -102,11 +119,17 @@ def ap_without_objects(protocol: Protocol, detected: Flags) -> NDArray[np.float6
     return np.where(natural | (protocol.no_gt == "skip"), np.nan, 0.0)
 
 
-def mean_ap(ap: Floats, protocol: Protocol) -> float:
+def mean_ap(ap: Floats, protocol: Protocol, weights: Floats | None = None) -> float:
     """Average per-class values. NaN stays out of the mean only where the protocol skips."""
-    return mean_of_defined(ap) if protocol.no_gt == "skip" or not ap.size else float(ap.mean())
+    if protocol.no_gt == "skip" or not ap.size or weights is not None:
+        return mean_of_defined(ap, weights)
+    return float(ap.mean())
 
 
-def mean_of_defined(values: Floats) -> float:
+def mean_of_defined(values: Floats, weights: Floats | None = None) -> float:
+    """`weights` has one for each class, which is the last axis."""
+    if weights is not None:
+        weights = weights * ~np.isnan(values)
+        return float(np.nansum(values * weights) / weights.sum()) if weights.any() else np.nan
     defined = values[~np.isnan(values)]
     return float(defined.mean()) if defined.size else np.nan

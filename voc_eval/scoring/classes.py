@@ -32,12 +32,21 @@ def listed_classes(given: Any, encoding: str | None = None) -> Any:
 def narrowed(
     truth: GroundTruth, detections: Detections, protocol: Protocol
 ) -> tuple[GroundTruth, Detections]:
-    """Pair the sides under `only_classes` and `class_agnostic`. Doing so again changes nothing."""
+    """Pair the sides on the classes that the protocol scores. Doing so again changes nothing."""
     ids = truth.category_ids if len(truth.category_ids or ()) == len(truth.class_names) else None
     truth, detections = pair(truth, detections)
     if protocol.class_agnostic and truth.class_names == (POOLED,):
         return truth, detections
     notices = [notice for notice in detections.warnings if notice.kind != UNDETECTED]
+    if protocol.has_own_rules:
+        from .benchmarks import prepared, scored_classes
+
+        before, (truth, detections) = truth.class_names, prepared(truth, detections, protocol)
+        names = scored_classes(truth.class_names, protocol)
+        ids = ids if tuple(names[: len(ids or ())]) == before[: len(ids or ())] else None
+        if len(names) < len(truth.class_names):
+            truth = of_classes(truth, names, category_ids=None)
+            detections = of_classes(detections, names)
     if protocol.only_classes:
         # The classes that only the detections have come last, and have no id.
         ids = ids and [*ids, *truth.class_names[len(ids) :]]

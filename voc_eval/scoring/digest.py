@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..dataset import IGNORE, GroundTruth
+from ..dataset import IGNORE, GroundTruth, positions_in
 from ..dataset.boxes import to_corners
 from ..protocol import Protocol
 
@@ -36,7 +36,13 @@ def digest(truth: GroundTruth, protocol: Protocol) -> str:
         columns.append(_of_bytes(shapes.records()) if pixels is None else pixels)
     if protocol.iou_type == "keypoints" and truth.area is not None:  # OKS is scaled by it
         columns.append(np.nan_to_num(truth.area).view(np.uint64))
+    if protocol.levels:
+        columns.append(np.zeros(len(truth), np.int8) if truth._marks is None else truth._marks)
     total = _of_rows(columns)
+    if protocol.has_own_rules and (regions := truth._origin.declared.regions):
+        kept = positions_in(truth.image_ids, regions.images)[regions.image] >= 0
+        images = _of_texts(regions.images)[regions.image[kept]]
+        total += _of_rows([images, *(regions.boxes[kept] + 0.0).T.view(np.uint64)])
     if protocol.unverified == "drop" and (labels := truth._labels):
         for kind, pairs in enumerate((labels.checked, labels.incomplete)):
             total += _of_rows([_of_texts(map("\0".join, pairs)), np.full(len(pairs), kind)])

@@ -10,7 +10,7 @@ from ..dataset import Detections, GroundTruth
 from ..findings import Findings, warn
 from ..kinds import KINDS
 from ..loading.load import Found, Truth, load_pair
-from ..protocol import RULES, Protocol, default_protocol
+from ..protocol import OFFERED, Protocol, default_protocol
 from ..protocol.keywords import READING, Keywords, Unpack, spelled_out
 from ..protocol.presets import SHAPE_ROWS
 from .result import Result
@@ -22,6 +22,10 @@ _EVIDENCE = {
     "ultralytics": "the data.yaml",
     "open-images": "Open Images' columns",
     "dota": "DOTA's labels",
+    "kitti": "KITTI's labels and classes",
+    "visdrone": "VisDrone's annotations",
+    "wider-face": "WIDER FACE's files",
+    "crowdhuman": "CrowdHuman's annotations",
 }
 
 
@@ -68,10 +72,10 @@ def split_options(
     protocol: str | Protocol | None, options: Mapping[str, Any]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """Return the rules and the reading options. A mistyped one fails here, before a long read."""
-    if unknown := sorted(options.keys() - {*RULES, *READING}):
-        known = ", ".join([*RULES, *READING])
+    if unknown := sorted(options.keys() - {*OFFERED, *READING}):
+        known = ", ".join([*OFFERED, *READING])
         raise TypeError(f"no rule or option is called {unknown[0]!r}; there are {known}")
-    rules = {name: value for name, value in options.items() if name in RULES}
+    rules = {name: value for name, value in options.items() if name in OFFERED}
     if rules.get("only_classes") is not None:
         from .classes import listed_classes
 

@@ -1,5 +1,6 @@
 """Boxes as a protocol sees them: its pixel frame, its padding and its float width."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,10 @@ def is_single(protocol: Protocol) -> bool:
     return ARITHMETICS[protocol.arithmetic].single
 
 
+def thresholds_by_class(names: Sequence[str], protocol: Protocol, iou: float = 0.5) -> Floats:
+    return np.array([0.7 if protocol.is_kitti and name == "Car" else iou for name in names])
+
+
 class Measure:
     """Turns stored boxes into the corners and areas that the matcher compares."""
 
@@ -30,6 +35,11 @@ class Measure:
         self._pad = protocol.pad if of_boxes else 0
         self._offset = protocol.gt_offset if of_boxes else 0
         self.clips = of_boxes and protocol.clip_gt == "last-pixel"
+        self.clips_both = of_boxes and protocol.clip_gt == "both"
+        self.image_sizes = np.full((len(truth.image_ids), 2), np.nan)
+        for known in (detections.image_sizes, truth.image_sizes):
+            if self.clips_both and known is not None:
+                self.image_sizes = np.where(np.isnan(known), self.image_sizes, known)
         self._added = self._pad if protocol.width_height != "corner-difference" else 0
         self._sized = ARITHMETICS[protocol.arithmetic].by_sizes and self._pad == 0
         # Corners on the other side of a VOC file are taken to be in that file's frame.
@@ -86,6 +96,9 @@ class Measure:
                 edges[:, :2] = np.maximum(edges[:, :2], 0)
                 if side.image_sizes is not None:
                     edges[:, 2:] = np.fmin(edges[:, 2:], side.image_sizes[side.image[rows]] - 1)
+            if self.clips_both:
+                size = np.tile(self.image_sizes[side.image[rows]], 2)
+                edges = np.fmin(np.maximum(edges, 0), size - [1, 1, 0, 0])
             if self._sums.single:
                 edges = (edges + self._sums.shift).astype(np.float32)
                 edges[:, 2:] += self._early_pad

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..dataset import ID_ZERO, IGNORE, Detections, GroundTruth, ReadOnly
+from ..dataset import ID_ZERO, IGNORE, OUTSIDE_LEVEL, Detections, GroundTruth, ReadOnly
 from ..kernels import matching as kernel
 from ..kernels.arrays import Codes, Codes2D, Codes3D, Flags, Floats, Indices
 from ..kernels.matching import NO_MATCH
@@ -34,6 +34,7 @@ _ROLE_OF_DIFFICULT = {
     "ignore": kernel.DIFFICULT,
     "fallback": kernel.FALLBACK,
     "crowd": kernel.FALLBACK,
+    "missed-crowd": kernel.FALLBACK,
 }
 _CROWDED = 10  # objects of one class in one image
 
@@ -110,9 +111,11 @@ class Matcher:
         self._corners, self._area = self.measure.objects(self._objects)
         self._group_objects()
         ignored = ignored[self._objects]
-        self._crowd = ignored & (protocol.difficult in ("crowd", "group"))
+        self._crowd = ignored & (protocol.difficult in ("crowd", "group", "missed-crowd"))
         self._role = self._roles(ignored)
         self._counts = (self._role <= kernel.COUNTED) | (self._role == kernel.GROUP)
+        if protocol.difficult == "missed-crowd":
+            self._counts |= ignored & (self._role[0] == kernel.FALLBACK)
         self.counted = sum_runs(self._counts, self._start).astype(float)  # [area range, class]
 
     def _roles(self, ignored: Flags) -> Codes2D:
@@ -121,6 +124,9 @@ class Matcher:
         if protocol.difficult == "marked" or protocol.iou_type == "keypoints":
             outside |= truth._marked(IGNORE)[rows]
         role = outside * np.int8(kernel.OUT_OF_RANGE)  # or else COUNTED, 0
+        if protocol.levels:
+            role = np.where(outside_levels(truth, protocol)[:, rows], kernel.DIFFICULT, role)
+            role, outside = role.astype(np.int8), outside.repeat(len(role), axis=0)
         if protocol.id_zero == "unmatched":
             role[~outside & truth._marked(ID_ZERO)[rows]] = kernel.UNCREDITED
         if protocol.difficult == "group":
@@ -183,7 +189,7 @@ class Matcher:
         find_within_runs(
             image, start, table, group_start, np.full(images, len(table), np.int32), group_of
         )
-        lanes = len(self._ranges), len(self._thresholds)
+        lanes = len(self._role), len(self._thresholds)
         output = kernel.MatchOutput(
             outcome=np.empty((*lanes, len(rows)), np.int8),
             taken=np.zeros((*lanes, len(objects)), np.int8),
@@ -251,6 +257,11 @@ class Matcher:
         counted = np.zeros(len(self.truth), bool)
         counted[self._objects] = self._counts[0]
         return Matches(self.protocol.iou[0], outcome, chosen, overlap, counted, self.ranking)
+
+
+def outside_levels(truth: GroundTruth, protocol: Protocol) -> NDArray[np.bool_]:
+    """Mark, for each level, the objects that their labels keep out of it."""
+    return np.array([truth._marked(OUTSIDE_LEVEL[level]) for level in protocol.levels])
 
 
 def sum_runs(flags: NDArray[np.bool_], start: Indices) -> NDArray[np.int64]:

@@ -2,16 +2,18 @@
 
 import math
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels.arrays import Flags
+from ..dataset import Detections, GroundTruth
+from ..kernels.arrays import Codes, Flags, Floats, Indices
 from ..kernels.matching import NO_MATCH, TRUE_POSITIVE
 from ..kernels.threads import run_all
 from ..protocol import Protocol
-from .ap import mean_ap, mean_of_defined, rule_of, score_classes
+from .ap import in_steps, mean_ap, mean_of_defined, rule_of, score_classes
 from .matching import BlockMatches, Matcher, sum_runs
 
 _SUFFIXES = {"small": "s", "medium": "m", "large": "l"}
@@ -56,6 +58,7 @@ class Metrics(NamedTuple):
     false: NDArray[np.float64]  # likewise
     sampled: list[NDArray[np.float64]]  # by area range: [class with objects, threshold, level]
     true_within: NDArray[np.float64]  # [cap, threshold, class], over all areas
+    weights: NDArray[np.float64] | None = None  # of the classes in a mean, if they differ
 
     def mean_ap(
         self, area: int = 0, iou: slice = slice(None), classes: Flags | None = None
@@ -68,8 +71,8 @@ class Metrics(NamedTuple):
             return float(values.mean()) if values.size else np.nan
         ap = self.ap[area, iou]
         if area:  # `no_gt` is about a class without any object, not without a small one
-            return mean_of_defined(ap[:, self.objects[area] > 0])
-        return mean_ap(ap if classes is None else ap[:, classes], self.protocol)
+            return mean_of_defined(np.where(self.objects[area] > 0, ap, np.nan), self.weights)
+        return mean_ap(ap if classes is None else ap[:, classes], self.protocol, self.weights)
 
     def class_ap(self) -> NDArray[np.float64]:
         """Return each class's mean over the thresholds."""
@@ -80,7 +83,11 @@ class Metrics(NamedTuple):
 
     @property
     def _as_pycocotools(self) -> bool:
-        return self.protocol.ap == "101-point" and self.protocol.no_gt == "skip"
+        return (
+            self.protocol.ap == "101-point"
+            and self.protocol.no_gt == "skip"
+            and self.weights is None
+        )
 
     def precision(self, area: int) -> NDArray[np.float64]:
         """Return [threshold, recall level, class]."""
@@ -119,6 +126,7 @@ def accumulate(matcher: Matcher) -> Metrics:
         false=np.empty((areas, thresholds, classes)),
         sampled=[np.empty((count, thresholds, levels)) for count in before[:, -1]],
         true_within=np.empty((len(protocol.max_dets), thresholds, classes)),
+        weights=class_weights(matcher.truth, protocol),
     )
 
     def fill(block: slice) -> None:
@@ -130,12 +138,53 @@ def accumulate(matcher: Matcher) -> Metrics:
             scores = score_classes(outcomes, matches.start, counted, protocol, precision=sampled)
             for whole, part in zip((metrics.ap, metrics.true, metrics.false), scores, strict=False):
                 whole[area, :, block] = part
+            if protocol.score_steps:
+                kept = matcher.detections.score[matches.detections]
+                metrics.ap[area, :, block] = [
+                    stepped_ap(row, kept, matches.start, counted, matcher.detections, protocol)
+                    for row in outcomes
+                ]
 
         run_all(score, range(areas))
         _count_within_caps(matches, metrics, block)
 
     matcher.ranking.for_each_block(fill)
     return metrics
+
+
+def stepped_ap(
+    outcome: Codes,
+    score: Floats,
+    start: Indices,
+    objects: Floats,
+    detections: Detections,
+    protocol: Protocol,
+) -> Floats:
+    """Return the AP of each class's part of a ranked list, under `score_steps`."""
+    lists = [
+        outcome[a:b][
+            in_steps(score[a:b], outcome[a:b], score_span(detections), protocol.score_steps)
+        ]
+        for a, b in pairwise(start.tolist())
+    ]
+    start = np.cumsum([0, *map(len, lists)], dtype=np.int32)
+    joined = np.concatenate([outcome[:0], *lists])[None]
+    return np.asarray(score_classes(joined, start, objects, protocol).ap[0])
+
+
+def score_span(detections: Detections) -> tuple[float, float]:
+    return detections.score.min(initial=np.inf), detections.score.max(initial=-np.inf)
+
+
+def class_weights(
+    truth: GroundTruth, protocol: Protocol, copies: NDArray[np.int64] | None = None
+) -> NDArray[np.float64] | None:
+    """Return the number of images that have each class: in the whole, or in each row of `copies`."""
+    if not protocol.by_images:
+        return None
+    present = np.zeros((len(truth.image_ids), len(truth.class_names)))
+    present[truth.image, truth.label] = 1
+    return np.asarray(present.sum(axis=0) if copies is None else copies @ present)
 
 
 def _count_within_caps(matches: BlockMatches, metrics: Metrics, block: slice) -> None:

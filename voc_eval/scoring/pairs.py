@@ -1,11 +1,13 @@
 """Which shapes meet, and by how much: found once, for every matching and analysis."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from ..dataset import Detections, GroundTruth, Side
-from ..dataset.boxes import to_corners
+from ..dataset.boxes import Boxes, to_corners
 from ..findings import InputError
 from ..kernels.arrays import Floats, Indices, Longs
 from ..kernels.pairs import Pairs, list_touching
@@ -23,6 +25,36 @@ def _as_rotated(side: Side) -> Side:
     if side.shapes is not None:
         return side
     return replace(side, shapes=RotatedBoxes.of(to_corners(side.boxes, side.frame)[:, ROUND]))
+
+
+class _Groups:
+    """Boxes grouped by a key, to find those of its group that another box meets."""
+
+    def __init__(self, key: Longs, bounds_of: Callable[[Indices], Boxes]) -> None:
+        self._rows = np.argsort(key, kind="stable").astype(np.int32)
+        starts = np.flatnonzero(np.diff(key := key[self._rows], prepend=-2))
+        # One more group, which is empty, serves the boxes that have none.
+        self._keys = np.append(key[starts], -1)
+        self._first = np.append(starts, [len(key)] * 2).astype(np.int32)
+        self._bounds, self.largest = bounds_of(self._rows), np.diff(self._first).max()
+        self._sweep = sweep_of(self._bounds, self._first)
+
+    def touching(self, key: Longs, bounds: Boxes) -> tuple[Longs, Indices]:
+        group = self._keys[:-1].searchsorted(key).astype(np.int32)
+        group[self._keys[group] != key] = len(self._keys) - 1
+        ends, index = np.zeros(len(key) + 1, np.int64), np.empty(0, np.int32)
+        while True:
+            list_touching(group, bounds, self._first, self._bounds, self._sweep, ends, index)
+            if ends[-1] <= len(index):
+                return np.arange(len(key)).repeat(np.diff(ends)), self._rows[index]
+            index = np.empty(ends[-1], np.int32)
+
+
+def touching(image: Indices, corners: Boxes, of: Indices, others: Boxes) -> tuple[Longs, Indices]:
+    """Pair boxes with those of the `others` that they meet in their image."""
+    return _Groups(of.astype(np.int64), others.__getitem__).touching(
+        image.astype(np.int64), corners
+    )
 
 
 def find_pairs(
@@ -49,26 +81,11 @@ def find_pairs(
     def keys(side: GroundTruth | Detections, at: Indices | slice) -> Longs:
         return side.image[at].astype(np.int64) if any_class else keys_of(side, at)
 
-    objects = np.argsort(keys(truth, slice(None)), kind="stable").astype(np.int32)
-    key = keys(truth, objects)
-    starts = np.flatnonzero(np.diff(key, prepend=-1))
-    # One more group, which is empty, serves the detections that have none.
-    table, first = np.append(key[starts], -1), np.append(starts, [len(key)] * 2).astype(np.int32)
-    others = truth.shapes.bounds(objects, protocol)
-    sweep = sweep_of(others, first)
+    objects = _Groups(keys(truth, slice(None)), partial(truth.shapes.bounds, protocol=protocol))
 
     def find(share: slice) -> tuple[Longs, Indices, Floats, Floats]:
-        own, key = rows[share], keys(detections, rows[share])
-        group = table[:-1].searchsorted(key).astype(np.int32)
-        group[table[group] != key] = len(starts)
-        bounds, ends = shapes.bounds(own, protocol), np.zeros(len(own) + 1, np.int64)
-        index = np.empty(0, np.int32)
-        while True:
-            list_touching(group, bounds, first, others, sweep, ends, index)
-            if ends[-1] <= len(index):
-                break
-            index = np.empty(ends[-1], np.int32)
-        owner, index = np.arange(len(own)).repeat(np.diff(ends)), objects[index]
+        own = rows[share]
+        owner, index = objects.touching(keys(detections, own), shapes.bounds(own, protocol))
         overlap, cover = np.empty((2, len(index)))
         for part in shares(len(index), _PAIRS):
             found = shapes.overlaps(own[owner[part]], truth, index[part], protocol)
@@ -76,7 +93,7 @@ def find_pairs(
         meet = cover > 0
         return np.bincount(owner[meet], minlength=len(own)), index[meet], overlap[meet], cover[meet]
 
-    size = min(_DETECTIONS, at_a_time(np.diff(first).max()))
+    size = min(_DETECTIONS, at_a_time(objects.largest))
     found = run_all(find, shares(len(rows), size))
     counts, *columns = map(np.concatenate, zip(*found, strict=True))
     return Pairs(np.append(0, counts.cumsum()), *columns)

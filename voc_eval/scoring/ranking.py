@@ -179,6 +179,11 @@ def ranking_of(truth: GroundTruth, detections: Detections, protocol: Protocol) -
         rows = rows[score > as_ranked(np.array([protocol.min_score]), protocol)]
     if protocol.flat_dets == "drop" and protocol.iou_type == "bbox":
         rows = rows[have_extent(to_corners(detections.boxes, detections.frame))[rows]]
+    if protocol.first_dets and detections._line is not None:
+        rows = rows[detections._line[rows] < protocol.first_dets[-1]]
+    if protocol.score_steps:
+        annotated = np.bincount(truth.image, minlength=len(truth.image_ids)) > 0
+        rows = rows[annotated[detections.image[rows]]]
     if protocol.fixed_ap:
         rows = _best_of_each(rows, detections.label, detections, FIXED_AP_CAP)
     elif protocol.max_dets_per_image < len(rows):
@@ -213,7 +218,13 @@ def incomplete_keys(truth: GroundTruth, protocol: Protocol) -> Longs:
 
 def reasons(protocol: Protocol) -> Iterator[str]:
     """Say where a detection that is neither TP nor FP may be."""
-    yield "on difficult objects or crowds"
+    yield "on objects of another level" if protocol.levels else "on difficult objects or crowds"
+    if protocol.is_kitti:
+        yield "on vans or sitting persons, or in DontCare regions, or too short"
+    if protocol.first_dets:
+        yield f"after an image's first {protocol.first_dets[-1]} lines"
+    if protocol.score_steps:
+        yield "in an image without objects"
     if protocol.max_dets or protocol.max_dets_per_image < math.inf or protocol.fixed_ap:
         yield f"beyond the limit per {'class' if protocol.fixed_ap else 'image'}"
     if protocol.areas:

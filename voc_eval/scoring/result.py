@@ -21,6 +21,8 @@ from .ranking import Ranking
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from .kitti import KittiMatcher
+
 
 @dataclass(frozen=True)
 class ClassResult:
@@ -43,19 +45,24 @@ class Result:
 
     def __init__(self, truth: GroundTruth, detections: Detections, protocol: Protocol) -> None:
         self._given = truth, detections  # with the classes that are left out or pooled
-        if protocol.only_classes or protocol.class_agnostic:
+        if protocol.only_classes or protocol.class_agnostic or protocol.has_own_rules:
             from .classes import narrowed
 
             truth, detections = narrowed(truth, detections, protocol)
         else:
             self._given = truth, detections = pair(truth, detections)
-        matcher = Matcher(truth, detections, protocol)
+        self._kitti: KittiMatcher | None = None
+        if protocol.is_kitti:
+            from .kitti import kitti_matcher
+
+            self._kitti = kitti_matcher(truth, detections, self._given, protocol)
+        matcher = self._kitti or Matcher(truth, detections, protocol)
         self.truth, self.detections, self.protocol = truth, detections, protocol
         self.warnings: tuple[Notice, ...] = ()
         self._chosen_by = ""  # what picked the protocol, if the caller named none
         self._ranking: Ranking = matcher.ranking
         self._pairs = matcher.pairs
-        self._metrics: Metrics = accumulate(matcher)
+        self._metrics = accumulate(matcher) if isinstance(matcher, Matcher) else matcher.metrics()
         self._matches: dict[float, Matches] = {}
 
     def __repr__(self) -> str:
@@ -107,7 +114,11 @@ class Result:
 
     @cached_property
     def summary(self) -> dict[str, float]:
-        """COCO's twelve metrics, those for keypoints or LVIS, or Ultralytics' two. Else empty."""
+        """The benchmark's usual metrics, such as COCO's twelve. It is empty under VOC's rules."""
+        if self.protocol.has_own_rules:
+            from .benchmarks import summary_of
+
+            return summary_of(self)
         ultralytics = PRESETS["ultralytics"]
         own = (self.protocol.arithmetic, self.protocol.iou, self.protocol.areas)
         if own == (ultralytics.arithmetic, ultralytics.iou, ()):
@@ -137,7 +148,8 @@ class Result:
         """Return each detection's outcome at one IoU threshold, by default the lowest."""
         threshold = self.protocol.iou[0] if iou is None else iou
         if threshold not in self._matches:
-            self._matches[threshold] = self._matcher(iou=(threshold,)).table()
+            own = self._kitti if threshold == self.protocol.iou[0] else None
+            self._matches[threshold] = (own or self._matcher(iou=(threshold,))).table()
         return self._matches[threshold]
 
     def to_dict(self) -> dict[str, Any]:
@@ -184,8 +196,10 @@ class Result:
         return tuple(n for n in notices if n.kind not in self.detections._origin.accepted)
 
     def _matcher(self, **rules: Any) -> Matcher:
-        protocol = replace(self.protocol, **rules)
-        return Matcher(self.truth, self.detections, protocol, self._ranking, self._pairs)
+        # Under KITTI, `named` refuses any change.
+        protocol = (Protocol.named if self._kitti else replace)(self.protocol, **rules)
+        ranking = None if "first_dets" in rules else self._ranking
+        return Matcher(self.truth, self.detections, protocol, ranking, self._pairs)
 
     def _under_cap(self, max_dets: int | None) -> Metrics:
         if max_dets is None or (max_dets,) == self.protocol.max_dets[-1:]:
@@ -193,7 +207,8 @@ class Result:
         return accumulate(self._matcher(max_dets=(max_dets,)))
 
     def _area_index(self, area: str) -> int:
-        names = [name for name, _, _ in self.protocol.areas] or ["all"]
+        names = [name for name, _, _ in self.protocol.areas] or ["all", *self.protocol.levels[1:]]
+        area = "all" if (area,) == self.protocol.levels[:1] else area
         if area not in names:
             raise InputError(f"no area range is called {area!r}", remedy=f"Use one of {names}.")
         return names.index(area)

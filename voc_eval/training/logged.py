@@ -18,6 +18,10 @@ def flat_metrics(result: Result, per_class: bool, safe_keys: bool = False) -> di
         for threshold, value in result.map_by_iou.items():
             if math.isclose(threshold, percent / 100):
                 metrics[f"map_{percent}"] = value
+    if result.protocol.has_own_rules:  # as in map_easy, car_map11_hard, mar_500 and mr
+        for name, value in result.summary.items():
+            key = re.sub(r"(^|_)a([pr])", r"\1ma\2", name.lower())
+            metrics[re.sub(r"(?<=[pr])(\d+)$", r"_\1", key)] = value
     summary = result.summary if result.protocol.areas else {}  # Ultralytics' two are above
     for name, value in summary.items():
         kind, suffix = name[:2].lower(), name[2:]

@@ -13,7 +13,7 @@ import msgspec
 import numpy as np
 
 from ..dataset import GroundTruth, ImageLabels, Origin
-from ..dataset.declared import Declared
+from ..dataset.declared import Aside, Declared
 from ..findings import InputError, Notice
 from ..io.files import File
 from ..protocol import Protocol
@@ -40,7 +40,7 @@ _TRUTH_COLUMNS = {
 _TRUTH_TABLES = ("image_ids", "class_names", "file_names", "category_ids")
 _DECLARED = (
     *("format", "benchmark", "splits", "spare", "classes_are", "borrowed_classes"),
-    "repeats_count_once",
+    *("repeats_count_once", "is_as_published"),
 )
 
 
@@ -122,6 +122,11 @@ def _save_truth(truth: GroundTruth) -> dict[str, Any]:
             "accepted": sorted(origin.accepted),
             "remarks": list(origin.remarks),
         },
+        "aside": {
+            name: (list(own.images), own.image.tolist(), own.boxes.tolist(), list(own.classes))
+            for name in ("regions", "unfindable")
+            if (own := getattr(origin.declared, name))
+        },
         "image_sets": {name: file.read() for name, file in origin.declared.image_sets.items()},
         "skipped": dict(truth.skipped),
         "warnings": [notice.to_dict() for notice in truth.warnings],
@@ -144,6 +149,9 @@ def _save_truth(truth: GroundTruth) -> dict[str, Any]:
 def _restore_truth(saved: dict[str, Any]) -> GroundTruth:
     fields = {**saved, "warnings": tuple(Notice.about(**notice) for notice in saved["warnings"])}
     declared = Declared(**fields.pop("declared", {"format": "Saved data", "classes_are": "table"}))
+    for name, (images, image, boxes, classes) in fields.pop("aside", {}).items():
+        own: Any = {name: Aside(images, np.array(image, np.int32), np.array(boxes), classes)}
+        declared = declared._replace(**own)
     lists = {name: File(name, name, data) for name, data in fields.pop("image_sets", {}).items()}
     origin = Origin(declared._replace(image_sets=lists), loaded=True, **fields.pop("origin", {}))
     fields["_origin"] = origin._replace(accepted=frozenset(origin.accepted))

@@ -230,14 +230,16 @@ def diagnose(
     counts[:, MISSED] = misses[:, MISSED]
     confusion = confusion_at(result, matches, mistakes, score)
     pairs = most_confused(result, mistakes, confusion)
-    mean_costs = np.array([mean_ap(column, protocol) for column in costs.T])
+    mean_costs = np.array(
+        [mean_ap(column, protocol, result._metrics.weights) for column in costs.T]
+    )
 
     notices = (*notices, *_caveats(result, score))
     warn(notices)
     return Diagnosis(
         protocol=protocol,
         iou=matches.iou,
-        map=result.map_by_iou.get(matches.iou, mean_ap(ap, protocol)),
+        map=result.map_by_iou.get(matches.iou, mean_ap(ap, protocol, result._metrics.weights)),
         errors=_by_kind(counts.sum(axis=0), misses.sum(axis=0), mean_costs),
         classes={
             name: ClassDiagnosis(

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...dataset import Detections, GroundTruth
+from ...dataset.boxes import has_corners, to_corners, to_layout
 from ...kernels.arrays import Codes, Flags, Floats, Floats2D, Indices, Longs, Longs2D
 from ...kernels.matching import NO_MATCH
 from ...kernels.neighbours import OTHER, OWN, find_neighbours
@@ -13,7 +14,7 @@ from ...kernels.overlaps import Objects, Ranked
 from ...kernels.threads import paced
 from ...protocol import Protocol
 from ...scoring.ap import score_classes, score_lists
-from ...scoring.geometry import Measure
+from ...scoring.geometry import Measure, thresholds_by_class
 from ...scoring.matching import Matches, Outcome
 from ...scoring.pairs import find_pairs
 from ...scoring.ranking import descending, group
@@ -41,6 +42,9 @@ def find_mistakes(result: Result, matches: Matches) -> Mistakes:
     measure = Measure(result.truth, result.detections, result.protocol)
     (least,) = measure.thresholds(replace(result.protocol, iou=(matches.iou,)))
     false = np.flatnonzero(matches.outcome == Outcome.FALSE_POSITIVE).astype(np.int32)
+    if result.protocol.is_kitti:
+        own_least = thresholds_by_class(result.truth.class_names, result.protocol)
+        least = np.nextafter(own_least, 1)[result.detections.label[false]]
     objects = _individuals(result, matches)
     nearest, overlaps = neighbours(result.truth, result.detections, result.protocol, false, objects)
     own, other = overlaps[OWN], overlaps[OTHER]
@@ -81,7 +85,9 @@ def most_confident(rows: Longs, target: Indices, score: Floats, wanted: Flags) -
 
 def _individuals(result: Result, matches: Matches) -> Indices:
     """Return the objects that an error can be about: not crowds, nor what the protocol deletes."""
-    present = matches.counted
+    present = matches.counted & ~(result.truth.crowd & bool(result.protocol.first_dets))
+    if result.protocol.levels:
+        present = ~result.truth.crowd
     if result.protocol.difficult in ("ignore", "fallback"):
         present = present | (result.truth.difficult & ~result.truth.crowd)
     return np.flatnonzero(present).astype(np.int32)
@@ -118,6 +124,8 @@ def neighbours(
 
 def error_costs(result: Result, matches: Matches, mistakes: Mistakes) -> tuple[Floats, Floats2D]:
     """Return each class's AP at the matches' threshold, and its gains as [class, kind]."""
+    if result.protocol.has_own_rules:
+        return _costs_by_scoring_again(result, matches, mistakes)
     truth, score = result.truth, result.detections.score
     rescues = np.zeros(len(score), bool)
     rescues[mistakes.rescuer[mistakes.rescuer != NO_MATCH]] = True
@@ -147,6 +155,37 @@ def error_costs(result: Result, matches: Matches, mistakes: Mistakes) -> tuple[F
     perfect = score_lists(np.array([[Outcome.TRUE_POSITIVE]], np.int8), np.ones(1), result.protocol)
     gained[MISSED] = np.where((objects > 0) & (left == 0), perfect.ap, ap_of(outcome, start, left))
     return ap, np.column_stack(gained) - ap[:, None]
+
+
+def _costs_by_scoring_again(
+    result: Result, matches: Matches, mistakes: Mistakes
+) -> tuple[Floats, Floats2D]:
+    """Where AP does not follow from a list of outcomes alone, each fix is made in the data."""
+    truth, found = result.truth, result.detections
+    protocol = replace(result.protocol, iou=(matches.iou,))
+
+    def ap_of(truth: GroundTruth, found: Detections, kept: Flags) -> Floats:
+        return Result(truth, found._take(np.flatnonzero(kept)), protocol)._metrics.ap[0, 0]
+
+    gained = []
+    for kind in range(MISSED):
+        objects = np.flatnonzero(mistakes.object_kind == kind)
+        rescuers, kept = mistakes.rescuer[objects], mistakes.kind != kind
+        label, boxes, kept[rescuers] = found.label.copy(), found.boxes.copy(), True
+        label[rescuers] = truth.label[objects]
+        if kind == LOCATION:
+            corners = to_corners(truth.boxes[objects], truth.frame)
+            boxes[rescuers] = corners if has_corners(found.frame) else to_layout(corners, "xywh")
+        gained.append(ap_of(truth, replace(found, label=label, boxes=boxes), kept))
+    # A missed object stops counting. It stays, or its image could lose its last one.
+    missed, everything = mistakes.object_kind == MISSED, np.ones(len(found), bool)
+    spared = replace(truth, difficult=truth.difficult | missed)
+    spared = spared if protocol.levels else truth._take(np.flatnonzero(~missed))
+    gained.append(ap_of(spared, found, everything))
+    ap = ap_of(truth, found, everything) if matches.iou != result.protocol.iou[0] else None
+    ap = result._metrics.ap[0, 0] if ap is None else ap
+    # With nothing left to find, a class scores as a perfect one and stays in the mean.
+    return ap, np.nan_to_num(np.column_stack(gained), nan=1) - ap[:, None]
 
 
 def by_class(label: Indices, score: Floats) -> NDArray[np.complex128]:

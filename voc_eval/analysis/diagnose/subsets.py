@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ from ...kernels.threads import run_all
 from ...loading.image_index import AMBIGUOUS, UNKNOWN, find_images
 from ...protocol import PRESETS
 from ...scoring.ap import mean_of_defined
-from ...scoring.metrics import accumulate
+from ...scoring.metrics import accumulate, class_weights
 from ...scoring.result import Result
 from ..samples import SampleScorer
 
@@ -37,14 +38,14 @@ class Subset:
 
 
 def by_size(result: Result) -> dict[str, Subset]:
-    """Score each of the protocol's area ranges, or COCO's. Empty if areas in pixels are unknown."""
-    if result.truth.frame == "unit":
+    """Score each of the protocol's area ranges, or COCO's. Empty without pixels, or with levels."""
+    if result.truth.frame == "unit" or result.protocol.levels:
         return {}
     metrics = result._metrics
     if not result.protocol.areas[1:]:
         metrics = accumulate(result._matcher(areas=PRESETS["coco"].areas))
     return {
-        name: _subset(result, metrics.ap[area].mean(axis=0), metrics.objects[area])
+        name: _subset(result, metrics.ap[area].mean(axis=0), metrics.objects[area], metrics.weights)
         for area, (name, _, _) in enumerate(metrics.protocol.areas)
         if area
     }
@@ -61,17 +62,21 @@ def by_group(result: Result, groups: Mapping[str, Longs]) -> dict[str, Subset]:
         copies = np.zeros((len(batch), len(result.truth.image_ids)), np.int64)
         for row, name in enumerate(batch):
             copies[row, groups[name]] = 1
-        return [_subset(result, *metrics) for metrics in zip(*scorer.score(copies), strict=True)]
+        weights = class_weights(result.truth, result.protocol, copies)
+        rows = zip(
+            *scorer.score(copies), repeat(None) if weights is None else weights, strict=False
+        )
+        return [_subset(result, *row) for row in rows]
 
     batches = run_all(score, range(0, len(names), _BATCH))
     return dict(zip(names, (subset for batch in batches for subset in batch), strict=True))
 
 
-def _subset(result: Result, ap: Floats, objects: Floats) -> Subset:
+def _subset(result: Result, ap: Floats, objects: Floats, weights: Floats | None) -> Subset:
     # Under any protocol: that a class does not occur in a part says nothing about the model.
     ap = np.where(objects > 0, ap, np.nan)
     by_class = dict(zip(result.truth.class_names, ap.tolist(), strict=True))
-    return Subset(mean_of_defined(ap), int(objects.sum()), by_class)
+    return Subset(mean_of_defined(ap, weights), int(objects.sum()), by_class)
 
 
 GroupSource = PathLike | Mapping[Any, Any]

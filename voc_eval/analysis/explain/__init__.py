@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ...findings import Notice, warn
+from ...findings import InputError, Notice, Phrase, warn
 from ...output import SCHEMA, jsonable
 from ...protocol import Protocol, rule_in_words
 from ...scoring.result import Result, require_results
@@ -101,6 +101,10 @@ def explain(
         0.826
     """
     require_results(result)
+    if result.protocol.has_own_rules:
+        cause = f"{result.protocol.name} has one official evaluator, whose rules go together"
+        remedy = Phrase("To compare the others on these files, give {protocol:voc2012}.")
+        raise InputError(cause, remedy=remedy, kind="bad-option")
     base, variants = result.protocol, Variants(result)
     scored = [name for name, row in result.classes.items() if row.detections and row.objects]
     wanted = None if target is None else read_target(target, scored, encoding)

@@ -11,7 +11,7 @@ from ...dataset import ID_ZERO, IGNORE, GroundTruth
 from ...dataset.boxes import to_corners
 from ...kernels.arrays import Codes2D, Floats, Floats2D, Indices
 from ...kernels.threads import run_all
-from ...protocol import PRESETS, RULES, SUBJECT, Protocol
+from ...protocol import OFFERED, PRESETS, SUBJECT, Protocol
 from ...protocol.presets import SHAPE_ROWS
 from ...scoring.ap import mean_ap, score_classes
 from ...scoring.classes import narrowed, pools_by_class
@@ -45,7 +45,9 @@ class Changes:
             ("difficult", "group"): truth.crowd.any(),
             ("difficult", "marked"): truth._marked(IGNORE).any(),
         }
-        values = {name: rule.values for name, rule in RULES.items()} | {"iou_type": self._iou_types}
+        values = {name: rule.values for name, rule in OFFERED.items()} | {
+            "iou_type": self._iou_types
+        }
         self._all = [
             (rule, value)
             for rule in values
@@ -65,7 +67,11 @@ class Changes:
         for name, preset in PRESETS.items():
             known = [t for t in self._iou_types if t == preset.iou_type or (name, t) in SHAPE_ROWS]
             known = known or ([base.iou_type] if name == base.name else [])
-            if known and (preset.unverified == "count" or name in self._benchmarks):
+            if (
+                known
+                and not preset.has_own_rules
+                and (preset.unverified == "count" or name in self._benchmarks)
+            ):
                 rules: dict[str, Any] = {"protocol": name}
                 rules |= {"iou_type": known[0]} if known[0] != preset.iou_type else {}
                 rules |= {rule: value for rule in SUBJECT[1:] if (value := getattr(base, rule))}

@@ -24,13 +24,13 @@ class Analyses:
     comparison: Comparison | None
     thresholds: Thresholds
     diagnosis: Diagnosis
-    explanation: Explanation
+    explanation: Explanation | None  # not for a benchmark with rules of its own
 
     @property
     def warnings(self) -> tuple[Notice, ...]:
         # Each analysis repeats the result's warnings, and the comparison says whose they are.
-        analyses = (*self.thresholds.warnings, *self.diagnosis.warnings, *self.explanation.warnings)
-        own = [notice for notice in analyses if notice not in self.result.warnings]
+        analyses = filter(None, [self.thresholds, self.diagnosis, self.explanation])
+        own = [n for one in analyses for n in one.warnings if n not in self.result.warnings]
         if self.b:
             own = [replace(notice, message=f"Model A: {notice.message}") for notice in own]
         return (*(self.comparison or self.result).warnings, *own)
@@ -65,7 +65,7 @@ class Analyses:
         return self.result.to_dict() | {
             "thresholds": self.thresholds.to_dict(),
             "diagnosis": self.diagnosis.to_dict(),
-            "explanation": self.explanation.to_dict(),
+            "explanation": self.explanation.to_dict() if self.explanation else None,
             "comparison": self.comparison.to_dict() if self.comparison else None,
         }
 
@@ -73,6 +73,5 @@ class Analyses:
 def gather(result: Result, b: Result | None, resamples: int, seed: int) -> Analyses:
     # The comparison comes first, since it may refuse the pair.
     compared = None if b is None else compare(result, b, resamples=resamples, seed=seed)
-    return Analyses(
-        result, b, compared, choose_thresholds(result), diagnose(result), explain(result)
-    )
+    explained = None if result.protocol.has_own_rules else explain(result)
+    return Analyses(result, b, compared, choose_thresholds(result), diagnose(result), explained)

@@ -110,7 +110,7 @@ def _of_detections(
     name = _name_of(protocol)
     if kind == "ap":
         return _ap_bars(result.ap, result.map, f"{name}, {rule_in_words('iou', protocol.iou)}")
-    curves, caption = class_curves(result), f"{name}, IoU {iou:g}"
+    curves, caption = class_curves(result), f"{name}, {result.protocol.iou_in_words(iou)}"
     if kind == "pr":
         return _pr_of_classes(curves, result.ap_by_iou[iou], protocol, caption)
     drawn, title = _one_or_all(curves)
@@ -134,7 +134,7 @@ def _of_models(board: Leaderboard, kind: str) -> Figure:
     figure, ax = _panel((PANEL[0] + 2.2 * legend_columns(min(count, MOST_NAMED + 1)), PANEL[1]))
     draw_pr(board, ax)
     title = _one_or_all(board.models[0].ap)[1] or "Mean over the classes"
-    _caption(ax, title, f"{_name_of(protocol)}, IoU {protocol.iou[0]:g}")
+    _caption(ax, title, f"{_name_of(protocol)}, {protocol.iou_in_words(protocol.iou[0])}")
     return figure
 
 

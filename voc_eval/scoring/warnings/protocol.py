@@ -9,7 +9,7 @@ import numpy as np
 from ...dataset import GIVE_SIZES, ID_ZERO, IGNORE
 from ...dataset.boxes import has_corners
 from ...findings import Findings, InputError, Notice, Phrase
-from ...protocol import rule_in_words
+from ...protocol import PRESETS, rule_in_words
 from ...protocol.rules import ARITHMETICS
 from ..geometry import Measure
 from ..ranking import scored_objects
@@ -21,6 +21,10 @@ def protocol_warnings(result: Result) -> Iterator[Notice | InputError]:
     yield from _box_conventions(result)
     yield from _unscored_fields(result)
     yield from _deleted_objects(result)
+    if result.protocol.has_own_rules:
+        from ..benchmarks import benchmark_warnings
+
+        yield from benchmark_warnings(result)
     if result.protocol.areas[1:] and result.truth.frame == "unit":
         yield Notice(
             "unknown-areas",
@@ -38,6 +42,12 @@ def _unscored_fields(result: Result) -> Iterator[Notice | InputError]:
         unused.unscored(
             "the classes checked in each image", Phrase("Give {protocol:{}}.", labels.benchmark)
         )
+    own = PRESETS.get(truth._origin.declared.benchmark)
+    if own and own.has_own_rules and own.name != protocol.name:
+        what = f"the levels, regions or flags that {own.name} acts on"
+        unused.unscored(what, Phrase("For the benchmark's result, give {protocol:{}}.", own.name))
+    elif (regions := truth._origin.declared.regions) and not protocol.has_own_rules:
+        unused.unscored(f"{len(regions.image):,} DontCare regions")
     if (shapes := result.detections.shapes) and protocol.iou_type == "bbox":
         what = rule_in_words("iou_type", shapes.iou_types[0])
         unused.unscored(what, Phrase("To score them, give {iou_type:{}}.", shapes.iou_types[0]))
@@ -68,6 +78,7 @@ def _unscored_fields(result: Result) -> Iterator[Notice | InputError]:
     if (
         (truth._marked(ID_ZERO) & ~truth.crowd).any()
         and like_coco
+        and protocol.areas
         and protocol.id_zero == "ordinary"
     ):
         yield Notice(
@@ -86,6 +97,9 @@ def _deleted_objects(result: Result) -> Iterator[Notice]:
     ):
         message = "Images have no known size, so any objects that leave them are not clipped"
         yield Notice("unclipped", message, advice=Phrase("Give {image_size:WxH}."))
+    if measure.clips_both and np.isnan(measure.image_sizes[result.detections.image]).any():
+        message = "Images have no known size, so their boxes are clipped only at the left and top"
+        yield Notice("unclipped", message, advice=Phrase("Give {images:DIR}."))
     if len(kept := scored_objects(truth, measure, protocol)) < len(truth):
         rows = np.delete(np.arange(len(truth)), kept).tolist()
         images = (f"image {truth.image_ids[truth.image[row]]}" for row in rows)
@@ -138,7 +152,7 @@ def grid_notice(both: Mapping[str, tuple[float, float]]) -> Iterator[Notice]:
 def _box_conventions(result: Result) -> Iterator[Notice]:
     truth, detections, protocol = result.truth, result.detections, result.protocol
     inverted = any(notice.kind == "inside-out" for notice in detections.warnings)
-    if inverted and ARITHMETICS[protocol.arithmetic].by_sizes:
+    if inverted and ARITHMETICS[protocol.arithmetic].by_sizes and protocol.areas:
         message = "As in pycocotools, a detection with a negative area is ignored, and is no FP."
         yield Notice("negative-area", message)
     mixed = has_corners(truth.frame) != has_corners(detections.frame)
