@@ -1,4 +1,4 @@
-"""CrowdHuman's .odgt and CrowdDet's results: a record for each image, one to a line or in a list."""
+"""CrowdHuman's .odgt and CrowdDet's results: a record for each image, by lines or in a list."""
 
 from collections.abc import Iterator, Mapping
 from itertools import chain

@@ -16,7 +16,9 @@ from .raw import RawAnnotations
 from .sample import Claim, Sample
 
 _COLUMNS = "class - - - xmin ymin xmax ymax - - - - - - -"
-_NAMES = {*["car", "van", "truck", "pedestrian", "person_sitting", "cyclist", "tram", "misc", "dontcare"]}
+_NAMES = {
+    *("car", "van", "truck", "pedestrian", "person_sitting", "cyclist", "tram", "misc", "dontcare")
+}
 _LEVELS = {"easy": (0, 0.15), "moderate": (1, 0.3), "hard": (2, 0.5)}  # occlusion, truncation
 
 

@@ -33,7 +33,7 @@ class Rounds(NamedTuple):
 def let_objects_choose(
     offers: Offers, score: Floats, false: Flags, rounds: Rounds, taken_in: Longs, chosen: Indices
 ) -> None:
-    """`taken_in` comes in as -1 for each detection. `chosen` is left as each object's last round."""
+    """`taken_in` comes in as -1 for each detection. `chosen` keeps each object's last choice."""
     for now in range(len(rounds.cut_off)):
         rounds.hits[now] = rounds.saved[now] = 0
         for index in range(rounds.start[now], rounds.end[now]):

@@ -50,8 +50,8 @@ def known_unread(sample: Sample) -> InputError | None:
         return place.error("unknown-format", "this looks like MOTChallenge's layout", remedy)
     for name, pattern in _UNREAD.items():
         if re.match(pattern, text):
-            remedy = _WIDER if name.startswith("WIDER") else _CONVERT
-            return place.error("unknown-format", f"this is {name}, which is not read", remedy)
+            instead = _WIDER if name.startswith("WIDER") else _CONVERT
+            return place.error("unknown-format", f"this is {name}, which is not read", instead)
     return None
 
 

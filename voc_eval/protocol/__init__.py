@@ -321,8 +321,8 @@ class Protocol:
             remedy = Phrase("Classes are verified one by one, so also give {unverified:count}.")
             raise bad_rule("class_agnostic", True, remedy)
         if self.score_steps and (self.iou[1:] or self.ap != "all-point"):
-            rule = "iou" if self.iou[1:] else "ap"
-            raise bad_rule(rule, own[rule], f"{self.name} has one threshold, and all-point AP.")
+            name = "iou" if self.iou[1:] else "ap"
+            raise bad_rule(name, own[name], f"{self.name} has one threshold, and all-point AP.")
         if self.levels and self.areas:
             raise bad_rule("areas", self.areas, f"{self.name} has levels in their place.")
 

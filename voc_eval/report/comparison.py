@@ -98,7 +98,7 @@ def _model_table(board: "Leaderboard") -> Table:
     for pair in board.pairs:
         beaten[pair.winner].add(pair.a)
     first = board.models[0]
-    more = {name: name for name in ("AP50", "AP75", "mAP50") if name in first.summary}
+    more: dict[str, str] = {n: n for n in ("AP50", "AP75", "mAP50") if n in first.summary}
     if board.protocol.has_own_rules and not board.protocol.is_kitti:
         more = {
             c.key: c.title

@@ -31,7 +31,8 @@ def blocks(
     if cut:
         from .thresholds import cut_off_table
 
-        yield f"Keeping the scores of {cut.threshold} or more, at {result.protocol.iou_in_words(cut.iou)}:"
+        iou = result.protocol.iou_in_words(cut.iou)
+        yield f"Keeping the scores of {cut.threshold} or more, at {iou}:"
         yield cut_off_table(cut)
 
 

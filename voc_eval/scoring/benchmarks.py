@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -47,7 +48,7 @@ def prepared(
     return truth, _with_lines(replace(detections, class_names=truth.class_names))
 
 
-def scored_classes(names: tuple[str, ...], protocol: Protocol) -> list[str]:
+def scored_classes(names: Sequence[str], protocol: Protocol) -> list[str]:
     if protocol.is_kitti:
         return [name for name in names if name in KITTI_CLASSES]
     return [name for name in names if not (protocol.first_dets and name in VISDRONE_UNSCORED)]

@@ -1,6 +1,7 @@
 """KITTI's 2D benchmark: two passes in which the objects choose, and AP over 41 score cut-offs."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -75,7 +76,7 @@ class KittiMatcher:
         self.ranking = rank_detections(detections, protocol)
         self._truth, self._scored = truth, len(detections)
         # A short detection can be taken by an object of any class, so all stay, in their order.
-        line = np.concatenate([side._line for side in (detections, others)])  # type: ignore[misc]
+        line = np.concatenate([side._line for side in (detections, others)])
         self._image = np.append(detections.image, others.image)
         self._label = np.append(detections.label, np.full(len(others), NO_MATCH))
         self._score = np.append(detections.score, others.score)
@@ -121,7 +122,7 @@ class KittiMatcher:
             at = at[np.argsort(position[self._row[at]], kind="stable")]
             first = position[self._row[at]].searchsorted(np.arange(len(rows) + 1))
             offers = Offers(first, self._found[at], merit[at], counts)
-            done = Rounds(*rounds, *np.empty((2, len(rounds[0])), np.int64))  # type: ignore[call-arg]
+            done = Rounds(*rounds, *np.empty((2, len(rounds[0])), np.int64))
             chosen = np.full(len(rows), NO_MATCH, np.int32)
             let_objects_choose(offers, score, false, done, np.full(len(score), -1), chosen)
             return chosen, done
@@ -157,8 +158,8 @@ class KittiMatcher:
     def metrics(self) -> Metrics:
         once = np.ones(len(self._truth.image_ids), np.int64)
 
-        def table(value: object) -> Floats2D:
-            return np.array([list(map(value, level)) for level in self.tallies], float)  # type: ignore[call-overload]
+        def table(value: Callable[[Tally], Any]) -> Floats2D:
+            return np.array([list(map(value, level)) for level in self.tallies], np.float64)
 
         objects = table(lambda tally: len(tally.object_image))
         sampled = table(lambda tally: tally.precisions(once)).reshape(*objects.shape, STEPS + 1)
@@ -195,7 +196,7 @@ def kitti_matcher(
 
 def _meeting(
     image: Indices, corners: Boxes, other_image: Indices, others: Boxes
-) -> tuple[Indices, Longs, Floats]:
+) -> tuple[Indices, Indices, Floats]:
     """Return the pairs of boxes that meet in one image, and the area that each pair shares."""
     found, row = touching(image, corners, other_image, others)
     ours, theirs = corners[found], others[row]

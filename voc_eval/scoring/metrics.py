@@ -179,7 +179,7 @@ def score_span(detections: Detections) -> tuple[float, float]:
 def class_weights(
     truth: GroundTruth, protocol: Protocol, copies: NDArray[np.int64] | None = None
 ) -> NDArray[np.float64] | None:
-    """Return the number of images that have each class: in the whole, or in each row of `copies`."""
+    """Count the images that have each class: in the whole, or in each row of `copies`."""
     if not protocol.by_images:
         return None
     present = np.zeros((len(truth.image_ids), len(truth.class_names)))

@@ -165,7 +165,8 @@ def _costs_by_scoring_again(
     protocol = replace(result.protocol, iou=(matches.iou,))
 
     def ap_of(truth: GroundTruth, found: Detections, kept: Flags) -> Floats:
-        return Result(truth, found._take(np.flatnonzero(kept)), protocol)._metrics.ap[0, 0]
+        again = Result(truth, found._take(np.flatnonzero(kept)), protocol)
+        return np.asarray(again._metrics.ap[0, 0])
 
     gained = []
     for kind in range(MISSED):
