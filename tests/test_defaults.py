@@ -179,6 +179,32 @@ def test_rotated_boxes_are_scored_by_probiou():
     assert (result.protocol.iou_type, result.map) == ("probiou", pytest.approx(0.995))
 
 
+@pytest.mark.parametrize("options", [{}, {"iou_type": "probiou"}])
+def test_rotated_boxes_are_scored_alike_by_every_route(options):
+    """The boxes cross like an X, so their bounding boxes are the same."""
+    yolo_set("{} 0.2 0.3 0.3 0.2 0.8 0.7 0.7 0.8")
+    corners = [70, 20, 80, 30, 30, 80, 20, 70]
+    for name in ("a.json", "b.json"):
+        write(name, predictions(1, rbox=[0] * 5, poly=corners))
+    truth = load_ground_truth("set/data.yaml", **options)
+    found = voc_eval.load_detections("a.json", truth)
+    metric = voc_eval.MeanAveragePrecision(truth=truth, class_names=NAMES)
+    box = {"boxes": np.reshape(corners, (1, 4, 2)), "scores": [0.5]}
+    metric.update([{**box, "labels": [n % 4], "image_id": f"im{n}"} for n in range(8)])
+    results = [evaluate(*sides) for sides in ((truth, found), ("set", found), (truth, "a.json"))]
+    for result in (*results, metric.result()):
+        assert (result.protocol.iou_type, result.map) == ("probiou", 0)
+    board = voc_eval.rank("set/data.yaml", ["a.json", "b.json"], resamples=100)
+    assert ([model.map for model in board.models], board.refused) == ([0, 0], {})
+
+
+def test_runs_inside_the_folder_of_a_data_yaml_are_no_ground_truth():
+    yolo_set()
+    write("set/runs/detect/val/predictions.json", predictions(1))
+    write("set/runs/detect/val/labels/im0.txt", "0 0.1 0.1 0.1 0.1 0.5")
+    assert evaluate("set", "set/runs/detect/val").map == pytest.approx(0.995)
+
+
 def test_mask_map_is_not_presented_as_that_of_ultralytics():
     yolo_set("{} 0.1 0.1 0.3 0.1 0.3 0.3")
     write("predictions.json", predictions(1, bbox=[10, 10, 20, 20], segmentation=HALF))
@@ -224,6 +250,20 @@ def test_a_stray_copy_counts_only_if_there_are_detections_on_it():
     shutil.copy("set/Annotations/a.xml", "set/Annotations/a - Copy.xml")
     assert evaluate("set", detect(*"abcd")).map == 1
     assert len(evaluate("set", detect("a - Copy")).truth.image_ids) == 5
+    for name in ("a", "b", "c", "d", "a - Copy"):
+        write(f"found/{name}.txt", "cat 0.5 1 1 9 9" * (len(name) == 1))
+    assert evaluate("set", "found").map == 0.8
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_the_images_that_a_model_lists_count_in_any_order_of_the_models(step):
+    voc_set()
+    box = {"center_x": 0.045, "center_y": 0.045, "width": 0.09, "height": 0.09}
+    objects = [{"class_id": 0, "name": "cat", "relative_coordinates": box, "confidence": 0.5}]
+    write("seen.json", [{"frame_id": 1, "filename": f"{n}.jpg", "objects": objects} for n in "ab"])
+    models = ["seen.json", detect("a")][::step]
+    board = voc_eval.rank("set", models, resamples=100, image_size=(100, 100))
+    assert [model.map for model in board.models] == [1, 0.5]
 
 
 # Refusals, and what is no fault
@@ -269,6 +309,31 @@ def test_no_poor_model_is_refused(images, per_image, spread):
             assert 0 <= evaluate(GroundTruth(**truth), found).map <= 1
 
 
+@pytest.mark.parametrize(("images", "noise"), [(50, 0.35), (6, 0)])
+def test_a_very_good_model_with_rounded_scores_is_no_copy_of_the_truth(images, noise):
+    truth, random = scene(0, images, 1), np.random.default_rng(0)
+    found = truth | {"boxes": truth["boxes"] + random.normal(0, noise, (images, 4))}
+    score = np.append(np.ones(images - 1), 0.99)
+    assert evaluate(GroundTruth(**truth), Detections(**found, score=score)).map == 1
+
+
+def test_a_tracker_may_lag_behind_its_object():
+    truth = scene(0, 80, 1) | {"label": np.zeros(80, int)}
+    truth["boxes"] = np.array([20, 50, 60, 90]) + np.arange(80)[:, None] * [7, 0, 7, 0]
+    found = Detections(**truth | {"boxes": truth["boxes"] - [7, 0, 7, 0]}, score=np.ones(80))
+    assert evaluate(GroundTruth(**truth), found).map == 1
+
+
+def repeated(columns, times):
+    return {name: [*columns[name]] * times for name in ("image", "label", "boxes")}
+
+
+def test_many_runs_that_append_are_refused_like_two():
+    truth = scene(0, per_image=5)
+    found = Detections(**truth | repeated(truth, 12), score=np.tile(np.linspace(0, 0.9, 300), 12))
+    assert refusal(GroundTruth(**truth), found).kind == "repeated-detection"
+
+
 @pytest.mark.parametrize(
     ("kind", "change"),
     [
@@ -276,7 +341,8 @@ def test_no_poor_model_is_refused(images, per_image, spread):
         ("misplaced-boxes", lambda s: {"boxes": s["boxes"] / 2}),
         ("exchanged-classes", lambda s: {"label": np.array([1, 0, 2, 3])[s["label"]]}),
         ("size-mismatch", lambda s: {"image_sizes": [(320, 240)] * 60}),
-        ("repeated-detection", lambda s: {k: [*s[k], *s[k]] for k in ("image", "label", "boxes")}),
+        ("misplaced-boxes", lambda s: {"boxes": s["boxes"] * 800 / 480}),
+        ("repeated-detection", lambda s: repeated(s, 2)),
     ],
 )
 def test_a_wrong_number_is_refused_until_it_is_accepted(kind, change):

@@ -43,6 +43,63 @@ def test_a_second_epoch_without_reset_is_refused(with_ids):
     assert fed(epochs, accept="missing-reset").compute()["map"] > 0
 
 
+@pytest.mark.parametrize("with_ids", [True, False])
+@pytest.mark.parametrize("checked", [2, 9])
+def test_a_sanity_check_without_reset_is_refused(with_ids, checked):
+    passes = [(n, 9) for n in range(1, checked + 1)] + [(n, 1) for n in range(1, 40)]
+    images = [image(n, error, image_id=n if with_ids else None) for n, error in passes]
+    assert refused(fed(images)) == "missing-reset"
+
+
+def test_a_loader_may_fill_its_last_batch_with_the_first_images():
+    images = [image(n, image_id=n) for n in range(1, 40)]
+    filled = fed([*images, *(image(n, 3.01, image_id=n) for n in range(1, 9))])
+    assert filled.compute()["map"] == pytest.approx(fed(images).compute()["map"])
+
+
+def test_ranks_that_each_see_all_images_may_differ_in_the_last_digits():
+    shares = [fed(image(n, 3 + k * 1e-6, image_id=n) for n in range(9)) for k in range(3)]
+    whole = fed([])
+    whole._state = from_ranks([share._state for share in shares])
+    assert whole.compute()["map"] == shares[0].compute()["map"]
+
+
+def test_frames_of_a_video_may_share_their_labels():
+    assert fed(image(n, error) for n in range(20) for error in (0, 1)).compute()["map_50"] > 0.99
+
+
+@pytest.mark.parametrize("filler", [0, -1])
+def test_padding_is_refused_in_targets_and_harmless_in_predictions(filler):
+    found, target = image(1, 0.5)
+    rows = {"boxes": [[filler] * 4] * 9, "labels": [0] * 9, "scores": [filler] * 9}
+    padded = [{key: [*side[key], *rows[key]] for key in side} for side in (found, target)]
+    assert refused(fed([(found, padded[1])])) == "padded-targets"
+    assert fed([(padded[0], target)]).compute()["map_50"] > 0.99
+    assert refused(fed([(padded[0], target | {"boxes": [[0.1, 0.2, 0.6, 0.9]]})])) == "units"
+
+
+def test_empty_masks_that_even_out_the_images_are_padding():
+    masks = np.zeros((2, 20, 20), bool)
+    masks[0, 2:9, 2:9] = True
+    found = {"masks": masks[:1], "labels": [0], "scores": [0.5]}
+    padded, plain = {"masks": masks, "labels": [0, 0]}, {"masks": masks[:1], "labels": [0]}
+    assert refused(fed([(found, padded)] * 2, iou_type="segm")) == "padded-targets"
+    assert 0 < fed([(found, padded), (found, plain)], iou_type="segm").compute()["map"] < 1
+
+
+@pytest.mark.parametrize(("mean", "spread", "size"), [(0.5, 1, 100), (0, 0.1, 1)])
+def test_an_untrained_regressor_has_no_unit_yet(mean, spread, size):
+    boxes = np.sort(np.random.default_rng(0).normal(mean, spread, (50, 2, 2)), 1).reshape(50, 4)
+    found = {"boxes": boxes, "labels": [0] * 50, "scores": np.linspace(0, 1, 50)}
+    target = {"boxes": [np.array([10, 20, 60, 90]) / size], "labels": [0]}
+    assert fed([(found, target)]).compute()["map"] < 0.1
+
+
+def test_verified_classes_are_asked_for_before_the_first_epoch():
+    with pytest.raises(InputError, match="truth="):
+        MeanAveragePrecision("lvis")
+
+
 def test_a_fixed_camera_may_see_the_same_objects_in_every_frame():
     assert fed(image(1, error) for error in np.linspace(0, 1, 20)).compute()["map_50"] > 0.99
 

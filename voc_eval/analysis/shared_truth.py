@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
@@ -12,10 +13,12 @@ from ..dataset.declared import ImageChoice
 from ..findings import Findings, InputError, Notice, Phrase, Place, within_memory
 from ..formats.context import ReadContext
 from ..formats.options import ReadOptions
+from ..io.files import Source
 from ..loading.data_sets import as_raw, context_for
 from ..loading.folders import opened
 from ..loading.iou_type import on_one_shape, only_shape
 from ..loading.join import checked_truth, joined_detections
+from ..loading.recognise import recognise
 from ..loading.selection import Side, detected_images, is_open, with_images
 from ..loading.sources import named_set_of, read_detections, read_truth
 from ..protocol import Protocol
@@ -90,6 +93,13 @@ class SharedGroundTruth:
             cause = "its detections have another shape than those of the first model"
             remedy = Phrase("Choose what is scored with {iou_type}.")
             raise Place(found.name).error("not-comparable", cause, remedy)
+        seen = self._options.image_set is None and found.raw.declared.seen
+        if seen and len(seen.images) < len(self.truth.image_ids) and not _can_be_read_twice(source):
+            cause = "it lists fewer images than are scored, and cannot be read ahead"
+            raise Place(found.name).error("several-sets", cause, Phrase("Give {image_set}."))
+        if self._shape:
+            det.options = replace(det.options, iou_type=self._shape)
+            found = replace(found, raw=found.raw.declaring(only_shape=self._first_shape))
         return joined_detections(self.truth, found, det)
 
     def _read_ahead(self, ask: Callable[[Any], Answer]) -> Iterator[tuple[str, Answer]]:
@@ -124,16 +134,20 @@ class SharedGroundTruth:
             found = read_detections(source, side.raw, self._context(source))
             return detected_images(side, found.raw, gt)
 
-        lists_images = self._first and self._first[1].raw.declared.seen
-        loaded = any(isinstance(source, Detections) for source in self._models.values())
-        chosen = (
-            dict(self._read_ahead(images_of)) if is_open(side) or lists_images or loaded else {}
-        )
+        may_choose = is_open(side) or any(dict(self._read_ahead(self._lists_images)).values())
+        chosen = dict(self._read_ahead(images_of)) if may_choose else {}
         distinct = {frozenset(choice.images): choice for choice in chosen.values() if choice}
         if len(distinct) > 1:
             words = {m: f"{c.words} ({len(c.images):,} images)" for m, c in chosen.items() if c}
             self._refuse_sets(words, "the models have detections on different sets of images")
         return checked_truth(with_images(side, next(iter(distinct.values()), None), gt), gt)
+
+    def _lists_images(self, given: Any) -> bool:
+        """Whether a model may say which images it saw. Files are not read to learn it."""
+        source = opened(given, Findings())
+        if isinstance(source, Source):
+            return recognise(source, self._context(given))[0].name == "darknet-json"
+        return True
 
     def _on_first_shape(
         self, side: Side, read: Callable[[ReadContext], Side], gt: ReadContext
@@ -147,11 +161,11 @@ class SharedGroundTruth:
             self._first, self._first_shape = (source, found, det), only_shape(found.raw)
             if len(found.raw):
                 break
+        self._shape = ""
         if self._first:
             source, found, det = self._first
             side, found = on_one_shape(side, found, read, gt, det)
-            self._first, self._options = (source, found, det), det.options
-        self._shape = self._options.iou_type or ""
+            self._first, self._shape = (source, found, det), det.options.iou_type or ""
         return side
 
     def _refuse_sets(self, sets: Mapping[str, str], cause: str) -> NoReturn:

@@ -264,6 +264,8 @@ class GroundTruth(_BoxTable):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if isinstance(self.file_names, np.ndarray):
+            object.__setattr__(self, "file_names", tuple(self.file_names.tolist()))
         for flag in ("difficult", "crowd"):
             if not np.size(getattr(self, flag)):
                 object.__setattr__(self, flag, np.zeros(len(self), bool))

@@ -23,6 +23,7 @@ class Aside(NamedTuple):
 class ImageChoice(NamedTuple):
     words: str
     images: Sequence[str]
+    among: Sequence[str] = ()  # a data set's ids at the time, which a user may replace
 
 
 class Declared(NamedTuple):

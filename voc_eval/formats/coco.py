@@ -143,15 +143,17 @@ def read_fields(
     for row in unscored:
         if numbers[row] is not None and json_number(numbers[row]) is None:
             faults.setdefault(row, ("bad-number", f"score is {shown(numbers[row])}"))
-    if faults:
-        for row in sorted(faults):
+    scoreless = {row for row in unscored if numbers[row] is None}
+    for row in sorted({*faults, *scoreless}):
+        if row in faults:
             context.bad_box(place(row), *faults[row])
-        kept = [row for row in range(len(items)) if row not in faults]
-        rest = read_fields([items[n] for n in kept], key, lambda row: place(kept[row]), context)
-        return rest._replace(positions=kept)
-    for row in unscored:
-        if numbers[row] is None:
+        else:
             number[row] = context.missing_score(place(row))
+    if faults:
+        kept = [row for row in range(len(items)) if row not in faults]
+        sound = [{**items[n], "score": number[n]} if n in scoreless else items[n] for n in kept]
+        rest = read_fields(sound, key, lambda row: place(kept[row]), context)
+        return rest._replace(positions=kept)
     marked = flags("iscrowd"), flags("difficult")
     rows = range(len(items))
     return Fields(items, rows, images, categories, files, names, boxes, outlines, number, *marked)

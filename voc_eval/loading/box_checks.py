@@ -225,7 +225,7 @@ def _is_doubled(raw: RawAnnotations, repeated: NDArray[np.intp]) -> bool:
     own = np.bincount(raw.image[raw.values.any(axis=1)], minlength=len(raw.images))
     firsts = own - np.bincount(raw.image[repeated], minlength=len(own))
     times = own / np.maximum(firsts, 1)  # an untrained model may give one box a hundred times
-    doubled = (times % 1 == 0) & (times >= 2) & (times < 10)
+    doubled = (times % 1 == 0) & (times >= 2) & ((times < 10) | (firsts > 3))
     rows = repeated[doubled[raw.image[repeated]]][:100]
     varied = len({*map(tuple, raw.values[rows].tolist())}) > 3 and (firsts[doubled] > 1).any()
     return bool(varied and 10 * doubled.sum() >= np.count_nonzero(own))

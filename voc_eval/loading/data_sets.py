@@ -5,6 +5,7 @@ from typing import Any
 
 from ..dataset import Detections, GroundTruth
 from ..dataset.boxes import Layout, has_corners
+from ..dataset.declared import ImageChoice
 from ..findings import Findings, Notice, Place
 from ..formats.context import ReadContext
 from ..formats.options import ReadOptions
@@ -48,6 +49,12 @@ def as_raw(data: DataSet, context: ReadContext) -> RawAnnotations:
     declared = data._origin.declared._replace(
         is_data_set=True, is_results=False, one_based=data.frame == "voc"
     )
+    seen, ids = declared.seen, data.image_ids
+    if seen and len(seen.among) == len(ids) and {*seen.among} != {*ids}:
+        renamed = dict(zip(seen.among, ids, strict=True))
+        declared = declared._replace(
+            seen=ImageChoice(seen.words, [renamed[image] for image in seen.images], ids)
+        )
     if not declared.format:  # built by hand
         numbered = all(str(whole_number(name)) == name for name in data.class_names) and (
             context.is_detections or context.options.classes is not None

@@ -187,7 +187,7 @@ def _refusal(
         remedy = Phrase("Number both sides alike. If they are not, give {unknown_images:skip}.")
     elif len(found.missing) == len(names) > 1:  # leaving them out would leave nothing
         cause += f", and nor is any other of the {len(names):,}"
-        remedy = "Name the images alike on both sides, and check that they are of the same split."
+        remedy = Phrase("Name the images alike on both sides, or their split with {image_set}.")
     return place.error("unknown-image", cause, remedy)
 
 

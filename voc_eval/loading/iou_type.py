@@ -14,6 +14,8 @@ Found = TypeVar("Found", Side, None)
 
 def only_shape(raw: RawAnnotations) -> str:
     """Return the IoU type of boxes that are given as nothing but another shape, or else ""."""
+    if raw.scored_shapes is not None and "obb" in raw.scored_shapes.iou_types:
+        return "obb"
     if raw.declared.is_data_set or (shapes := raw.shapes) is None or not len(raw):
         return raw.declared.only_shape
     boxless = raw.boxless
@@ -36,14 +38,17 @@ def on_one_shape(
     Without detections, only rotated boxes choose: masks and keypoints have their bounding boxes.
     """
     shape = only_shape(found.raw) if found else ""
+    if shape and det.iou_type in ("obb", "probiou"):  # corners were read as any polygon is
+        shape = "obb"
     if found and shape:
         found = replace(found, raw=found.raw.declaring(only_shape=shape))
     elif _is_rotated(truth.raw) and not (found and len(found.raw)):
         shape = "obb"
     elif _is_rotated(truth.raw) and truth.data is not None and not gt.options.iou_type:
         cause = "its boxes are rotated, and the detections' are upright"
+        own = "probiou" if truth.raw.declared.benchmark == "ultralytics" else "obb"
         remedy = Phrase(
-            "Give {iou_type:obb}, or {iou_type:bbox} for the upright boxes around them."
+            "Give {iou_type:{}}, or {iou_type:bbox} for the upright boxes around them.", own
         )
         raise Place(truth.name).error("rotated-box", cause, remedy)
     repaired = shape == "obb" and gt.options.bad_boxes == "repair"  # that takes upright boxes
@@ -66,7 +71,8 @@ def on_one_shape(
 
 def _is_rotated(truth: RawAnnotations) -> bool:
     """One rotated box among upright ones may be a slip of the annotator."""
-    return only_shape(truth) == "obb" and (truth.shapes is None or bool(truth.shapes.form.all()))
+    shapes = truth.shapes
+    return only_shape(truth) == "obb" and (shapes is None or bool((shapes.lengths == 8).all()))
 
 
 def _has(shape: str, truth: RawAnnotations) -> bool:

@@ -78,7 +78,8 @@ def load_detections(
         >>> voc_eval.load_detections("fixtures/demo/good", truth)
         <Detections: 338 boxes, 60 images, 6 classes>
     """
-    if truth.shapes is not None and not options.get("iou_type"):
+    chosen_by_files = truth._origin.declared.only_shape
+    if truth.shapes is not None and not (options.get("iou_type") or chosen_by_files):
         options["iou_type"] = cast(IouType, truth.shapes.iou_types[0])
     checking = {name: value for name, value in options.items() if name in _FOR_CHECKING}
     gt = context_for("gt", truth, ReadOptions(**checking), Findings())
@@ -90,7 +91,7 @@ def load_detections(
         raise InputError(cause, remedy=remedy, kind="bad-option")
     origin = found._origin
     if len(chosen.image_ids) < len(truth.image_ids) or chosen._origin.declared.named_set:
-        seen = ImageChoice(chosen._origin.selection, chosen.image_ids)
+        seen = ImageChoice(chosen._origin.selection, chosen.image_ids, truth.image_ids)
         origin = origin._replace(declared=origin.declared._replace(seen=seen))
     gone = {*truth.class_names} - {*found.class_names}
     borrowed = [*origin.declared.borrowed_classes, *gone]

@@ -95,6 +95,7 @@ def detected_images(side: Side, found: RawAnnotations, context: ReadContext) -> 
     if not (seen or is_open(side)):
         return None
     positions = look_up(found, truth.images, truth.file_names, truth.declared)[1].positions
+    listed = {truth.images[n] for n in positions if n >= 0 and not found.declared.is_data_set}
     if not found.declared.is_batches:
         positions = [positions[n] for n in np.flatnonzero(np.bincount(found.image)).tolist()]
     known = {*positions} - {UNKNOWN if context.options.unknown_images == "skip" else None}
@@ -105,9 +106,9 @@ def detected_images(side: Side, found: RawAnnotations, context: ReadContext) -> 
         return ImageChoice(side.selection if {*images} == {*truth.images} else seen.words, images)
     if not detected:
         return None
-    words, kept = _set_with(detected, side, context) or (side.selection, truth.images)
+    words, kept, _ = _set_with(detected, side, context) or ImageChoice(side.selection, truth.images)
     for kind, spare in truth.declared.spare.items():
-        if (unseen := {*spare} & {*kept}) and not unseen & detected:
+        if (unseen := {*spare} & {*kept}) and not unseen & (detected | listed):
             words, kept = f"{words}, {_SPARE[kind][0]}", [i for i in kept if i not in unseen]
     return ImageChoice(words, kept)
 

@@ -56,7 +56,19 @@ def read_truth(given: Any, context: ReadContext, named: str | None) -> Side:
             return _truth_in_memory(source, named, context)
         if source.single and source.files[0].suffix in (".yaml", ".yml"):
             return _read_data_yaml(source.files[0], context)
+        if yaml := _yaml_beside_runs(source, context):
+            return _read_data_yaml(yaml, context)
         return _truth_in_files(source, named, context)
+
+
+def _yaml_beside_runs(source: Source, context: ReadContext) -> File | None:
+    """Ultralytics' runs have labels too. Only the data.yaml tells which are the annotations."""
+    yamls = [file for file in source.having(".yaml", ".yml") if not file.folder]
+    yamls = [file for file in yamls if yaml_with("val", file, context.options.encoding)]
+    if len(yamls) != 1 or not source.folder or context.format not in (None, "yolo"):
+        return None
+    has_run = any(f.path.startswith("runs/") or f.path.endswith(PREDICTIONS) for f in source.files)
+    return yamls[0] if has_run else None
 
 
 def _truth_in_memory(given: Any, named: str | None, context: ReadContext) -> Side:

@@ -52,8 +52,12 @@ def resolve_units(
     if context.units or raw.normalised:
         return truth, raw
     sample = raw.values[:: len(raw) // SAMPLE + 1]
-    sample = sample[sample.any(axis=1)]  # rows of zeros pad outputs of a fixed size, in any unit
+    sample = sample[sample.max(axis=1) > 0]  # rows of 0 or -1 pad outputs of a fixed size
+    # An untrained model's raw outputs scatter around 0, whichever unit it is to learn.
+    wild = raw.declared.is_batches and len(sample) and (sample < 0).any(axis=1).mean() > 0.5
     small = looks_normalised(sample)
+    if wild and looks_normalised(sample / _FAR):
+        return truth, replace(raw, normalised=truth.frame == "unit")
     if truth.frame == "unit" and (small or (len(raw) and not len(sample))):
         return truth, replace(raw, normalised=True)
     if small and (sample % 1).any():

@@ -1,8 +1,7 @@
 """What KITTI, VisDrone, WIDER FACE and CrowdHuman do before the matching, and their summaries."""
 
 import math
-from collections.abc import Iterator
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 

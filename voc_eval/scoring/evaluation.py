@@ -98,9 +98,10 @@ def protocol_for(
     chosen_by = _EVIDENCE.get(name, f"the year of VOC{year}" if year else "")
     protocol = Protocol.named(named or name, **rules)
     if not (rules.get("iou_type") or isinstance(named, Protocol)):
-        shape = declared.only_shape if declared.only_shape == "obb" else ""
-        if detections is not None and len(detections):
-            shape = detections._origin.declared.only_shape if detections.shapes else ""
+        side = detections if detections is not None and len(detections) else truth
+        shape = side._origin.declared.only_shape if side.shapes else ""
+        if side.shapes and "obb" in side.shapes.iou_types:
+            shape = "obb"
         if not truth.shapes or shape not in truth.shapes.iou_types:
             shape = protocol.iou_type if named else "bbox"
         if shape == "obb" and (protocol.name, "probiou") in SHAPE_ROWS:

@@ -37,7 +37,8 @@ def data_sets(
     if settings.truth is not None:
         by_id = {name: by_id[name] for name in settings.truth.image_ids if name in by_id}
     truth, detections, merged = _as_data_sets(by_id, settings)
-    options = ReadOptions(similar_classes="keep", accept=settings.accept)
+    shape = settings.protocol.iou_type
+    options = ReadOptions(similar_classes="keep", accept=settings.accept, iou_type=shape)
     tolerated = (*TOLERATED, *settings.tolerated)
     own, *findings = (Findings(False, tolerated, _remedies(settings)) for _ in range(3))
     own.accepted = set(settings.accept)
@@ -160,9 +161,12 @@ def _about_unseen(state: State, truth: GroundTruth, settings: Settings) -> Itera
 def _about_batches(
     state: State, truth: GroundTruth, settings: Settings
 ) -> Iterator[Notice | InputError]:
-    has_boxes = settings.truth is None and settings.protocol.iou_type != "segm"
-    if has_boxes and (zeros := ~truth.boxes.any(axis=1)).any():
-        cause = f"a target of image {truth.image_ids[truth.image[zeros.argmax()]]!r} is all zeros"
+    padded = truth.boxes.max(axis=1, initial=-1) <= 0 if settings.truth is None else np.zeros(0)
+    # A small object's mask may be empty, but then the images do not all have as many.
+    even = len(truth.image_ids) > 1 and len({*np.bincount(truth.image).tolist()}) == 1
+    if padded.any() and (even or settings.protocol.iou_type != "segm"):
+        image = truth.image_ids[truth.image[padded.argmax()]]
+        cause = f"a target of image {image!r} is empty: no number of its box is above 0"
         remedy: Words = "Remove the rows that pad the targets, as each counts as an object."
         yield InputError(cause, remedy=remedy, kind="padded-targets")
     if diverged := {

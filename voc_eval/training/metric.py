@@ -108,6 +108,10 @@ class MeanAveragePrecision:
             )
             warn([Notice("default-protocol", message)])
         protocol = Protocol.named(protocol or "voc2012", **rules)
+        if truth is None and protocol.unverified == "drop" and "no-image-labels" not in accepted:
+            cause = f"{protocol.name} needs the classes that were verified in each image"
+            remedy = "Give truth=, loaded with its image_labels or from LVIS's own annotations."
+            raise InputError(cause, remedy=remedy, kind="no-image-labels")
         classes = class_table(class_names, truth)
         self._settings = Settings(protocol, box_format, classes, truth, accepted)
         self._options: dict[str, Any] = {
@@ -146,7 +150,9 @@ class MeanAveragePrecision:
         A bad batch raises `InputError`, and none of it is kept.
         """
         nan_is_miss = self._options["on_nan"] == "miss"
-        self._state.absorb(read_batch(preds, target, self._settings, nan_is_miss))
+        self._state.absorb(
+            read_batch(preds, target, self._settings, nan_is_miss), is_next_batch=True
+        )
 
     def compute(self) -> dict[str, float]:
         """Return `map` and the protocol's other metrics as fractions; NaN where undefined.

@@ -3,12 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
-
-import numpy as np
+from itertools import chain, groupby
 
 from ..findings import InputError, Notice
-from .state import FLOAT, Image, State
+from .state import Image, State
 
 _FEWEST = 3  # different targets; a fixed camera may see one or two again and again
 
@@ -31,16 +29,10 @@ def from_ranks(shares: Sequence[State]) -> State:
         for _ in range(half):
             last, place = images[-1], (len(images) - 1, rank)
             unique = last.object_labels and uses[last.target] == 2
-            if not any(at < place and (unique or _alike(last, i)) for at, i in early[last.target]):
+            if not any(at < place and (unique or last.is_like(i)) for at, i in early[last.target]):
                 break
             images.pop()
     return replace(whole, unnamed=list(chain.from_iterable(ranks)))
-
-
-def _alike(one: Image, other: Image) -> bool:
-    """In another batch, the same image may give slightly different predictions."""
-    ours, theirs = (np.frombuffer(image.boxes + image.scores, FLOAT) for image in (one, other))
-    return ours.shape == theirs.shape and np.allclose(ours, theirs, rtol=1e-3)
 
 
 def about_repeats(state: State, ranks: int) -> Iterator[Notice | InputError]:
@@ -51,9 +43,13 @@ def about_repeats(state: State, ranks: int) -> Iterator[Notice | InputError]:
         error.count = len(state.clashes)
         yield error
     again = len(state.conflicts)
-    if (again >= ranks and 2 * again > len(state.named)) or _has_second_epoch(state.unnamed):
-        cause = "most images came more than once, with different predictions"
-        remedy = "Call reset() after each epoch, and give each image an image_id of its own."
+    most = again >= ranks and 2 * again > len(state.named)
+    if most or state.restarted or _has_second_epoch(state.unnamed):
+        cause = "images came more than once, with different predictions"
+        remedy = (
+            "Call reset() after each epoch and after a sanity check, and give each image an "
+            "image_id of its own."
+        )
         yield InputError(cause, remedy=remedy, kind="missing-reset")
     elif again >= ranks:  # a sampler repeats fewer
         message = "An image_id came with different predictions, and one version of them counts"
@@ -62,10 +58,16 @@ def about_repeats(state: State, ranks: int) -> Iterator[Notice | InputError]:
 
 
 def _has_second_epoch(images: Sequence[Image]) -> bool:
-    """Without ids, an image is known by its objects."""
-    versions = defaultdict(set)
-    for image in images:
-        if image.object_labels:
-            versions[image.object_boxes].add((image.boxes[:64], image.scores[:64]))
-    again = sum(len(predictions) > 1 for predictions in versions.values())
-    return again >= max(_FEWEST, 0.75 * len(versions))
+    """Without ids, an image is known by its objects. A video's next frame may have the same."""
+    annotated = (image for image in images if image.object_labels)
+    firsts = [next(frames) for _, frames in groupby(annotated, lambda image: image.object_boxes)]
+    targets, versions = [image.object_boxes for image in firsts], defaultdict(set)
+    for image in firsts:
+        versions[image.object_boxes].add((image.boxes[:64], image.scores[:64]))
+    again = {target for target, predictions in versions.items() if len(predictions) > 1}
+    if len(again) >= max(_FEWEST, 0.75 * len(versions)):
+        return True
+    # After a sanity check, the loader begins again and goes further.
+    seen = targets.index(targets[0], 1) if again and targets[0] in again else len(targets)
+    start, rest = targets[:seen], targets[2 * seen :]
+    return bool(rest) and start == targets[seen : 2 * seen] and {*start}.isdisjoint(rest)

@@ -20,9 +20,8 @@ from ..protocol import Protocol
 from .settings import Settings
 from .state import Image, State
 
-VERSION = (
-    3  # 2 had no splits, benchmark or accepted kinds, and 1 also no shapes, marks or image labels
-)
+# 2 had no splits, benchmark or accepted kinds, and 1 also no shapes, marks or image labels.
+VERSION = 3
 
 # What was not refused when versions 1 and 2 were written.
 _ONCE_WARNINGS = ("unread-key", "padded-targets", "missing-reset", "no-image-labels", "units")
@@ -57,6 +56,7 @@ def save(settings: Settings, state: State, options: dict[str, Any]) -> dict[str,
         "images": {field: [getattr(image, field) for image in images] for field in Image._fields},
         "conflicts": sorted(state.conflicts),
         "clashes": sorted(state.clashes),
+        "restarted": state.restarted,
         "accept": list(settings.accept),
         "tolerated": list(settings.tolerated),
         "unread_keys": sorted(state.unread_keys),
@@ -72,7 +72,7 @@ def restore(saved: dict[str, Any]) -> tuple[Settings, State, dict[str, Any]]:
     columns = [saved["images"][field] for field in Image._fields if field in saved["images"]]
     images = [Image(*fields) for fields in zip(*columns, strict=True)]
     state = State(conflicts=set(saved["conflicts"]), unread_keys=set(saved["unread_keys"]))
-    state.clashes = set(saved.get("clashes", ()))
+    state.clashes, state.restarted = set(saved.get("clashes", ())), saved.get("restarted", False)
     if saved["image_ids"]:
         state.named = dict(zip(saved["image_ids"], images, strict=True))
     else:

@@ -33,6 +33,12 @@ class Image(NamedTuple):
     def target(self) -> tuple[Any, ...]:
         return self.object_boxes, self.object_labels, self.difficult, self.crowd, self.object_shapes
 
+    def is_like(self, other: "Image") -> bool:
+        """In another batch, the same image may give slightly different predictions."""
+        ours, theirs = (np.frombuffer(one.boxes + one.scores, FLOAT) for one in (self, other))
+        same = self.labels == other.labels and self.target == other.target
+        return same and np.allclose(ours, theirs, rtol=1e-3)
+
 
 def joined(parts: Iterable[bytes], dtype: np.dtype[Any]) -> NDArray[Any]:
     """Return one field of many images as a read-only column."""
@@ -52,8 +58,9 @@ class State:
     conflicts: set[str] = field(default_factory=set)  # ids that came with differing contents
     unread_keys: set[str] = field(default_factory=set)  # keys that look like flags
     clashes: set[str] = field(default_factory=set)  # the conflicts in which the targets differ
+    restarted: bool = False  # one process got new images after conflicting ones
 
-    def absorb(self, other: "State") -> None:
+    def absorb(self, other: "State", is_next_batch: bool = False) -> None:
         """Take in another state's images: all of them, or none if it is refused."""
         if (self.named or other.named) and (self.unnamed or other.unnamed):
             raise InputError(
@@ -62,7 +69,10 @@ class State:
                 kind="missing-image-id",
             )
         self.unnamed.extend(other.unnamed)
+        self.restarted |= other.restarted
         for name, image in other.named.items():
+            # A loader's padding comes last. What comes first is left from a sanity check.
+            self.restarted |= is_next_batch and len(self.conflicts) > 1 and name not in self.named
             self.add(name, image)
         self.conflicts |= other.conflicts
         self.clashes |= other.clashes
@@ -73,7 +83,8 @@ class State:
         if kept != image:
             # Chosen by content, since "the first" would depend on the order of ranks and merges.
             self.named[name] = max(kept, image)
-            self.conflicts.add(name)
+            if not kept.is_like(image):
+                self.conflicts.add(name)
             if kept.target != image.target:
                 self.clashes.add(name)
 

@@ -191,7 +191,7 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc]
             shares = [State() for _ in ranks]
             for share, own in zip(shares, ranks, strict=True):
                 for batch in own:
-                    share.absorb(batch[iou_type])
+                    share.absorb(batch[iou_type], is_next_batch=True)
             state = from_ranks(shares) if shares[1:] else shares[0]
             truth, found = data_sets(state, settings, not self.protocol, len(shares))
             sets[iou_type] = truth, found, settings.protocol

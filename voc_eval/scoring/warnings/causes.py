@@ -36,6 +36,7 @@ _FEW = 50
 _TIGHT = 0.8  # mean IoU of the hits of a trained model
 _PROOF = 8  # detections; fewer may agree by chance
 _HEALTHY = 0.7  # mean IoU of the sample with its own objects; no correction could add a quarter
+_OFF_BY_ONE = "Are the image ids off by one?"
 
 
 class _Sample:
@@ -113,7 +114,9 @@ def _misplaced(result: Result, sample: _Sample) -> Finding | None:
         return None
     message = f"{better} of the {len(fit)} most confident detections would fit better {cause}"
     # A model whose boxes all lean one way gains a little from some guess too, and stays loose.
-    decisive = fit.sum() >= 2 * as_read.sum() or fit[fit > 0].mean() >= _TIGHT
+    # One that lags behind a moving object fits the frame before tightly.
+    tight = fit[fit > 0].mean() >= _TIGHT and remedy != _OFF_BY_ONE
+    decisive = better >= 2 * _PROOF and (tight or fit.sum() >= 2 * as_read.sum())
     return _finding(Notice("misplaced-boxes", message, advice=remedy), beyond_chance and decisive)
 
 
@@ -127,7 +130,8 @@ def _copies(result: Result, sample: _Sample) -> Finding | None:
     under = Objects(truth, image).under(image, corners)[0]
     apart = np.abs(to_corners(truth.boxes[under], truth.frame) - corners).max(axis=1)
     # Copies may have been rounded. A model whose scores saturate adds true ones to them.
-    exact, near = sample.as_read[top] > 0.999, (sample.as_read[top] > 0) & (apart < 1)
+    rounding = np.where((corners % 1).any(axis=1), 0.11, 1)
+    exact, near = sample.as_read[top] > 0.999, (sample.as_read[top] > 0) & (apart < rounding)
     copies = int((exact if truth.frame == "unit" else exact | near).sum())
     if copies < max(5, 0.9 * top.sum()) and exact.sum() < max(20, 0.5 * top.sum()):
         return None
@@ -136,7 +140,7 @@ def _copies(result: Result, sample: _Sample) -> Finding | None:
         "Ultralytics' save_hybrid writes them, so mAP is too high"
     )
     notice = Notice("truth-among-detections", message, advice="Detect again without the labels.")
-    return _finding(notice, score.max() in (1, 100))
+    return _finding(notice, score.max() in (1, 100) and copies >= 2 * _PROOF)
 
 
 def _best_guess(result: Result, sample: _Sample) -> _Guess:
@@ -157,8 +161,10 @@ def _best_guess(result: Result, sample: _Sample) -> _Guess:
     # A model that has only learnt where objects usually are fits any other image as well.
     others = images[n][np.argsort(np.arange(len(images[n])) * 0.618034 % 1)]  # a fixed shuffle
     by_chance = objects.under(others, corners[n])[0][others != images[n]] >= 0
-    hits = np.count_nonzero(fits[n])
-    clear = hits >= _PROOF and hits * len(by_chance) >= 2 * by_chance.sum() * len(others)
+    hits, hit = np.count_nonzero(fits[n]), objects.under(images[n], corners[n])[0][fits[n] > 0]
+    clear = len({*hit.tolist()}) >= _PROOF and hits * len(by_chance) >= 2 * by_chance.sum() * len(
+        others
+    )
     return _Guess(causes[n], remedies[n], fits[n], bool(clear))
 
 
@@ -216,9 +222,9 @@ def _guesses(
             image,
             upside_down,
         )
-        longest = sizes.max(axis=1, keepdims=True)
+        longest, shortest = sizes.max(axis=1, keepdims=True), sizes.min(axis=1, keepdims=True)
         padding = np.tile(longest - sizes[:, :2], 2) / 2
-        for side in (224, 300, 320, 384, 416, 448, 512, 544, 608, 640, 800, 1000, 1024, 1280):
+        for side in (224, 256, 300, 320, 384, 416, 448, 512, 544, 608, 640, 800, 1000, 1024, 1280):
             fault = f"if scaled back from {side}x{side}"
             yield f"{fault} to each image's own size", rescale, image, corners * sizes / side
             yield (
@@ -227,8 +233,15 @@ def _guesses(
                 image,
                 corners * longest / side - padding,
             )
+            yield f"{fault} with padding at the end", rescale, image, corners * longest / side
+        for side, most in ((480, 800), (600, 1000), (800, 1333)):
+            moved = corners * np.maximum(shortest / side, longest / most)
+            yield f"if scaled back from a shorter side of {side}", rescale, image, moved
+        for width, height in ((640, 480), (1280, 720), (1333, 800), (1920, 1080)):
+            moved = corners * sizes / np.tile([width, height], 2)
+            yield f"if scaled back from {width}x{height}", rescale, image, moved
     for step, word in ((1, "next"), (-1, "previous")):
-        yield f"in the {word} image", "Are the image ids off by one?", image + step, corners
+        yield f"in the {word} image", _OFF_BY_ONE, image + step, corners
 
 
 def _exchanged_classes(result: Result) -> Finding | None:
