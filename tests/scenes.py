@@ -2,9 +2,11 @@
 
 from hypothesis import strategies as st
 
-from voc_eval import Detections, GroundTruth
+from voc_eval import PRESETS, Detections, GroundTruth
 
 IMAGES, CLASSES = ["1", "2", "3"], ["cat", "dog"]
+# The other presets need their benchmark's own labels.
+GENERAL = {name: preset for name, preset in PRESETS.items() if not preset.has_own_rules}
 
 _corner, _side = st.integers(1, 4), st.integers(0, 5)
 _box = st.builds(lambda x, y, w, h: (x, y, x + w, y + h), _corner, _corner, _side, _side)

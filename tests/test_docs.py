@@ -73,17 +73,18 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
 
 
-@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize("name", sorted(FORMATS.keys() - {"wider-face"}))  # which is binary
 def test_each_format_has_a_sample_that_reads(name, tmp_path):
     page = (ROOT / "docs/formats.md").read_text("utf-8")
     side, file, text = re.search(rf'title="{name} (\w+) (\S+)"\n(.*?)```', page, re.S).groups()
     (tmp_path / file).write_text(text)
-    (tmp_path / "other.csv").write_text("image,class,score,x1,y1,x2,y2\na,cat,1,20,10,60,50\n")
+    own = {"wider-results": "face", "crowdhuman": "person"}.get(name, "cat")
+    (tmp_path / "other.csv").write_text(f"image,class,score,x1,y1,x2,y2\na,{own},1,20,10,60,50\n")
     sides = [tmp_path / file, tmp_path / "other.csv"][:: 1 if side == "gt" else -1]
     options = {"classes": {0: "cat", 1: "cat"}, "image_size": "200x100"}
     for loaded in pair(*load_pair(*sides, **options)):
         assert to_corners(loaded.boxes, loaded.frame).round(9).tolist() == [[20, 10, 60, 50]]
-        assert loaded.class_names == ("cat",)
+        assert loaded.class_names == (own,)
 
 
 def test_the_manual_names_every_option():

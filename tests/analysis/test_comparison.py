@@ -9,6 +9,7 @@ from tests import scenes
 from tests.analysis import planted
 from tests.analysis.planted import BIRD, CAT, OBJECTS, perfect, result_of
 from tests.effort import some
+from tests.scenes import GENERAL
 from voc_eval import (
     PRESETS,
     InputError,
@@ -28,7 +29,7 @@ def finding(share, seed):
     return [row for row in perfect() if random.random() < share]
 
 
-@pytest.mark.parametrize("protocol", some(PRESETS))
+@pytest.mark.parametrize("protocol", some(GENERAL))
 def test_a_model_that_loses_half_of_one_class_is_worse_there_only(protocol):
     worse = [row for row in perfect() if row[1] != CAT or row[0] % 2]
     a, b = result_of(worse, protocol), result_of(perfect(), protocol)

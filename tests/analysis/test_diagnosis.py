@@ -17,11 +17,12 @@ from tests.analysis.planted import (
     result_of,
 )
 from tests.effort import rounds, some
+from tests.scenes import GENERAL
 from voc_eval import PRESETS, InputError, InputWarning, Protocol, Result, diagnose, evaluate
 from voc_eval.analysis.diagnose.confusion import ImageErrors
 from voc_eval.analysis.diagnose.mistakes import KINDS
 
-every_preset = pytest.mark.parametrize("protocol", PRESETS)
+every_preset = pytest.mark.parametrize("protocol", GENERAL)
 
 
 def cats_called_dog():
@@ -85,7 +86,7 @@ def test_missed_objects_even_a_whole_class(protocol, lost):
 
 
 @pytest.mark.parametrize(
-    "protocol", some([Protocol.named("coco", max_dets=2), *PRESETS.values()]), ids=lambda p: p.name
+    "protocol", some([Protocol.named("coco", max_dets=2), *GENERAL.values()]), ids=lambda p: p.name
 )
 @settings(max_examples=rounds(30))
 @given(scenes.objects, scenes.detections)

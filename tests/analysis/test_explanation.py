@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from tests import reference, scenes
 from tests.cli.test_evaluate import run
 from tests.effort import rounds, some
+from tests.scenes import GENERAL
 from voc_eval import (
-    PRESETS,
     InputError,
     Protocol,
     evaluate,
@@ -43,7 +43,7 @@ def words(explanation):
 def test_every_figure_is_what_evaluate_gives(inputs, base):
     explanation = explain(evaluate(*inputs, base))
     iou = "0.5:0.95" if base == "coco" else 0.5
-    names = PRESETS.keys() - {"lvis", "open-images", "dota"}  # these need other data
+    names = GENERAL.keys() - {"lvis", "open-images", "dota"}  # these need other data
     direct = {name: evaluate(*inputs, name, iou=iou).map for name in names}
     assert explanation.evaluators == pytest.approx(direct, abs=1e-14)
     for effect in explanation.rules:
@@ -54,7 +54,7 @@ def test_every_figure_is_what_evaluate_gives(inputs, base):
     assert sizes[0] > 0.01
 
 
-@pytest.mark.parametrize("name", some(sorted(PRESETS.keys() - {"lvis", "dota"})))
+@pytest.mark.parametrize("name", some(sorted(GENERAL.keys() - {"lvis", "dota"})))
 def test_a_run_at_many_thresholds_answers_for_one(inputs, result, name):
     variants = Variants(result)
     variants.map(Protocol.named(name, iou="0.3,0.5,0.75"))

@@ -10,8 +10,9 @@ import pytest
 
 from scripts.speed.simulation import detect, draw_world
 from tests.effort import some
+from tests.scenes import GENERAL
 from tests.training.support import needs
-from voc_eval import PRESETS, InputError, compare, confidence_intervals, evaluate, rank
+from voc_eval import InputError, compare, confidence_intervals, evaluate, rank
 from voc_eval.analysis.compare import leaderboard
 from voc_eval.analysis.compare.model_names import named
 
@@ -37,7 +38,7 @@ def test_the_example():
     assert doctest.testmod(leaderboard) == (0, 8)
 
 
-@pytest.mark.parametrize("protocol", some(PRESETS))
+@pytest.mark.parametrize("protocol", some(GENERAL))
 def test_figures_are_those_of_evaluate_and_compare(demo, protocol):
     truth, models, kind = demo / "dataset", [demo / "poor", demo / "good"], "no-image-labels"
     board = rank(truth, models, protocol, resamples=100, seed=4, accept=kind)

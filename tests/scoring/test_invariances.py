@@ -5,9 +5,10 @@ from hypothesis import strategies as st
 
 from tests import scenes
 from tests.effort import some
-from voc_eval import PRESETS, Protocol, evaluate, set_threads
+from tests.scenes import GENERAL
+from voc_eval import Protocol, evaluate, set_threads
 
-presets = st.sampled_from(list(PRESETS))
+presets = st.sampled_from(list(GENERAL))
 
 
 def figures(objects, detections, preset, **tables):
@@ -85,7 +86,7 @@ def test_no_pixel_is_added_to_normalised_boxes(objects, found, preset):
     assert same(pixels, unit)
 
 
-@pytest.mark.parametrize("preset", some(PRESETS))
+@pytest.mark.parametrize("preset", some(GENERAL))
 def test_threads_never_change_a_result(demo, preset, monkeypatch):
     monkeypatch.setattr("voc_eval.scoring.ranking._BLOCK_DETECTIONS", 60)
     reports = []

@@ -159,7 +159,7 @@ def test_the_choices_of_submit(submit):
     assert [n.kind for n in submit(BOTH, competition="comp5").warnings] == ["other-entry"]
     other = {f"{TEST}a.png".replace("comp6", "comp5"): MASK}
     assert [n.kind for n in submit(BOTH | other).warnings] == ["unread-folder"]
-    assert "--competition comp5" in refusal(submit, BOTH, competition=None).remedy
+    assert not submit(BOTH, competition=None).warnings  # their folder says comp6
     assert refusal(submit, BOTH, category_offset=1).kind == "bad-option"
     assert refusal(submit, BOTH, ["x/a", "y/a"]).kind == "unwritable-id"
 

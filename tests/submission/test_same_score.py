@@ -9,13 +9,14 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from tests.effort import some
+from tests.scenes import GENERAL
 from tests.submission.archives import read_zip, write_folder
 from voc_eval import PRESETS, evaluate, load_detections, load_ground_truth, write_submission
 
 SIZE = 640, 480
 NAMES = ["cat", "hard hat", "never found"]
 IDS = [f"{n:06}" for n in range(1, 13)]
-PADDED = [name for name, p in PRESETS.items() if p.pad == 1 and p.width_height == "continuous"]
+PADDED = [name for name, p in GENERAL.items() if p.pad == 1 and p.width_height == "continuous"]
 CORNERS, SIZED = ["voc-results", "text", "csv"], ["coco", "xywh", "yolo"]
 
 
@@ -112,7 +113,7 @@ def differing(data, form, suffix, truth, protocols, **rule):
     ("form", "suffix"), [("voc-results", ".tar.gz"), *((form, ".zip") for form in SIZED)]
 )
 def test_without_a_conversion_every_protocol_agrees(data, form, suffix, truth):
-    assert differing(data, form, suffix, truth, PRESETS) == []
+    assert differing(data, form, suffix, truth, GENERAL) == []
 
 
 @pytest.mark.parametrize("truth", some(["truth.json", "xml"]))
@@ -129,14 +130,14 @@ def test_coco_results_agree_under_coco(data, form):
 
 @pytest.mark.parametrize("form", some(SIZED))
 def test_corner_difference_on_both_sides_agrees_whatever_the_pad(data, form):
-    protocols = [name for name in PRESETS if name != "coco" and "ultralytics" not in name]
+    protocols = [name for name in GENERAL if name != "coco" and "ultralytics" not in name]
     assert differing(data, form, ".tar.gz", "xml", protocols) != []
     assert (
         differing(data, form, ".tar.gz", "xml", protocols, width_height="corner-difference") == []
     )
 
 
-@pytest.mark.parametrize("protocol", PRESETS)
+@pytest.mark.parametrize("protocol", GENERAL)
 def test_empty_files_count_only_where_classes_without_objects_do(tmp_path, protocol):
     write_folder(tmp_path, {"gt/a.txt": "cat 10 10 50 50", "det/a.txt": "cat .5 10 10 50 50"})
     truth, archive = tmp_path / "gt", tmp_path / "out.tgz"
@@ -147,7 +148,7 @@ def test_empty_files_count_only_where_classes_without_objects_do(tmp_path, proto
     assert same == (PRESETS[protocol].no_gt == "skip")
     assert scored(archive, unknown_classes="skip").ap == source.ap
     write_submission(tmp_path / "det", archive, image_set=["a"], classes=["cat"])
-    assert evaluate(truth, archive, protocol).ap == source.ap
+    assert scored(archive).ap == source.ap
 
 
 @pytest.mark.parametrize("form", CORNERS + SIZED)

@@ -210,7 +210,7 @@ def test_rows_of_zeros_that_pad_a_target_are_refused(box_format):
     image = {"boxes": [BOX], "scores": [0.9], "labels": [0]}
     padded = {"boxes": [BOX, [0] * 4], "labels": [0, 0]}
     assert kinds(fed([image], [image], box_format=box_format)) == []
-    with pytest.raises(InputError, match=r"image '0' is all zeros.*--accept padded-targets"):
+    with pytest.raises(InputError, match=r"image '0' is empty.*--accept padded-targets"):
         fed([image], [padded], box_format=box_format).compute()
     accepted = fed([image], [padded], "voc2012", box_format=box_format, accept="padded-targets")
     assert accepted.compute()["map"] == 0.5

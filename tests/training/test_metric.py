@@ -21,7 +21,7 @@ from voc_eval.protocol import SWITCHES
 
 IMAGES = [1, 2, 3, 9, 10, 11, 20, 100, *range(101, 130)]  # as text they sort in another order
 
-UNVERIFIED = "no-image-labels"  # no data here has the lists that lvis and open-images need
+UNVERIFIED = ["no-image-labels", "no-levels"]  # no data here has the lists that some presets need
 
 
 def scores_of(result):

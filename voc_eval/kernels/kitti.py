@@ -16,7 +16,6 @@ class Offers(NamedTuple):
     first: Longs  # object k has the offers first[k] .. first[k + 1] - 1
     detection: Indices
     merit: Floats
-    counts: Flags  # per object: whether a detection that it takes is a hit
 
 
 class Rounds(NamedTuple):
@@ -25,7 +24,7 @@ class Rounds(NamedTuple):
     start: Longs
     end: Longs
     cut_off: Floats
-    hits: Longs  # filled in
+    newly_found: Longs  # filled in: an object that takes a detection for the first time
     saved: Longs  # likewise: the taken detections that would otherwise be false positives
 
 
@@ -33,9 +32,9 @@ class Rounds(NamedTuple):
 def let_objects_choose(
     offers: Offers, score: Floats, false: Flags, rounds: Rounds, taken_in: Longs, chosen: Indices
 ) -> None:
-    """`taken_in` comes in as -1 for each detection. `chosen` keeps each object's last choice."""
+    """`taken_in` and `chosen` come in as -1. `chosen` keeps each object's first choice."""
     for now in range(len(rounds.cut_off)):
-        rounds.hits[now] = rounds.saved[now] = 0
+        rounds.newly_found[now], rounds.saved[now] = NO_MATCH, 0
         for index in range(rounds.start[now], rounds.end[now]):
             best = NO_MATCH
             for offer in range(offers.first[index], offers.first[index + 1]):
@@ -44,8 +43,9 @@ def let_objects_choose(
                     continue
                 if best == NO_MATCH or offers.merit[offer] > offers.merit[best]:
                     best = offer
-            chosen[index] = NO_MATCH if best == NO_MATCH else offers.detection[best]
             if best != NO_MATCH:
-                taken_in[chosen[index]] = now
-                rounds.hits[now] += offers.counts[index]
-                rounds.saved[now] += false[chosen[index]]
+                detection = offers.detection[best]
+                taken_in[detection] = now
+                rounds.saved[now] += false[detection]
+                if chosen[index] == NO_MATCH:
+                    chosen[index], rounds.newly_found[now] = detection, index

@@ -36,7 +36,7 @@ def paper_tables(
         row = [percent(summary[column.key]) for column in columns]
         return [Table([column.title for column in columns], [row], text_columns=0)]
     levels = [level for level in LEVELS if level in protocol.levels]
-    prefixes = {name: f"{name}_" for name in classes} | {"mean": ""}
+    prefixes = {name: f"{name}_" for name in classes} | ({"mean": ""} if classes[1:] else {})
     return [
         Table(
             [title, *levels],

@@ -28,10 +28,9 @@ class Tally(NamedTuple):
     object_image: Indices  # of each object that counts
     hit_score: Floats  # the first pass's hits, best first
     hit_image: Indices
-    score: Floats  # descending: each score at which the second pass's counts change
+    score: Floats  # descending: the detections that add a TP or an FP to the second pass
     image: Indices
-    true: Longs  # by so much
-    false: Longs
+    true: Flags
 
     def precisions(self, copies: Longs) -> Floats:
         """Return the envelope at each cut-off, or NaN without any object."""
@@ -39,7 +38,7 @@ class Tally(NamedTuple):
             return np.full(STEPS + 1, np.nan)
         cut_offs = _cut_offs(self.hit_score.repeat(copies.take(self.hit_image)), objects)
         weight, kept = copies.take(self.image), (-self.score).searchsorted(-cut_offs, "right")
-        true, false = (np.append(0, (weight * n).cumsum())[kept] for n in (self.true, self.false))
+        true, false = (np.append(0, (weight * n).cumsum())[kept] for n in (self.true, ~self.true))
         precision = np.zeros(STEPS + 1)
         precision[: len(kept)] = true / np.maximum(true + false, 1)
         return np.maximum.accumulate(precision[::-1])[::-1]
@@ -117,43 +116,41 @@ class KittiMatcher:
         position = np.full(len(truth), NO_MATCH)
         position[rows] = np.arange(len(rows))
 
-        def choose(among: Flags, merit: Floats, *rounds: np.ndarray) -> tuple[Indices, Rounds]:
+        def choose(
+            among: Flags, merit: Floats, score: Floats, *rounds: np.ndarray
+        ) -> tuple[Indices, Rounds]:
             at = np.flatnonzero((position[self._row] >= 0) & among[self._found])
             at = at[np.argsort(position[self._row[at]], kind="stable")]
             first = position[self._row[at]].searchsorted(np.arange(len(rows) + 1))
-            offers = Offers(first, self._found[at], merit[at], counts)
+            offers = Offers(first, self._found[at], merit[at])
             done = Rounds(*rounds, *np.empty((2, len(rounds[0])), np.int64))
             chosen = np.full(len(rows), NO_MATCH, np.int32)
             let_objects_choose(offers, score, false, done, np.full(len(score), -1), chosen)
             return chosen, done
 
         everything = np.array([0]), np.array([len(rows)]), np.array([-np.inf])
-        chosen, _ = choose(full | short, score[self._found], *everything)
+        chosen, _ = choose(full | short, score[self._found], score, *everything)
         hits = chosen[counts & (chosen != NO_MATCH)]
         hits = descending(score, hits[full[hits]])
 
-        # In its image, each detection that an object could take is one more cut-off.
+        # As the cut-off falls, each detection adds one TP, one FP or nothing to its image, even
+        # where it takes the place of another. So one round for each gives all cut-offs.
         offered = np.zeros(len(score), bool)
         offered[self._found[position[self._row] >= 0]] = True
         steps = np.flatnonzero(offered & full)
-        steps = steps[np.lexsort((-score[steps], image[steps]))]
+        steps, rank = steps[np.lexsort((-score[steps], image[steps]))], np.zeros(len(score))
+        rank[steps] = -np.arange(len(steps))
         ends = (object_image.searchsorted(image[steps], side) for side in ("left", "right"))
-        chosen, done = choose(full, self._overlap, *ends, score[steps])
+        _, done = choose(full, self._overlap, rank, *ends, rank[steps])
         goes_on = np.diff(image[steps], prepend=-1) == 0
-        true, saved = (n - np.roll(n, 1) * goes_on for n in (done.hits, done.saved))
+        false[steps] = false[steps] - (done.saved - np.roll(done.saved, 1) * goes_on) > 0
+        finds, true = done.newly_found != NO_MATCH, np.zeros(len(score), bool)
+        true[steps[finds]] = counts[done.newly_found[finds]]
         if level == 0:
-            taken = chosen != NO_MATCH
-            self._outcome[false] = FALSE_POSITIVE
-            self._outcome[chosen[taken]] = np.where(counts[taken], TRUE_POSITIVE, IGNORED)
-            self._object[chosen[taken]] = rows[taken]
-
-        changes = np.zeros((2, len(score)), np.int64)
-        changes[1] = false
-        changes[:, steps] += [true, -saved]
-        at = descending(score, np.flatnonzero(changes.any(axis=0)).astype(np.int32))
-        return Tally(
-            object_image[counts], score[hits], image[hits], score[at], image[at], *changes[:, at]
-        )
+            self._outcome[false], self._outcome[true] = FALSE_POSITIVE, TRUE_POSITIVE
+            self._object[steps[finds]] = rows[done.newly_found[finds]]
+        at = descending(score, np.flatnonzero(true | false).astype(np.int32))
+        return Tally(object_image[counts], score[hits], image[hits], score[at], image[at], true[at])
 
     def metrics(self) -> Metrics:
         once = np.ones(len(self._truth.image_ids), np.int64)
@@ -168,13 +165,13 @@ class KittiMatcher:
             objects,
             ap=ap_of(sampled)[:, None],
             true=table(lambda tally: tally.true.sum())[:, None],
-            false=table(lambda tally: tally.false.sum())[:, None],
+            false=table(lambda tally: (~tally.true).sum())[:, None],
             sampled=[own[n > 0, None] for own, n in zip(sampled, objects, strict=True)],
             true_within=np.empty((0, 1, objects.shape[1])),
         )
 
     def table(self) -> Matches:
-        """Tabulate the second pass without a cut-off, at the main level."""
+        """Tabulate what each detection adds to the second pass, at the main level."""
         own, overlap = slice(self._scored), np.zeros(len(self._score))
         matched = self._object[self._found] == self._row
         overlap[self._found[matched]] = self._overlap[matched]
