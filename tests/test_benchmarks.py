@@ -173,10 +173,7 @@ def test_the_outcomes_give_the_counts_of_the_devkit_at_every_cut_off(objects, de
     result = evaluate("gt", "det", accept="repeated-detection")
     for cut_off in range(1, 6):
         outcome = result.matches().outcome[result.detections.score >= cut_off]
-        ours = (
-            (outcome == voc_eval.Outcome.TRUE_POSITIVE),
-            (outcome == voc_eval.Outcome.FALSE_POSITIVE),
-        )
+        ours = outcome == Outcome.TRUE_POSITIVE, outcome == Outcome.FALSE_POSITIVE
         assert tuple(map(sum, ours)) == devkit_counts(objects, detections, cut_off)
 
 

@@ -48,7 +48,7 @@ def run(arguments, folder):
     "page", some(p for p in PAGES if any(command_lines(p)) or programs(p)), ids=lambda p: p.name
 )
 def test_examples_run(page, demo, tmp_path, monkeypatch):
-    for name in ("demo", "segmentation", "family", "files"):
+    for name in ("demo", "segmentation", "family", "files", "benchmarks"):
         shutil.copytree(demo.with_name(name), tmp_path / "fixtures" / name)
     monkeypatch.chdir(tmp_path)
     for arguments in command_lines(page):

@@ -16,7 +16,8 @@ from tempfile import TemporaryFile
 
 HERE = Path(__file__).parent
 PEERS = ("hotcoco", "ultrafast_pycocotools")
-SHAPES = ("masks", "lvis", "rotated")
+WRITERS = dict.fromkeys(("masks", "lvis", "rotated"), "shapes.py")
+WRITERS |= dict.fromkeys(("kitti", "wider-face"), "own_rules.py")
 TOLERANCE = 1e-12
 
 Command = Sequence[object]  # the arguments of the Python interpreter
@@ -43,7 +44,9 @@ class Bench:
 
     def workload(self, name: str, forms: bool = False) -> Path:
         folder = self.workloads / name
-        script, last = ("shapes.py", "done") if name in SHAPES else ("workloads.py", "arrays.npz")
+        script, last = (
+            (WRITERS[name], "done") if name in WRITERS else ("workloads.py", "arrays.npz")
+        )
         if not (folder / last).exists():
             print(f"Writing {folder}", file=sys.stderr)
             run([HERE / script, name, folder])

@@ -94,6 +94,14 @@ def rotated(bench: Bench) -> Iterator[Line]:
     yield beside("DOTA's files to figures", runs[OURS], "hotcoco", runs["hotcoco"])
 
 
+def own_rules(name: str, bench: Bench) -> Iterator[Line]:
+    """No peer has these protocols. The tests hold them to their originals."""
+    folder = bench.workload(name)
+    job = ["-m", "voc_eval", "evaluate", folder / "gt", folder / "det", "--json", "-"]
+    runs = bench.race({OURS: job, "coco": command(bench.workload("coco"))})
+    yield beside("its own files to figures", runs[OURS], "`coco`", runs["coco"])
+
+
 def other_forms(bench: Bench) -> Iterator[Line]:
     folder = bench.workload("coco", forms=True)
     runs = bench.race({form: command(folder, form) for form in FORMS if form != VOC})
@@ -264,6 +272,8 @@ ROWS = {
     "masks": partial(other_shape, "masks", "segm", ["--iou-type", "segm"]),
     "lvis": partial(other_shape, "lvis", "lvis", ["--protocol", "lvis"]),
     "rotated": rotated,
+    "kitti": partial(own_rules, "kitti"),
+    "wider-face": partial(own_rules, "wider-face"),
     "forms": other_forms,
     "first-run": first_run,
     "coco-x10": partial(ten_times, COCO),

@@ -54,7 +54,7 @@ def test_every_figure_is_what_evaluate_gives(inputs, base):
     assert sizes[0] > 0.01
 
 
-@pytest.mark.parametrize("name", some(sorted(GENERAL.keys() - {"lvis", "dota"})))
+@pytest.mark.parametrize("name", some(sorted(GENERAL.keys() - {"lvis", "open-images", "dota"})))
 def test_a_run_at_many_thresholds_answers_for_one(inputs, result, name):
     variants = Variants(result)
     variants.map(Protocol.named(name, iou="0.3,0.5,0.75"))

@@ -13,6 +13,8 @@ from voc_eval.kernels.ap import Weights
 from voc_eval.scoring.ap import score_lists
 
 copies = st.lists(st.integers(0, 3), min_size=3, max_size=3)
+# WIDER FACE's resamples keep the steps of the whole set's scores.
+COPIED = {name: preset for name, preset in PRESETS.items() if not preset.score_steps}
 
 
 def repeated(objects, detections, copies):
@@ -37,7 +39,7 @@ def check(objects, detections, copies, protocol):
     assert counts[1].tolist() == [row.objects for row in real.classes.values()]
 
 
-@pytest.mark.parametrize("name", some(PRESETS))
+@pytest.mark.parametrize("name", some(COPIED))
 @settings(max_examples=rounds(40))
 @given(scenes.objects, scenes.detections, copies, st.randoms())
 def test_equal_to_real_copies_with_distinct_scores(name, objects, detections, copies, random):
@@ -49,7 +51,7 @@ def test_equal_to_real_copies_with_distinct_scores(name, objects, detections, co
 @pytest.mark.parametrize(
     "protocol",
     [
-        *(protocol for protocol in PRESETS.values() if not protocol.ties.startswith("quick")),
+        *(protocol for protocol in COPIED.values() if not protocol.ties.startswith("quick")),
         Protocol.named("coco", max_dets=2, iou="0.1,0.5"),
         Protocol.named("voc2012", no_gt="natural", difficult="fallback", iou="0.2,0.4"),
         Protocol.named("voc2012", ap="trapezoid-sloped", no_gt="zero", iou=0.3),

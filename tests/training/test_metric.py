@@ -106,7 +106,7 @@ def coco_files(tmp_path_factory):
     return root / "gt.json", root / "det.json", classes, preds, target
 
 
-@pytest.mark.parametrize("protocol", PRESETS)
+@pytest.mark.parametrize("protocol", sorted(PRESETS.keys() - {"kitti"}))  # which wants cars
 def test_equals_voc_files_under_every_preset(voc_files, protocol):
     expected = scores_of(voc_eval.evaluate(*voc_files, protocol, accept=UNVERIFIED))
     assert 0.1 < expected["map"] < 0.9
@@ -166,7 +166,7 @@ def test_equals_evaluate_on_any_scene(objects, detections, protocol, seed):
 
 @pytest.mark.parametrize("protocol", ["lvis", "open-images"])
 def test_a_protocol_that_needs_verified_classes_is_refused_without_them(protocol):
-    with pytest.raises(InputError, match=f"--accept {UNVERIFIED}"):
+    with pytest.raises(InputError, match="--accept no-image-labels"):
         figures(IMAGES, protocol)
 
 

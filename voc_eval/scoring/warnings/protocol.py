@@ -9,6 +9,7 @@ import numpy as np
 from ...dataset import GIVE_SIZES, ID_ZERO, IGNORE
 from ...dataset.boxes import has_corners
 from ...findings import Findings, InputError, Notice, Phrase
+from ...output import counted
 from ...protocol import PRESETS, rule_in_words
 from ...protocol.rules import ARITHMETICS
 from ..geometry import Measure
@@ -47,7 +48,7 @@ def _unscored_fields(result: Result) -> Iterator[Notice | InputError]:
         what = f"the levels, regions or flags that {own.name} acts on"
         unused.unscored(what, Phrase("For the benchmark's result, give {protocol:{}}.", own.name))
     elif (regions := truth._origin.declared.regions) and not protocol.has_own_rules:
-        unused.unscored(f"{len(regions.image):,} DontCare regions")
+        unused.unscored(counted(len(regions.image), "DontCare region"))
     if (shapes := result.detections.shapes) and protocol.iou_type == "bbox":
         what = rule_in_words("iou_type", shapes.iou_types[0])
         unused.unscored(what, Phrase("To score them, give {iou_type:{}}.", shapes.iou_types[0]))
