@@ -9,7 +9,7 @@ import numpy as np
 from ..findings import Place
 from ..io import limits
 from ..io.files import File
-from ..io.text import count_numbers, read_text
+from ..io.text import count_numbers, line_feeds, read_text
 from .context import ReadContext
 from .lines import LineReader, columns_named
 from .raw import RawAnnotations
@@ -19,7 +19,7 @@ _HEAD = re.compile(r"\s*(?P<name>\S[^\n]*)\n\s*(?P<count>\d{1,9})[ \t\r]*(?=\n|$
 
 
 def accept(sample: Sample) -> Claim:
-    head = _HEAD.match(sample.text)
+    head = _HEAD.match(line_feeds(sample.text))
     if not head or count_numbers(head["name"].split()) >= 4 or sample.context.column_order:
         return Claim.NO
     is_named = sample.file.stem in head["name"] or not sample.alone
