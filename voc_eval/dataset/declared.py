@@ -57,12 +57,14 @@ class Declared(NamedTuple):
     borrowed_classes: Sequence[str] = ()
     counts_from_one: bool = False  # the records are as Ultralytics writes them since 8.3.188
     usual_classes: Mapping[int, str] | None = None  # where the format itself names its numbers
+    category_order: Sequence[str] = ()  # the ids as a COCO file lists them
     root_category: str = ""  # the id of Roboflow's parent of all classes, which models leave out
 
     shapes_in_pixels: bool = False  # otherwise they are in the units of the boxes
     # Whether a detection's area is that of its shape. By default it is if any row has no box.
     sized_by_shape: bool | None = None
     pose_width: int = 0  # the numbers that each keypoint has, or 0 if no file says so
+    pose_numbers: int = 0  # those of all keypoints in one of YOLO's rows
     skeleton: Sequence[Sequence[int]] = ()
     sigmas: Sequence[float] = ()
     shape_beside: str = ""  # the IoU type of a shape that the records have beside their boxes

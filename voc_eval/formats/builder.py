@@ -8,18 +8,20 @@ import numpy as np
 
 from ..dataset.boxes import Layout
 from ..dataset.declared import Declared
-from ..findings import Place
+from ..findings import InputError, Phrase, Place
 from ..io.codes import factorise
 from ..io.files import File
 from ..io.text import clean, number
 from ..progress import track
+from .coco_shapes import shapes_in
 from .context import ReadContext
 from .raw import RawAnnotations
-from .shapes import Outline, shape_column
+from .shapes import Outline, empty_mask, shape_column
 
 Geometry = Sequence[float] | Outline  # a box in the format's layout, or a shape
 _SCORES = ("score", "confidence", "conf", "probability", "prob")
 _NO_BOX = (math.nan,) * 4
+_BESIDE = {"segm": ("segmentation", "masks"), "keypoints": ("keypoints", "keypoints")}
 
 
 class _Image(NamedTuple):
@@ -37,6 +39,14 @@ class _Object(NamedTuple):
     difficult: bool
     area: float | None
     place: Place
+    beside: Mapping[str, Any]
+
+
+def set_among_others(file: File) -> InputError:
+    """For a format whose files hold either one image each, or the whole set."""
+    cause = "it holds a whole set, and other files lie beside it"
+    remedy = Phrase("Name one of them, or its split with {image_set}.")
+    return Place(file.label).error("several-sets", cause, remedy)
 
 
 class Builder:
@@ -79,8 +89,12 @@ class Builder:
         difficult: bool = False,
         group: str | None = None,
         area: float | None = None,
+        **beside: Any,
     ) -> None:
-        """Outlines of one class and `group` are the pieces of one object."""
+        """Outlines of one class and `group` are the pieces of one object.
+
+        `beside` has any `segmentation` and `keypoints` that go with a box, as COCO writes them.
+        """
         if not (name := clean(name)):
             self.context.bad_box(place, "no-class", "the object has no class name")
             return
@@ -90,7 +104,14 @@ class Builder:
         image = len(self._images) - 1
         if group is not None and not (shape and shape.rotated):
             self._groups.setdefault((image, name, group), []).append(len(self._objects))
-        self._objects.append(_Object(image, name, box, shape, score, difficult, area, place))
+        entry = _Object(image, name, box, shape, score, difficult, area, place, beside)
+        self._objects.append(entry)
+
+    def mask_within(self, points: Sequence[float] | None, place: Place) -> list[Any] | None:
+        """Return a model's polygon as a `segmentation`. That of a speck has too few points."""
+        if points is None or len(points) >= 6 or self.context.iou_type != "segm":
+            return None if points is None else [points]
+        return [empty_mask(place, self.context)]
 
     def score_in(self, texts: Mapping[str, str]) -> float | None:
         """Return the score among an object's fields, if it has one."""
@@ -103,11 +124,21 @@ class Builder:
     ) -> RawAnnotations:
         absorbed = {row for rows in self._groups.values() for row in self._merge(rows)}
         objects = [entry for row, entry in enumerate(self._objects) if row not in absorbed]
-        image, names, boxes, shapes, scores, difficult, areas, places = (
+        image, names, boxes, shapes, scores, difficult, areas, places, beside = (
             zip(*objects, strict=True) if objects else [()] * len(_Object._fields)
         )
         classes, label = factorise(names)
         sizes = [(one.width or math.nan, one.height or math.nan) for one in self._images.values()]
+        column = shape_column({n: s for n, s in enumerate(shapes) if s}, len(objects))
+        for iou_type, (key, words) in _BESIDE.items():
+            if not any(own.get(key) for own in beside):
+                continue
+            if self.context.iou_type == iou_type:
+                column, facts["pose_width"] = shapes_in(beside, key), 3
+            elif self.context.is_detections and self.context.options.iou_type is None:
+                facts["shape_beside"] = iou_type
+                advice = Phrase("To score them, give {iou_type:{}}.", iou_type)
+                self.context.findings.unscored(f"the {words} in {places[0].file}", advice)
         return RawAnnotations(
             declared=Declared(what, **facts),
             images=list(self._images),
@@ -115,7 +146,7 @@ class Builder:
             image=np.array(image, np.int32),
             label=label,
             values=np.array(boxes, np.float64).reshape(-1, 4),
-            shapes=shape_column({n: s for n, s in enumerate(shapes) if s}, len(objects)),
+            shapes=column,
             place=places.__getitem__,
             score=np.array(scores, np.float64),
             difficult=np.array(difficult, bool),

@@ -14,8 +14,8 @@ from ..io.columns import from_rows
 from ..io.files import File
 from ..io.scanning import scan_files
 from ..io.table import Table
-from ..io.text import clean, count_numbers, number, plain_numbers
-from .column_map import ColumnMap, columns_remedy, map_columns
+from ..io.text import all_numbers, clean, count_numbers, number, plain_numbers
+from .column_map import FOUR_CORNERS, ColumnMap, columns_remedy, map_columns
 from .context import ReadContext
 from .lines import LineReader, aligned, columns_named, common_separator
 from .raw import RawAnnotations, concatenate
@@ -92,6 +92,8 @@ class Lines:
         remedy = Phrase(
             "Say what they are with {}, with - for one to skip.", context.option("columns")
         )
+        if count in (8, 9):
+            remedy = columns_remedy(context, f"class,{','.join(FOUR_CORNERS)}")
         if not context.is_detections and count == 5:
             remedy = Phrase("If one is a score, name the ground truth first. {}", remedy)
         return self.place(row).error("bad-line", cause, remedy)
@@ -99,6 +101,19 @@ class Lines:
     def refuse(self, row: int) -> None:
         self.context.findings.refuse(self.too_long(row))
         self.refused.append(row)
+
+    def refuse_short(self, line: Line, place: Place) -> None:
+        context, cause = self.context, f"{shown(' '.join(line.cells))} does not end in four numbers"
+        if count_numbers(line.cells[:4]) == 4 and context.options.bad_boxes != "skip":
+            box = (
+                ",".join(FOUR_CORNERS)
+                if count_numbers(line.cells[:8]) == 8
+                else "xmin,ymin,xmax,ymax"
+            )
+            remedy = columns_remedy(context, f"{box},class")
+            context.findings.refuse(place.error("bad-line", cause, remedy))
+        else:
+            context.bad_box(place, "bad-line", cause)
 
     def finish(self) -> RawAnnotations:
         """Return the lines, with the score last. Those in `mapped` are not among them."""
@@ -150,8 +165,10 @@ class Lines:
         rows, lines = list[list[str]](), []
         for n, cells in enumerate(table.rows):
             difficult = len(cells) > 1 and cells[-1].lower() == "difficult"
-            if len((line := parse_line(cells[: len(cells) - difficult])).numbers) < 4:
-                _refuse_short(line, table.place(n), self.context)
+            line = parse_line(cells[: len(cells) - difficult])
+            may_be_a_speck = self._centred and self.context.is_detections and line.numbers
+            if len(line.numbers) < 4 and not (may_be_a_speck and all_numbers(line.words)):
+                self.refuse_short(line, table.place(n))
                 continue
             numbers = range(len(line.words), len(line.cells))
             if grouped := [k for k in numbers if table.is_grouped(cells[k], ",")]:
@@ -236,12 +253,3 @@ def parse_line(cells: list[str]) -> Line:
     while len(numbers) < len(cells) - 1 and (value := number(cells[-1 - len(numbers)])) is not None:
         numbers.append(value)
     return Line(cells, numbers[::-1])
-
-
-def _refuse_short(line: Line, place: Place, context: ReadContext) -> None:
-    cause = f"{shown(' '.join(line.cells))} does not end in four numbers"
-    if count_numbers(line.cells[:4]) == 4 and context.options.bad_boxes != "skip":
-        remedy = columns_remedy(context, "xmin,ymin,xmax,ymax,class")
-        context.findings.refuse(place.error("bad-line", cause, remedy))
-    else:
-        context.bad_box(place, "bad-line", cause)

@@ -106,6 +106,7 @@ def with_tables(
     if categories:
         table = _table(categories, "categories", file, context)
         ids = {key: whole_number(key) for key in table}
+        raw = raw.declaring(category_order=list(table))
         table = {k: table[k] for k in sorted(ids, key=lambda k: (ids[k] is None, ids[k] or 0, k))}
         raw = _with_categories(raw, records, table, file, context)
         if any("neg_category_ids" in entry for entry in image_table.values()):

@@ -42,12 +42,14 @@ _NAMES = {
     "difficult": "difficult isdifficult",
     "crowd": "iscrowd crowd isgroupof",
     "angle": "angle rotation theta",
-    "x3": "x3",
+    **{name: name for name in ("x3", "y3", "x4", "y4")},
+    "mask": "segmentation segments mask rle polygon",
     "track": "track trackid trackerid",
     "id": "id",  # the image in VOC results, and often a row's number elsewhere
 }
 ROLES = {role: names.split() for role, names in _NAMES.items()}
 IMAGE_NAMES = [*ROLES["image"], *ROLES["frame"]]
+FOUR_CORNERS = ("x1", "y1", "x2", "y2", "x3", "y3", "x4", "y4")
 KNOWN = frozenset(name for names in ROLES.values() for name in names)
 # Words that say whose column it is, in a table that has predictions beside the truth.
 _PREDICTED = ("pred", "predicted", "prediction", "det", "detected", "detection")
@@ -127,7 +129,12 @@ def map_columns(header: Sequence[str], is_detections: bool) -> ColumnMap | None:
     for layout, roles in choices:
         if all(role in at for role in roles):
             image = [at[role] for role in ("image", "frame") if role in at][:1]
-            return ColumnMap(at, [at[role] for role in roles], layout, len(header), image)
+            box, more = [at[role] for role in roles], []
+            if {*FOUR_CORNERS} <= {*names} and names[box[0]] == "x1":
+                box, more = (
+                    [*map(names.index, part)] for part in (FOUR_CORNERS[:4], FOUR_CORNERS[4:])
+                )
+            return ColumnMap(at, box, layout, len(header), image, more=more)
     return None
 
 
@@ -151,7 +158,7 @@ def given_columns(context: ReadContext) -> ColumnMap | None:
         raise InputError(
             Phrase("{} {}", context.option("columns"), fault),
             remedy="Use image, class, score, difficult, - for a column to skip, and one of "
-            "xmin,ymin,xmax,ymax or x,y,w,h or cx,cy,w,h.",
+            "xmin,ymin,xmax,ymax or x,y,w,h or cx,cy,w,h or x1,y1,x2,y2,x3,y3,x4,y4.",
             kind="bad-option",
         )
     names = [simple(name) for name in order]

@@ -18,6 +18,7 @@ class ReadContext:
     truth_is: str = "the ground truth"  # in messages about the detections
     poses: bool | None = None  # whether YOLO's long rows are poses, where a data.yaml says so
     pose_width: int = 0  # the numbers that each keypoint has, likewise
+    pose_numbers: int = 0  # those of all keypoints in a row of the ground truth
     used: set[str] = field(default_factory=set)  # the options that have had an effect
     # It is raised last, as the boxes' overlaps may lead to a refusal with a surer remedy.
     pending: InputError | None = None

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from ..findings import Phrase, Place
+from ..findings import Place
 from ..io.files import File
 from ..io.json_text import read_as
-from .builder import Builder
+from .builder import Builder, set_among_others
 from .context import ReadContext
 from .raw import RawAnnotations
 from .sample import Claim, Sample
@@ -44,9 +44,7 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
     for file in files.values():
         records = read_as(file, ImageRecord, context.options.encoding)
         if len(files) > 1 and len(records) > 1:
-            cause = "it holds a whole set, and other files lie beside it"
-            remedy = Phrase("Name one of them, or its split with {image_set}.")
-            raise Place(file.label).error("several-sets", cause, remedy)
+            raise set_among_others(file)
         for position, record in enumerate(records, 1):
             place = Place(file.label, None, f"record {position}")
             if not (name := record.image or record.imagefilename):

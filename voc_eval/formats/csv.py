@@ -130,8 +130,11 @@ def header_of(head: Table, context: ReadContext) -> Header:
     wanted = header.wanted
     if max(*wanted.box, *wanted.numbers, *wanted.texts, 0) >= width:
         cause = f"the table has only {width} columns"
-    elif "x3" in header.columns.at:
-        cause = "the table has four corners for each box, as rotated boxes do"
+    elif "x3" in header.columns.at and not header.columns.more:
+        cause = "the table has four corners for each box, and they are not called x1, y1 to x4, y4"
+    elif "mask" in header.columns.at and context.iou_type == "segm":
+        cause = "the masks in a table are not read"
+        raise Place(head.file).error("no-shapes", cause, "Save them as COCO JSON.")
     else:
         return header
     raise Place(head.file).error("columns", cause, columns_remedy(context))

@@ -18,7 +18,7 @@ from .builder import Builder, Geometry
 from .context import ReadContext
 from .raw import RawAnnotations
 from .sample import Claim, Sample
-from .shapes import Outline, bitmap, ellipse, rotated_about_centre
+from .shapes import Outline, bitmap, ellipse, turned
 
 _MOST_FRAMES = 1_000_000  # that a video's header is believed to have
 _NUMBERS = {
@@ -107,14 +107,14 @@ def _add_shape(
     if tag(shape) == "tag":  # a label of the whole image
         return
     facts, place, context = attributes(shape), Place(file.label, line(shape)), builder.context
-    for child in shape:
-        if tag(child) == "attribute":
-            facts.setdefault(attributes(child).get("name", "").lower(), child.text or "")
+    # A user's attribute may have any name, such as rotation or label.
+    own = (child for child in shape if tag(child) == "attribute")
+    extra = {attributes(child).get("name", "").lower(): child.text or "" for child in own}
     if geometry := _geometry(tag(shape), facts, place, context):
-        difficult = context.is_set("difficult", facts.get("difficult", ""), place)
+        difficult = context.is_set("difficult", (extra | facts).get("difficult", ""), place)
         group = facts.get("group_id", group)
         group = None if group in ("", "0") else group  # CVAT's "no group"
-        score = builder.score_in(facts)
+        score = builder.score_in(extra | facts)
         builder.add_object(facts.get("label", label), geometry, place, score, difficult, group)
 
 
@@ -135,11 +135,11 @@ def _geometry(
     if kind == "polygon":
         return Outline([values])
     a, b, c, d = values
-    angle = math.radians((number(facts.get("rotation", "")) or 0) % 180)
+    degrees = number(facts.get("rotation", "")) or 0
     if kind == "box":
-        return rotated_about_centre(values, angle) if angle else values
+        return turned(values, degrees)
     if kind == "ellipse":
-        return ellipse(a, b, c, d, angle, context)
+        return ellipse(a, b, c, d, math.radians(degrees), context)
     return bitmap([a, b, a + c, b + d], partial(_pixels, facts.get("rle", ""), c, d), context)
 
 

@@ -4,8 +4,6 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-import numpy as np
-
 from ..io import limits
 from ..io.columns import Texts
 from ..io.files import File
@@ -15,6 +13,7 @@ from .context import ReadContext
 from .lines import LineReader
 from .raw import RawAnnotations
 from .sample import Claim, Sample
+from .tables import with_corners
 
 _COLUMNS = ColumnMap({"class": 8, "difficult": 9}, [0, 1, 2, 3], "xyxy", 10, [], more=range(4, 8))
 _PREAMBLE = re.compile(r"(?i)(\s*(imagesource|gsd|acquisition dates?) *:[^\r\n]*)+")
@@ -56,17 +55,3 @@ def _without_preamble(file: File, encoding: str | None) -> File:
 def _with_flag(row: list[str]) -> list[str]:
     """The flag may be missing, also after a name of several words."""
     return [*row, "0"] if len(row) > 8 and (len(row) == 9 or number(row[-1]) is None) else row
-
-
-def with_corners(raw: RawAnnotations, context: ReadContext) -> RawAnnotations:
-    """Turn rows of eight numbers into shapes. Those that stand upright are boxes too."""
-    from ..dataset.raw_shapes import RawShapes
-    from ..dataset.rotated import hull
-
-    points, boxes = raw.values, hull(raw.values.reshape(-1, 4, 2))
-    shapes = RawShapes.of_table(points)
-    if context.iou_type == "bbox":
-        on_edge = (points == np.tile(boxes[:, :2], 4)) | (points == np.tile(boxes[:, 2:], 4))
-        shapes = replace(shapes, rotated=~on_edge.all(axis=1))
-        boxes[shapes.rotated] = np.nan
-    return replace(raw, values=boxes, shapes=shapes).declaring(sized_by_shape=True)

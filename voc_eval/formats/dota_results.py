@@ -6,11 +6,11 @@ from ..io.files import File
 from ..io.text import count_numbers
 from .column_map import ColumnMap
 from .context import ReadContext
-from .dota import with_corners
 from .lines import LineReader
 from .raw import RawAnnotations
 from .results_names import DOTA_NAME
 from .sample import Claim, Sample
+from .tables import with_corners
 from .voc_results import by_class
 
 _COLUMNS = ColumnMap({"score": 1}, [2, 3, 4, 5], "xyxy", 10, [0], more=range(6, 10))

@@ -32,7 +32,8 @@ def _is_kitti(row: list[str]) -> bool:
     if len(row) not in (15, 16) or count_numbers(row[1:]) < len(row) - 1:
         return False
     truncated, occluded, _, *box = (number(cell) or 0 for cell in row[1:8])
-    return -1 <= truncated <= 2 and occluded in (-1, 0, 1, 2, 3) and max(box) > 2 * MOST_NORMALISED
+    in_pixels = max(box) > 2 * MOST_NORMALISED or (max(box) <= 0 and number(row[0]) is None)
+    return -1 <= truncated <= 2 and occluded in (-1, 0, 1, 2, 3) and in_pixels
 
 
 def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
@@ -43,6 +44,9 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
     reader = LineReader(list(files.values()), columns, context)
     table = reader.read(lambda row: row[:15] if len(row) == 16 and columns.more else row)
     raw = reader.per_image(table, list(files), "KITTI")
+    if len(raw) and raw.values[:, :4].max() <= 0:
+        cause = "these are KITTI's lines without 2D boxes, and 3D boxes are not scored"
+        raise raw.place(0).error("no-box", cause, "Project the boxes into the images.")
     names = np.array([name.lower() for name in raw.classes], str)
     regions = (names == "dontcare")[raw.label]
     if not context.is_detections:

@@ -1,6 +1,7 @@
 """Label Studio's own JSON: a list of tasks, whose regions are in percent of the image."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import unquote
@@ -34,6 +35,7 @@ class Value(Struct):
     polygonlabels: list[str] = []
     ellipselabels: list[str] = []
     labels: list[str] = []
+    choices: list[str] = []
 
 
 class Result(Struct):
@@ -47,6 +49,7 @@ class Result(Struct):
 class Annotation(Struct):
     result: list[Result] = []
     was_cancelled: bool = False
+    ground_truth: bool = False
 
 
 class Task(Struct):
@@ -71,6 +74,7 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
 
 def _add_task(task: Task, place: Place, builder: Builder) -> None:
     done = [one for one in (*task.annotations, *task.completions) if not one.was_cancelled]
+    done = [one for one in done if one.ground_truth] or done
     results = done[0].result if done else []
     sized = next((one for one in results if one.original_width > 0), Result(""))
     name = _image_name(task.data, place)
@@ -80,9 +84,16 @@ def _add_task(task: Task, place: Place, builder: Builder) -> None:
         builder.context.findings.warn("unannotated-image", message, [place])
     if len(done) > 1:
         cause = f"it has {len(done)} annotations, and any of them could be the truth"
-        raise place.error("several-sets", cause, "Keep one annotation for each task.")
+        raise place.error(
+            "several-sets", cause, "Keep one for each task, or mark it as the ground truth."
+        )
     # A plain <Rectangle> has its class in a second result with the same id.
-    apart = {one.id: one.value.labels for one in results if one.type == "labels"}
+    # Without one, a single choice for the region is its class.
+    choices = defaultdict[str | int | None, list[str]](list)
+    for one in results:
+        choices[one.id] += one.value.choices
+    apart = {region: own for region, own in choices.items() if len(own) == 1}
+    apart |= {one.id: one.value.labels for one in results if one.type == "labels"}
     drawn = {one.id for one in results if one.type.removesuffix("labels") in _SHAPES}
     for result in results:
         value, kind = result.value, result.type.removesuffix("labels")
@@ -111,7 +122,8 @@ def _in_pixels(kind: str, result: Result, context: ReadContext) -> Geometry:
     if kind == "ellipse":
         return ellipse(x, y, value.rx * across / 100, value.ry * down / 100, angle, context)
     w, h = value.width * across / 100, value.height * down / 100
-    if not angle:
-        return [x, y, w, h]
+    if not value.rotation % 90:
+        turns = [x, y, w, h], [x - h, y, h, w], [x - w, y - h, w, h], [x, y - w, h, w]
+        return turns[int(value.rotation // 90) % 4]
     cos, sin = math.cos(angle), math.sin(angle)  # it is turned about its top left corner
     return rotated_box(x + (w * cos - h * sin) / 2, y + (w * sin + h * cos) / 2, w, h, angle)

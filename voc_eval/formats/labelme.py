@@ -54,7 +54,9 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
 
 
 def _add_shape(shape: dict[str, Any], place: Place, builder: Builder) -> None:
-    if geometry := _geometry(shape, place, builder.context):
+    if shape.get("label") == "__ignore__":  # the void label of LabelMe's converters
+        builder.context.findings.unscored(f"__ignore__ in {place}")
+    elif geometry := _geometry(shape, place, builder.context):
         flags = lower_keys(shape["flags"]) if isinstance(shape.get("flags"), dict) else {}
         facts = {key: str(value) for key, value in (flags | shape).items() if value is not None}
         difficult = builder.context.is_set("difficult", facts.get("difficult", ""), place)
@@ -83,7 +85,8 @@ def _geometry(shape: dict[str, Any], place: Place, context: ReadContext) -> Geom
         return Outline([points], rotated=True)
     # The points come in the order of dragging. Unlike NumPy's, Python's min would hide a NaN.
     corners = [math.nan] * 4 if math.isnan(sum(points)) else [min(xs), min(ys), max(xs), max(ys)]
-    if kind == "mask":
+    if kind == "mask":  # its second point is its last pixel
+        corners[2:] = corners[2] + 1, corners[3] + 1
         return bitmap(corners, partial(_pixels, str(shape.get("mask"))), context)
     return corners
 

@@ -43,7 +43,7 @@ FORMATS = {
         Format("label-studio", JSON, ("gt",), "set"),
         Format("huggingface", JSON, ("gt",), "set"),
         Format("createml", JSON, _BOTH, "part"),
-        Format("via", JSON, ("gt",), "set"),
+        Format("via", JSON, ("gt",), "part"),
         Format("json-rows", JSON, _BOTH, "part"),
         Format("csv-per-image", TABLE, _BOTH, "image"),
         Format("ultralytics-json", JSON, ("det",), "image"),

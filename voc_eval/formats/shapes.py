@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..findings import Place
 from .context import ReadContext
 
 if TYPE_CHECKING:
     from ..dataset.raw_shapes import RawShapes
 
 _ELLIPSE_CORNERS = 64
+_UPRIGHT = 1e-3  # VIA writes its angles with three decimals
 
 
 class Outline(NamedTuple):
@@ -48,9 +50,28 @@ def rotated_about_centre(corners: Sequence[float], angle: float) -> Outline:
     return rotated_box((left + right) / 2, (top + bottom) / 2, right - left, bottom - top, angle)
 
 
+def turned(corners: Sequence[float], degrees: float) -> Sequence[float] | Outline:
+    """Turn a box about its centre. After quarter turns it is upright, and still a box."""
+    if degrees % 90:
+        return rotated_about_centre(corners, math.radians(degrees % 180))
+    left, top, right, bottom = corners
+    change = (right - left - (bottom - top)) / 2
+    return (
+        [left + change, top - change, right - change, bottom + change] if degrees % 180 else corners
+    )
+
+
+def empty_mask(place: Place, context: ReadContext) -> list[float]:
+    message = "Polygons have fewer than three points, and count as empty masks"
+    context.findings.warn("empty-mask", message, [place])
+    return [0.0] * 6
+
+
 def ellipse(
     x: float, y: float, rx: float, ry: float, angle: float, context: ReadContext
 ) -> Outline:
+    if rx == ry or (angle + _UPRIGHT) % (math.pi / 2) < 2 * _UPRIGHT:
+        rx, ry, angle = (ry, rx, 0) if (angle + _UPRIGHT) % math.pi > 1 else (rx, ry, 0)
     if context.iou_type == "bbox":  # a polygon would fall short of the exact bounding box
         cos, sin = _direction(angle)
         across, down = math.hypot(rx * cos, ry * sin), math.hypot(rx * sin, ry * cos)

@@ -69,7 +69,23 @@ def boxes_in(
             raw = replace(raw, **{role: flags})
     if not kept.all():
         raw = raw.keep(kept).without_unused_classes()
+    if "x3" in columns.at and columns.more:
+        raw = with_corners(raw, context)
     return raw.on_images([n for n, name in enumerate(names) if name]) if "" in names else raw
+
+
+def with_corners(raw: RawAnnotations, context: ReadContext) -> RawAnnotations:
+    """Turn rows of eight numbers into shapes. Those that stand upright are boxes too."""
+    from ..dataset.raw_shapes import RawShapes
+    from ..dataset.rotated import hull
+
+    points, boxes = raw.values, hull(raw.values.reshape(-1, 4, 2))
+    shapes = RawShapes.of_table(points)
+    if context.iou_type == "bbox":
+        on_edge = (points == np.tile(boxes[:, :2], 4)) | (points == np.tile(boxes[:, 2:], 4))
+        shapes = replace(shapes, rotated=~on_edge.all(axis=1))
+        boxes[shapes.rotated] = np.nan
+    return replace(raw, values=boxes, shapes=shapes).declaring(sized_by_shape=True)
 
 
 def image_ids(table: ColumnTable, parts: Sequence[int]) -> tuple[list[str], Indices]:

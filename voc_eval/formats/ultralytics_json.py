@@ -27,10 +27,20 @@ class Box(Struct):
     y4: float | None = None
 
 
+class Points(Struct):
+    x: list[float]
+    y: list[float]  # `visible` plays no part in OKS
+
+    def interleaved(self, *more: float) -> list[float]:
+        return [value for point in zip(self.x, self.y, strict=False) for value in (*point, *more)]
+
+
 class Detection(Struct):
-    name: str | int
+    name: str | int  # its `class` need not be the ground truth's number
     confidence: float
     box: Box
+    segments: Points | None = None
+    keypoints: Points | None = None
 
 
 def accept(sample: Sample) -> Claim:
@@ -50,7 +60,11 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
             extremes.append(max(points))
             geometry = Outline([points], rotated=True) if len(points) == 8 else points[:4]
             place = Place(file.label, None, f"record {position}")
-            builder.add_object(str(one.name), geometry, place, one.confidence)
+            mask = builder.mask_within(one.segments.interleaved() if one.segments else None, place)
+            pose = one.keypoints and one.keypoints.interleaved(1)
+            builder.add_object(
+                str(one.name), geometry, place, one.confidence, segmentation=mask, keypoints=pose
+            )
 
     builder.each_file(files, read_file)
     # Saved with normalize=True, no number of any file is a pixel.

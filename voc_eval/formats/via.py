@@ -9,7 +9,7 @@ from msgspec import Struct
 from ..findings import Place, shown
 from ..io.files import File
 from ..io.json_text import parse_json, records_of
-from .builder import Builder, Geometry
+from .builder import Builder, Geometry, set_among_others
 from .context import ReadContext
 from .raw import RawAnnotations
 from .sample import Claim, Sample
@@ -49,21 +49,16 @@ def accept(sample: Sample) -> Claim:
 
 
 def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
-    (file,), builder = files.values(), Builder(context)
-    document = parse_json(file.read(), file.label, context.options.encoding)
-    if isinstance(document, dict):
-        entries = document.get("_via_img_metadata", document)
-        document = list(entries.values()) if isinstance(entries, dict) else entries
-    records = [
-        (one.filename, list(one.regions.values()) if isinstance(one.regions, dict) else one.regions)
-        for one in records_of(document, ImageRecord, file.label)
-    ]
-    filled = (region.region_attributes for _, regions in records for region in regions)
+    builder = Builder(context)
+    records = [one for file in files.values() for one in _records(file, len(files) > 1, context)]
+    filled = (region.region_attributes for *_, regions in records for region in regions)
     keys = sorted({key for given in filled for key, value in given.items() if _labels(value)})
     if len(keys) > 1:
         cause = f"each of the attributes {shown(', '.join(keys))} could be the class"
-        raise Place(file.label).error("columns", cause, "Delete the others in VIA, and export it.")
-    for name, regions in records:
+        raise Place(records[0][0].label).error(
+            "columns", cause, "Delete the others in VIA, and export it."
+        )
+    for file, name, regions in records:
         builder.add_image(name, Place(file.label), name)
         for position, region in enumerate(regions, 1):
             place = Place(file.label, None, f"region {position} of {shown(name)}")
@@ -75,6 +70,26 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
                     builder.add_object(label, geometry, place)
     raw = builder.finish("VIA JSON", layout="xywh", classes_are="names" if keys else "none")
     return raw.with_short_ids()
+
+
+def _records(
+    file: File, has_siblings: bool, context: ReadContext
+) -> list[tuple[File, str, list[Region]]]:
+    document = parse_json(file.read(), file.label, context.options.encoding)
+    if isinstance(document, dict):
+        entries = document.get("_via_img_metadata", document)
+        document = list(entries.values()) if isinstance(entries, dict) else entries
+    records = records_of(document, ImageRecord, file.label)
+    if has_siblings and len(records) > 1:
+        raise set_among_others(file)
+    return [
+        (
+            file,
+            one.filename,
+            [*one.regions.values()] if isinstance(one.regions, dict) else one.regions,
+        )
+        for one in records
+    ]
 
 
 def _labels(value: Any) -> list[str]:

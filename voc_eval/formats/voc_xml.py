@@ -15,7 +15,7 @@ from .builder import Builder, Geometry
 from .context import ReadContext
 from .raw import RawAnnotations
 from .sample import Claim, Sample
-from .shapes import Outline, rotated_about_centre, rotated_box
+from .shapes import Outline, rotated_box, turned
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
@@ -80,14 +80,22 @@ def _read_object(element: Element, place: Place, builder: Builder, context: Read
 def _boxes(
     parts: dict[str, list[Element]], texts: dict[str, str], place: Place, context: ReadContext
 ) -> list[Geometry]:
+    outline = _polygon(parts["polygon"][0]) if "polygon" in parts else None
+    if outline and context.iou_type == "segm":  # Roboflow writes it beside the box
+        return [outline]
     if upright := parts.get("bndbox"):
+        if (
+            len(upright[0]) == 8
+            and "xmin" not in fields(upright[0])
+            and (corners := _polygon(upright[0]))
+        ):
+            return [corners._replace(rotated=True)]
         cause = f"the object has {len(upright)} boxes"
         repair = "make an object of each"
         if len(upright) > 1 and not context.bad_box(place, "multiple-boxes", cause, repair):
             return []
         boxes = [_numbers(box, _CORNERS, place, context) for box in upright]
-        angle = math.radians(_rotation(parts, texts))
-        return [rotated_about_centre(box, angle) if angle else box for box in boxes if box]
+        return [turned(box, _rotation(parts, texts)) for box in boxes if box]
     if "robndbox" in parts:
         box = _numbers(parts["robndbox"][0], ("cx", "cy", "w", "h", "angle"), place, context)
         if not box:
@@ -96,8 +104,8 @@ def _boxes(
         return [rotated_box(*box) if angle else [x - w / 2, y - h / 2, x + w / 2, y + h / 2]]
     if texts.get("deleted", "").strip() == "1":  # LabelMe keeps what was deleted
         return []
-    if "polygon" in parts and (polygon := _polygon(parts["polygon"][0])):
-        return [polygon]
+    if outline:
+        return [outline]
     context.bad_box(place, "no-box", "the object has no <bndbox>")
     return []
 

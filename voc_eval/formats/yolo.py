@@ -17,7 +17,7 @@ from .context import ReadContext
 from .raw import RawAnnotations
 from .results_names import is_results_name
 from .sample import Claim, Sample
-from .shapes import Outline
+from .shapes import Outline, empty_mask
 from .text_guesses import as_yolo, look_like_poses, resolve_score
 
 Numbers = Mapping[int, list[float]]  # by row: those after the class
@@ -62,7 +62,10 @@ def resolve(lines: Lines) -> RawAnnotations:
         remedy = "Save the scores too, with save_conf=True."
         context.findings.refuse(lines.place(0).error("track-ids", cause, remedy))
     remark = f" with tracks{guess}" if tracked else guess
-    return as_yolo(lines.with_mapped(raw), remark).declaring(pose_width=context.pose_width)
+    longest = max(map(len, rows.values())) if lines.are_poses else 4
+    return as_yolo(lines.with_mapped(raw), remark).declaring(
+        pose_width=context.pose_width, pose_numbers=longest - 4
+    )
 
 
 def _without_tracks(rows: Numbers, lines: Lines) -> Numbers | None:
@@ -91,14 +94,25 @@ def _resolve_rows(rows: Numbers, lines: Lines) -> None:
     context, is_detections = lines.context, lines.context.is_detections
     long = {row: numbers for row, numbers in rows.items() if len(numbers) >= 6 + is_detections}
     for row in sorted(rows.keys() - long.keys()):
-        if len(numbers := rows[row]) <= 4 + is_detections:
+        if len(numbers := rows[row]) < 4 and not (long and len(numbers) % 2):
+            lines.refuse_short(lines.odd[row], lines.place(row))
+            lines.refused.append(row)
+        elif len(numbers) < 4:  # a mask without an outline
+            lines.shapes[row] = Outline([empty_mask(lines.place(row), context)])
+            lines.set_box(row, [math.nan] * 4, numbers[-1])
+        elif len(numbers) <= 4 + is_detections:
             lines.set_box(row, numbers[:4], numbers[4] if numbers[4:] else None)
         else:
             lines.refuse(row)
-    if long and _are_poses([n[: len(n) - is_detections] for n in long.values()], context):
+    # A pose as long as the ground truth's ends in a keypoint's confidence, and not in a score.
+    ends = {
+        row: len(n) - (is_detections and len(n) != 4 + context.pose_numbers)
+        for row, n in long.items()
+    }
+    if long and _are_poses([n[: ends[row]] for row, n in long.items()], context):
         for row, numbers in long.items():
-            lines.set_box(row, numbers[:4], numbers[-1])
-            lines.shapes[row] = Outline([numbers[4 : len(numbers) - is_detections]])
+            lines.set_box(row, numbers[:4], numbers[-1] if numbers[ends[row] :] else None)
+            lines.shapes[row] = Outline([numbers[4 : ends[row]]])
         lines.are_poses = True
         return
     if is_detections and long and context.iou_type == "segm":
@@ -117,10 +131,8 @@ def _resolve_rows(rows: Numbers, lines: Lines) -> None:
 def _resolve_specks(odd: Numbers, lines: Lines) -> None:
     """Among a model's polygons, a row as short as a box is the outline of a tiny mask."""
     for row in sorted({*range(len(lines))} - odd.keys()):
-        lines.shapes[row] = Outline([[*lines.box[row].tolist(), *lines.box[row, 2:].tolist()]])
+        lines.shapes[row] = Outline([empty_mask(lines.place(row), lines.context)])
         lines.set_box(row, [math.nan] * 4, lines.last[row])
-        message = "Polygons have only two points, and count as empty masks"
-        lines.context.findings.warn("empty-mask", message, [lines.place(row)])
 
 
 def _refuse_outline(row: int, pixels: bool, lines: Lines) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ..findings import Phrase, Place
+from ..findings import InputError, Phrase, Place
 from . import limits
 from .files import File
 from .limits import screen_lines
@@ -30,6 +30,8 @@ def decode(data: bytes, file: str, encoding: str | None = None) -> str:
                 raise
             text = data.decode(encoding)
     except UnicodeDecodeError as error:
+        if b"\0" in data:
+            raise _binary(file) from None
         raise Place(file, data.count(b"\n", 0, error.start) + 1).error(
             "encoding",
             f"the text is not {error.encoding.upper()}: it has the byte 0x{data[error.start]:02X}",
@@ -38,9 +40,13 @@ def decode(data: bytes, file: str, encoding: str | None = None) -> str:
             ),
         ) from None
     if "\0" in text:
-        remedy = "Is it the right file? Save text as UTF-8, and spreadsheets as CSV."
-        raise Place(file).error("encoding", "the file is binary, not text", remedy)
+        raise _binary(file)
     return text.replace("\ufeff", "").rstrip("\x1a")  # joined files keep their marks
+
+
+def _binary(file: str) -> InputError:
+    remedy = "Is it the right file? Save a workbook as CSV, and text as UTF-8."
+    return Place(file).error("encoding", "the file is binary, not text", remedy)
 
 
 def peek(file: File, size: int = 8192) -> str:

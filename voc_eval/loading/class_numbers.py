@@ -82,6 +82,10 @@ def name_numbers(
     offset = options.category_offset or 0
     context.used.add("category_offset")
     shifted = [_shifted(name, offset) for name in raw.classes]
+    order = truth._origin.declared.category_order
+    if raw.declared.classes_are == "positions" and table.keys() == {*order}:
+        # MMDetection counts the categories in the order of their file.
+        table = dict(zip(table, (table[key] for key in order), strict=True))
     if options.class_numbers == "positions":
         context.used.add("class_numbers")
         table = {

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import takewhile
 from urllib.parse import unquote
 
 from ..io import limits
@@ -166,6 +167,11 @@ def _attempts(
     if none_fits := set(found.positions) == {UNKNOWN}:
         former = [former_names.get(image, "") for image in ids] if former_names else None
         yield from _by_former_names(names, files, former)
+    if any("/" in name for name in files):  # Ultralytics' validator saves a/1.jpg as a_1.txt
+        paths = [bare(name).split("/") for name in files]
+        shared = sum(1 for _ in takewhile(lambda own: len({*own}) == 1, zip(*paths, strict=False)))
+        flat = Index(["_".join(parts[shared:]) for parts in paths])
+        yield replace(flat.find_all(names), table=files)
     # An image called 5.jpg is not the image with the id 5, if others are found by their names.
     images = any(is_image_file(name) or "/" in name for name in names[:1])
     in_folders = images and "/" in _path(names[0]) and any("/" in _path(f) for f in files[:1])

@@ -128,12 +128,14 @@ def read_pair(
         raise
     truth = opened(truth, gt.findings)
     read = partial(read_truth, truth, named=named_set_of(source))
-    annotated, choice = read(gt), None
+    annotated, choice, found = read(gt), None, None
     try:
         found = read_detections(source, annotated.raw, det)
         annotated, found = on_one_shape(annotated, found, read, gt, det)
         choice = detected_images(annotated, found.raw, gt)
     finally:
+        if found is None:  # rotated boxes are no fault, if the detections could not be read
+            annotated, _ = on_one_shape(annotated, None, read, gt, gt)
         truth = checked_truth(with_images(annotated, choice, gt), gt)
     return joined_detections(truth, found, det)
 

@@ -19,6 +19,10 @@ from .unknown import known_unread, refusal
 # A converted copy often lies beside the original, which for ground truth is the richer format.
 _FAMILIES = (MAT, XML, JSON, TEXT, TABLE)
 _NOTES = re.compile(r"(readme|licen[cs]e|notes|log|requirements|labelmap|label_map)(\W.*)?")
+# What KITTI's evaluator leaves beside the results. Its lines of precisions would pass for YOLO's.
+_KITTI_CURVES = re.compile(
+    r"(stats_|plot/)(car|pedestrian|cyclist)_(detection|orientation)\w*\.txt$"
+)
 _ASKED = 32  # of the files that each hold an image; the reader then checks every one
 
 Claimed = dict[Format, list[File]]
@@ -81,8 +85,15 @@ def _families(source: Source, context: ReadContext) -> list[list[File]]:
     """Return the files that could hold boxes, grouped by their kind of suffix."""
     wanted = FORMATS[context.format].suffixes if context.format else None
     order = _FAMILIES[::-1] if context.is_detections else _FAMILIES
+    curves = (
+        [file for file in source.files if _KITTI_CURVES.search(file.path)]
+        if context.is_detections
+        else []
+    )
+    for file in curves:
+        context.findings.unread(file.label)
     return [
-        [file for file in source.having(*suffixes) if not _is_note(file, context)]
+        [f for f in source.having(*suffixes) if not _is_note(f, context) and f not in curves]
         for suffixes in order
         if not wanted or suffixes[0] in wanted
     ]

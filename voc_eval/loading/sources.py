@@ -127,6 +127,7 @@ def read_detections(given: Any, truth: RawAnnotations, context: ReadContext) -> 
         if not isinstance(source := opened(given, context.findings), Source):
             return _read_object(source, "the given results", context)
         context.poses = bool(truth.declared.pose_width) or None
+        context.pose_numbers = truth.declared.pose_numbers
         return _detections_in_files(source, truth, context)
 
 
@@ -138,10 +139,16 @@ def _detections_in_files(source: Source, truth: RawAnnotations, context: ReadCon
         form = FORMATS[other_format(files, truth, context) or form.name]
     if form.name == "dota-results":  # those of task 2 may lie beside them
         own = [file for file in files if DOTA_NAME.fullmatch(file.stem)] or files
-        for file in (file for file in files if file not in own):
+        for file in sorted({*files} - {*own}, key=lambda file: file.path):
             context.findings.unread(file.label)
         files = own
     elif form.holds == "class":
+        if context.iou_type in ("obb", "probiou") and files[0].stem.lower().startswith("task2_"):
+            cause = "DOTA's task 2 has upright boxes, which are not scored against rotated ones"
+            remedy = Phrase(
+                "Give {iou_type:bbox} and {bad_boxes:repair}, for the boxes around those."
+            )
+            raise Place(files[0].label).error("rotated-box", cause, remedy)
         files = _results_files(source, files, context)
     elif isinstance(split := context.options.image_set, str):
         files = _of_split(files, split, form.holds == "image", context)

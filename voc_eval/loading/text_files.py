@@ -7,13 +7,14 @@ in the ground truth tell a file for each class from a file for each image.
 from collections import Counter
 from collections.abc import Collection, Sequence
 
+from ..findings import Place
 from ..formats.column_map import given_columns
 from ..formats.context import ReadContext
 from ..formats.raw import RawAnnotations
 from ..formats.results_names import DEVKIT_NAME, DOTA_NAME, SET_NAME
 from ..formats.sample import Sample
 from ..io.files import File
-from ..io.text import clean, whole_number
+from ..io.text import clean, count_numbers, number, whole_number
 from .image_index import UNKNOWN, find_images
 
 
@@ -34,6 +35,15 @@ def other_format(files: Sequence[File], truth: RawAnnotations, context: ReadCont
             return None
         return "csv" if by_class and len(files) == 1 and not stem_names_class else "voc-results"
     rows = [row for file in files[:20] for row in Sample(file, context, False).box_rows]
+    if rows and stem_names_class and not any(are_images(stems)):
+        if {*map(count_numbers, rows)} == {*map(len, rows)} == {5} and all(
+            0 < (number(row[0]) or 0) < 1 for row in rows
+        ):
+            cause = "the lines have a score and a box, and name no image"
+            remedy = "Write each image's id at the start of its lines."
+            raise Place(files[0].label, 1).error("bad-line", cause, remedy)
+        if {*map(len, rows)} == {10} and all(count_numbers(row[1:]) == 9 for row in rows):
+            return "dota-results"
     heads = {" ".join(row[:-5]) for row in rows if len(row) > 5}
     # YOLO's classes 0, 1, 2 may be image ids by chance, but they are few.
     numbers = all(whole_number(head) is not None for head in heads)

@@ -14,22 +14,34 @@ from ..io.files import Source
 
 _BINARY = (".xlsx", ".xls", ".ods", ".pkl", ".npy", ".npz", ".pt", ".parquet")
 _CONVERT = "Save the boxes as a table of image, class, xmin, ymin, xmax, ymax and any score."
-_WIDER = (
-    "Name the folder with wider_hard_val.mat as the ground truth, as only those files have the "
-    "levels, and write a results file for each image."
-)
 _NUMBER = r"\s*-?[\d.]+\s*"
 _MOT = rf"(?:\d+,\s*(?:-1(?:,{_NUMBER}){{5}}|-?\d+(?:,{_NUMBER}){{7,8}})\n)"
 
-# Layouts that have no reader, by a pattern that their first lines match.
+# Layouts that have no reader: a pattern that their first lines match, and what to give instead.
 _UNREAD = {
-    "darknet's terminal log": r"(?s).*: Predicted in \d",
-    "keras-yolo's list, with several boxes on a line": r"(?s).*\.[a-zA-Z]{3,4} (-?\d+,){4}\d+\s",
-    "a Kaggle submission, with a PredictionString": r"(?i).*\bPredictionString\b",
-    "WIDER FACE's text, with the name, count and boxes of many images": r"[^\s#]+\s*\n\d+\s*\n",
-    "a SageMaker manifest": r'\{.*"source-ref"\s*:',
-    "MegaDetector's output": r'(?s)\{(?=.*"file"\s*:)(?=.*"detections"\s*:)',
-    "darkflow's JSON, with topleft and bottomright": r'(?s)\[.*"topleft"\s*:',
+    "darknet's terminal log": (r"(?s).*: Predicted in \d", "Add -out result.json to its command."),
+    "keras-yolo's list, with several boxes on a line": (
+        r"(?s).*\.[a-zA-Z]{3,4} (-?\d+,){4}\d+\s",
+        _CONVERT,
+    ),
+    "a Kaggle submission, with a PredictionString": (r"(?i).*\bPredictionString\b", _CONVERT),
+    "WIDER FACE's text, with the name, count and boxes of many images": (
+        r"[^\s#]+\s*\n\d+\s*\n",
+        "Name the folder with wider_hard_val.mat as the ground truth, as only those files have the "
+        "levels, and write a results file for each image.",
+    ),
+    "a SageMaker manifest": (r'\{.*"source-ref"\s*:', _CONVERT),
+    "MegaDetector's output": (r'(?s)\{(?=.*"file"\s*:)(?=.*"detections"\s*:)', _CONVERT),
+    "darkflow's JSON, with topleft and bottomright": (r'(?s)\[.*"topleft"\s*:', _CONVERT),
+    "the output of MMPose's inferencer": (
+        r'(?s)\[.*"keypoint_scores"\s*:',
+        "Save COCO results, with the outfile_prefix of its CocoMetric.",
+    ),
+    "VIA's CSV export": (r".*\bregion_shape_attributes\b", "Export it from VIA as JSON."),
+    "Label Studio's JSON-MIN or CSV export": (
+        r'(?s).*"(rectangle|polygon|ellipse)labels""?\s*:',
+        "Export it from Label Studio as JSON.",
+    ),
 }
 
 
@@ -41,16 +53,20 @@ def known_unread(sample: Sample) -> InputError | None:
     place = Place(sample.file.label)
     if sample.alone and re.match(_MOT + "{2}", text):
         rest = ",-" * (text.partition("\n")[0].count(",") - 6)
-        option = context.option("columns")
-        remedy = Phrase("Give {:image,-,x,y,w,h,score{}}.", option, rest)
-        if not context.is_detections:
-            remedy = Phrase(
-                "Give {:image,-,x,y,w,h,-{}}, without the rows of flag 0.", option, rest
-            )
-        return place.error("unknown-format", "this looks like MOTChallenge's layout", remedy)
-    for name, pattern in _UNREAD.items():
+        cells = text.partition("\n")[0].split(",")
+        layout, score = "MOTChallenge's layout", "score" if context.is_detections else "-"
+        if len(cells) == 10 and cells[7].strip().isdigit():
+            layout, rest = "VisDrone's layout for videos", ",class,-,-"
+        remedy = Phrase(
+            "Give {:image,-,x,y,w,h,{}{}}{}.",
+            context.option("columns"),
+            score,
+            rest,
+            "" if context.is_detections else ", without the rows of flag 0",
+        )
+        return place.error("unknown-format", f"this looks like {layout}", remedy)
+    for name, (pattern, instead) in _UNREAD.items():
         if re.match(pattern, text):
-            instead = _WIDER if name.startswith("WIDER") else _CONVERT
             return place.error("unknown-format", f"this is {name}, which is not read", instead)
     return None
 
