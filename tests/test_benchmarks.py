@@ -56,6 +56,8 @@ def test_paths_loaded_data_and_archives_give_the_original(name):
     packed = [shutil.make_archive(side.stem, "zip", side.parent, side.name) for side in paths]
     for given_sides in (paths, loaded, pickle.loads(pickle.dumps(loaded))):
         assert_is_the_original(evaluate(*given_sides), name)
+    result = evaluate(*paths)
+    assert_is_the_original(evaluate(result.truth, result.detections), name)
     images = {"images": FOLDER / name / "images"} if name == "visdrone" else {}
     assert_is_the_original(evaluate(*packed, **images), name)
 
@@ -182,6 +184,51 @@ def test_one_class_of_kitti_scores_as_among_the_others():
     assert alone.ap == {"Car": pytest.approx(EXPECTED["kitti"]["ap"]["Car"], abs=1e-12)}
 
 
+def test_a_short_detection_of_another_class_stays_when_errors_are_fixed():
+    for image in range(50):
+        write(f"gt/{image}.txt", kitti_line("Car", (0, 0, 60, 26)))
+        own = kitti_line("Car", (0, 0, 60, 26), image / 100)
+        write(f"det/{image}.txt", own + kitti_line("Tram", (0, 0, 60, 24), 1) * (image % 2))
+    result = evaluate("gt", "det")
+    assert result.map < 0.7
+    assert {error.cost for error in voc_eval.diagnose(result).errors.values()} == {0}
+    assert "Tram" in str(result.warnings)
+
+
+def test_the_iou_of_kitti_cannot_be_given():
+    assert refusal(*sides("kitti"), iou=0.5).kind == "bad-rule"
+
+
+def test_renamed_and_further_classes_keep_the_rules_of_kitti():
+    truth, found = copied("kitti")
+    for file in truth.iterdir():
+        file.write_text(file.read_text().replace("DontCare", "void"))
+    assert "--protocol kitti" in str(evaluate(truth, found).warnings[-1])
+    assert (
+        evaluate(truth, found, "kitti", only_classes=["car"]).map < EXPECTED["kitti"]["ap"]["Car"]
+    )
+    assert_is_the_original(evaluate(truth, found, rename={"void": "DontCare"}), "kitti")
+
+
+def test_visdrone_with_its_names_listed_or_unknown_classes_skipped():
+    names = evaluate(*sides("visdrone")).truth.class_names
+    for options in ({"classes": names}, {"unknown_classes": "skip"}):
+        assert_is_the_original(evaluate(*sides("visdrone"), **options), "visdrone")
+
+
+def test_an_object_of_flag_0_has_one_size():
+    write("gt/a.txt", "10,10,9,9,1,4,0,0\n50,50,9,9,0,4,0,0")
+    write("det/a.txt", "10,10,9,9,0.5,4,-1,-1")
+    sizes = voc_eval.diagnose(evaluate("gt", "det")).sizes
+    assert [subset.objects for subset in sizes.values()] == [2, 0, 0]
+
+
+def test_crowdhuman_needs_the_sizes_of_its_images():
+    truth = load_ground_truth(sides("crowdhuman")[0])
+    found = replace(load_detections(sides("crowdhuman")[1], truth), image_sizes=None)
+    assert refusal(truth, found).kind == "unclipped"
+
+
 def test_other_classes_in_the_layout_of_kitti_are_no_benchmark():
     write("gt/1.txt", kitti_line("forklift", (10, 10, 60, 90)))
     write("det/1.txt", kitti_line("forklift", (10, 10, 60, 90), 0.5))
@@ -189,6 +236,20 @@ def test_other_classes_in_the_layout_of_kitti_are_no_benchmark():
 
 
 # Bad input
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (kitti_line("Car", (1, 1, 60, 60)), kitti_line("DontCare", (1, "nan", 60, 60))),
+        (kitti_line("Car", (1, 1, 60, 60)), "Car nan 0 0 1 1 60 60 0 0 0 0 0 0 0"),
+        ("10,10,9,9,1,4,0,0\n", "nan,10,9,9,0,0,0,0"),
+        ("10,10,9,9,1,4,0,0\n", "50,10,9,9,0,12,0,0"),
+    ],
+)
+def test_rows_that_are_set_aside_are_checked_too(first, second):
+    write("gt/a.txt", first + second)
+    assert refusal("gt", [], gt_format="visdrone" if "," in first else "kitti").line == 2
 
 
 def test_a_wrong_count_of_faces_is_refused_at_its_line():

@@ -101,6 +101,7 @@ KINDS: dict[Severity, dict[str, str]] = {
         "detections-as-truth": "The ground truth has scores, or one source is both sides.",
         "truth-among-detections": "The best detections are copies of the ground truth.",
         "misplaced-boxes": "The detections fit their objects only in another layout or scale.",
+        "unclipped": "CrowdHuman's rules clip the boxes, and an image's size is unknown.",
         "size-mismatch": "The two sides give an image different sizes.",
         "repeated-detection": "Most detections are written twice.",
         "track-ids": "The scores of YOLO rows look like the ids of a tracker.",

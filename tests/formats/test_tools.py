@@ -1,4 +1,4 @@
-"""What annotation tools and detectors really write, by the writers themselves where they install."""
+"""What annotation tools and detectors write, by the writers themselves where they install."""
 
 import json
 import math
@@ -64,7 +64,7 @@ def ultralytics_result():
 def test_the_json_of_ultralytics_has_its_shapes(ultralytics_result, iou_type, normalize):
     write({"det/a.json": ultralytics_result(iou_type).summary(normalize=normalize)})
     assert by_shape(coco_truth(), "det", iou_type) == 1
-    assert f"--iou-type {iou_type}" in str(evaluate("gt.json", "det").warnings)
+    assert f"--iou-type {iou_type}" in str(evaluate("gt.json", "det").warnings[0])
 
 
 @pytest.mark.parametrize("iou_type", [None, "keypoints"])
@@ -83,7 +83,9 @@ def test_the_confidence_of_a_keypoint_is_never_the_score(ultralytics_result, iou
 def test_the_masks_of_a_data_set_that_supervision_saves(form):
     sv = needs("supervision")
     Image.new("RGB", (200, 100)).save("a.png")
-    mask = rle.decode(rle.frPyObjects([TRIANGLE], 100, 200)).transpose(2, 0, 1).astype(bool)
+    mask = (
+        rle.decode(rle.frPyObjects([TRIANGLE], 100, 200)).transpose(2, 0, 1).astype(bool, order="C")
+    )
     objects = sv.Detections(np.array([BOX], float), mask, class_id=np.array([0]))
     data = sv.DetectionDataset(["cat"], ["a.png"], {"a.png": objects})
     where = {"coco": "gt/a.json", "yolo": "gt/labels", "pascal_voc": "gt/Annotations"}[form]
@@ -251,10 +253,10 @@ def test_the_curves_of_kittis_evaluator_are_no_results():
     line = KITTI.format("10 10 90 90")
     write({"gt/a.txt": line, "det/data/a.txt": f"{line} 0.9"})
     write(
-        {
-            name: "1.0 0.9 0.8 0.7 0.6 0.5\n"
-            for name in ("det/stats_car_detection.txt", "det/plot/car_orientation.txt")
-        }
+        dict.fromkeys(
+            ("det/stats_car_detection.txt", "det/plot/car_orientation.txt"),
+            "1.0 0.9 0.8 0.7 0.6 0.5\n",
+        )
     )
     result = evaluate("gt", "det", "voc2012")
     assert (result.map, result.warnings[0].count) == (1, 2)

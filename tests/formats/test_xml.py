@@ -44,7 +44,8 @@ def test_a_class_name_needs_its_encoding_declared_or_given():
     assert "--encoding" in refusal(det=[]).remedy
 
 
-TURNED = "<attributes><attribute><name>rotation</name><value>90</value></attribute></attributes>"
+ANGLE = "<name>rotation</name><value>36.86989764584402</value>"  # its sine is 0.6
+TURNED = f"<attributes><attribute>{ANGLE}</attribute></attributes>"
 BOX = CAT[CAT.index("<bndbox>") : CAT.index("</object>")]
 
 
@@ -52,7 +53,7 @@ BOX = CAT[CAT.index("<bndbox>") : CAT.index("</object>")]
     ("body", "kind", "repaired"),
     [
         (xml_object("dog", (30, 2, 10, 40)), "inside-out", [(10, 2, 30, 40)]),
-        (xml_object("dog", (10, 20, 30, 30), TURNED), "rotated-box", [(15, 15, 25, 35)]),
+        (xml_object("dog", (10, 20, 30, 30), TURNED), "rotated-box", [(9, 15, 31, 35)]),
         (xml_object("dog", (5, 6, 7, 8), BOX), "multiple-boxes", [(1, 2, 30, 40), (5, 6, 7, 8)]),
         (xml_object("dog", (1, "NaN", 3, 4)), "not-finite", None),
         (xml_object("dog", (1, "", 3, 4)), "bad-number", None),

@@ -21,7 +21,8 @@ from voc_eval.protocol import SWITCHES
 
 IMAGES = [1, 2, 3, 9, 10, 11, 20, 100, *range(101, 130)]  # as text they sort in another order
 
-UNVERIFIED = ["no-image-labels", "no-levels"]  # no data here has the lists that some presets need
+# No data here has the lists and sizes that some presets need.
+UNVERIFIED = ["no-image-labels", "no-levels", "unclipped"]
 
 
 def scores_of(result):

@@ -34,6 +34,7 @@ class Declared(NamedTuple):
     one_based: bool = False  # corners count pixels from 1, as in VOC
     # Its benchmark scores every box as it is, also beyond the image, and by the truth's sizes.
     is_as_published: bool = False
+    levels_of: str = ""  # the preset whose levels the objects are marked with
     regions: Aside | None = None  # KITTI's DontCare, and VisDrone's ignored regions
     unfindable: Aside | None = None  # VisDrone's objects of flag 0
     repeats_count_once: bool = False  # equal rows are one object, as in Ultralytics

@@ -102,18 +102,9 @@ class Lines:
         self.context.findings.refuse(self.too_long(row))
         self.refused.append(row)
 
-    def refuse_short(self, line: Line, place: Place) -> None:
-        context, cause = self.context, f"{shown(' '.join(line.cells))} does not end in four numbers"
-        if count_numbers(line.cells[:4]) == 4 and context.options.bad_boxes != "skip":
-            box = (
-                ",".join(FOUR_CORNERS)
-                if count_numbers(line.cells[:8]) == 8
-                else "xmin,ymin,xmax,ymax"
-            )
-            remedy = columns_remedy(context, f"{box},class")
-            context.findings.refuse(place.error("bad-line", cause, remedy))
-        else:
-            context.bad_box(place, "bad-line", cause)
+    def refuse_short(self, row: int) -> None:
+        _refuse_short(self.odd[row], self.place(row), self.context)
+        self.refused.append(row)
 
     def finish(self) -> RawAnnotations:
         """Return the lines, with the score last. Those in `mapped` are not among them."""
@@ -166,9 +157,9 @@ class Lines:
         for n, cells in enumerate(table.rows):
             difficult = len(cells) > 1 and cells[-1].lower() == "difficult"
             line = parse_line(cells[: len(cells) - difficult])
-            may_be_a_speck = self._centred and self.context.is_detections and line.numbers
+            may_be_a_speck = self.context.is_detections and line.numbers
             if len(line.numbers) < 4 and not (may_be_a_speck and all_numbers(line.words)):
-                self.refuse_short(line, table.place(n))
+                _refuse_short(line, table.place(n), self.context)
                 continue
             numbers = range(len(line.words), len(line.cells))
             if grouped := [k for k in numbers if table.is_grouped(cells[k], ",")]:
@@ -253,3 +244,14 @@ def parse_line(cells: list[str]) -> Line:
     while len(numbers) < len(cells) - 1 and (value := number(cells[-1 - len(numbers)])) is not None:
         numbers.append(value)
     return Line(cells, numbers[::-1])
+
+
+def _refuse_short(line: Line, place: Place, context: ReadContext) -> None:
+    cause = f"{shown(' '.join(line.cells))} does not end in four numbers"
+    if count_numbers(line.cells[:4]) == 4 and context.options.bad_boxes != "skip":
+        has_corners = count_numbers(line.cells[:8]) == 8
+        box = ",".join(FOUR_CORNERS) if has_corners else "xmin,ymin,xmax,ymax"
+        remedy = columns_remedy(context, f"{box},class")
+        context.findings.refuse(place.error("bad-line", cause, remedy))
+    else:
+        context.bad_box(place, "bad-line", cause)

@@ -14,6 +14,7 @@ from .context import ReadContext
 from .lines import LineReader, columns_named
 from .raw import RawAnnotations
 from .sample import Claim, Sample
+from .tables import finite_rows
 
 _COLUMNS = "class - - - xmin ymin xmax ymax - - - - - - -"
 _NAMES = {
@@ -47,7 +48,10 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
     if len(raw) and raw.values[:, :4].max() <= 0:
         cause = "these are KITTI's lines without 2D boxes, and 3D boxes are not scored"
         raise raw.place(0).error("no-box", cause, "Project the boxes into the images.")
-    names = np.array([name.lower() for name in raw.classes], str)
+    raw = finite_rows(raw, context)
+    new = context.options.new_names()
+    context.used.update(f"rename {name}" for name in new.keys() & raw.classes)
+    names = np.array([new.get(name, name).lower() for name in raw.classes], str)
     regions = (names == "dontcare")[raw.label]
     if not context.is_detections:
         boxes, (truncated, occluded) = raw.values[:, :4].copy(), raw.values[:, 4:].T
@@ -56,6 +60,9 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
             marks[(occluded > most_occluded) | (truncated > most_truncated)] |= OUTSIDE_LEVEL[level]
         raw = replace(raw, values=boxes, marks=marks).declaring(
             benchmark="kitti" if {*names} <= _NAMES else "",
+            levels_of="kitti"
+            if {*names} & {"car", "pedestrian", "cyclist"} or {*names} <= _NAMES
+            else "",
             regions=Aside(raw.images, raw.image[regions], boxes[regions])
             if regions.any()
             else None,

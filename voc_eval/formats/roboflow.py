@@ -46,9 +46,9 @@ class Response(Struct):
 def accept(sample: Sample) -> Claim:
     own, listed = {"x", "y", "class"}, "predictions" in sample.keys
     bare = own | {"detectionid"} <= sample.keys and "imagepath" not in sample.keys
-    return Claim.when(
-        bare or (listed and own <= sample.inner_keys), listed and "image" in sample.keys
-    )
+    if bare or (listed and own <= sample.inner_keys and "imageid" not in sample.inner_keys):
+        return Claim.DECLARED
+    return Claim.when(False, listed and "image" in sample.keys)
 
 
 def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:

@@ -74,6 +74,16 @@ def boxes_in(
     return raw.on_images([n for n, name in enumerate(names) if name]) if "" in names else raw
 
 
+def finite_rows(raw: RawAnnotations, context: ReadContext) -> RawAnnotations:
+    """For ground truth with numbers that are set aside before the boxes are checked."""
+    if context.is_detections or np.isfinite(raw.values).all():
+        return raw
+    finite = np.asarray(np.isfinite(raw.values).all(axis=1))
+    for place in raw.places(~finite):
+        context.bad_box(place, "not-finite", "the line holds NaN or infinity")
+    return raw.keep(finite)
+
+
 def with_corners(raw: RawAnnotations, context: ReadContext) -> RawAnnotations:
     """Turn rows of eight numbers into shapes. Those that stand upright are boxes too."""
     from ..dataset.raw_shapes import RawShapes

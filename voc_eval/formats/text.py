@@ -33,7 +33,10 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
     ):
         return yolo.resolve(lines)
     for row in sorted(lines.odd.keys() - long.keys()):
-        lines.set_box(row, lines.odd[row].numbers, None)
+        if len(lines.odd[row].numbers) < 4:
+            lines.refuse_short(row)
+        else:
+            lines.set_box(row, lines.odd[row].numbers, None)
     # A class has its flag as the one number too many on all such lines, or on none.
     flagged = {
         (*line.words,)
@@ -67,7 +70,9 @@ def _name_and_numbers(row: int, line: Line, lines: Lines) -> None:
         return
     spare = line.cells[len(line.words) : -count]
     plausible = whole_number(short) is None and all(map(str.isdigit, spare))
-    if context.is_detections and (plausible or len(spare) == 1):
+    if len(line.numbers) >= 8:  # four corners
+        lines.refuse(row)
+    elif context.is_detections and (plausible or len(spare) == 1):
         if clean(name) not in lines.suspect_classes:
             lines.suspect_classes[clean(name)] = (
                 clean(short) if plausible else "",

@@ -45,7 +45,10 @@ class ImageRecord(Struct):
 def accept(sample: Sample) -> Claim:
     project = sample.keys & {"viasettings", "viaimgmetadata"}
     export = {"filename", "size", "regions"} <= sample.inner_keys and "images" not in sample.keys
-    return Claim.when(export or (project and "regions" in sample.inner_keys), project)
+    # A project's settings may fill the sample.
+    return Claim.when(
+        export or (project and "regions" in sample.inner_keys), project and sample.is_cut
+    )
 
 
 def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:

@@ -14,6 +14,7 @@ from .context import ReadContext
 from .lines import LineReader, columns_named
 from .raw import RawAnnotations
 from .sample import Claim, Sample
+from .tables import finite_rows
 
 _NAMES = "pedestrian people bicycle car van truck tricycle awning-tricycle bus motor"
 
@@ -35,7 +36,7 @@ def _is_visdrone(row: list[str], is_detections: bool) -> bool:
 def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
     columns = columns_named("x y w h score class - -", context)
     reader = LineReader(list(files.values()), columns, context)
-    raw = reader.per_image(reader.read(), list(files), "VisDrone")
+    raw = finite_rows(reader.per_image(reader.read(), list(files), "VisDrone"), context)
     names = dict(enumerate(_NAMES.split(), 1))
     if context.is_detections:
         return raw.declaring(
@@ -46,6 +47,8 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
     for place in raw.places((flag != 0) & (flag != 1)):
         context.findings.refuse(place.error("bad-flag", "the flag is not 0 or 1", "Use 0 or 1."))
     numbers = np.array([number(name) for name in raw.classes], float)[raw.label]
+    for place in raw.places((flag == 0) & ~np.isin(numbers, range(12))):
+        context.bad_box(place, "unknown-class", "the class is none of VisDrone's, 0 to 11")
     is_object = (numbers != 0) & (numbers != 11)
 
     def aside(rows: Flags) -> Aside | None:
@@ -56,6 +59,6 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
         benchmark="visdrone",
         usual_classes=names,
         regions=aside(numbers == 0),
-        unfindable=aside(is_object & (flag == 0)),
+        unfindable=aside(np.isin(numbers, list(names)) & (flag == 0)),
     )
     return replace(raw, score=None).keep(is_object & (flag != 0)).without_unused_classes()

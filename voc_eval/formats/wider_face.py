@@ -44,7 +44,7 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
         unlisted[first[owner] + numbers.astype(np.int64) - 1] = False
         marks[unlisted] |= OUTSIDE_LEVEL[level]
     return RawAnnotations(
-        declared=Declared("WIDER FACE", benchmark="wider-face", is_as_published=True),
+        declared=Declared("WIDER FACE", "wider-face", levels_of="wider-face", is_as_published=True),
         images=paths,
         file_names=[f"{path}.jpg" for path in paths],
         classes=["face"],

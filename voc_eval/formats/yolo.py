@@ -93,10 +93,10 @@ def _is_id(value: float) -> bool:
 def _resolve_rows(rows: Numbers, lines: Lines) -> None:
     context, is_detections = lines.context, lines.context.is_detections
     long = {row: numbers for row, numbers in rows.items() if len(numbers) >= 6 + is_detections}
+    polygons = long or context.iou_type == "segm"
     for row in sorted(rows.keys() - long.keys()):
-        if len(numbers := rows[row]) < 4 and not (long and len(numbers) % 2):
-            lines.refuse_short(lines.odd[row], lines.place(row))
-            lines.refused.append(row)
+        if len(numbers := rows[row]) < 4 and not (polygons and len(numbers) % 2):
+            lines.refuse_short(row)
         elif len(numbers) < 4:  # a mask without an outline
             lines.shapes[row] = Outline([empty_mask(lines.place(row), context)])
             lines.set_box(row, [math.nan] * 4, numbers[-1])

@@ -63,6 +63,14 @@ def class_list(own_list: OwnList, context: ReadContext) -> ClassList | None:
     return given
 
 
+def from_usual_start(listed: ClassList | None, raw: RawAnnotations) -> ClassList | None:
+    """A list of VisDrone's ten classes begins at its number 1."""
+    usual = raw.declared.usual_classes
+    if listed and usual and not raw.declared.is_data_set and list(listed) == list(range(10)):
+        return {**usual, **dict(enumerate(listed.values(), 1))}
+    return listed
+
+
 def classes_by_id(ids: Sequence[int | str] | None, names: Sequence[str]) -> dict[int | str, str]:
     return ids.names if isinstance(ids, CategoryIds) else dict(zip(ids or (), names, strict=False))
 
@@ -92,7 +100,7 @@ def name_numbers(
             key: name for key, name in table.items() if key != truth._origin.declared.root_category
         }
         return named(raw, _by_position(table, known), offset, context), True
-    listed = class_list(own_list, context)
+    listed = from_usual_start(class_list(own_list, context), raw)
     if listed is None and raw.declared.usual_classes and not all_numbers(known):
         listed = (
             raw.declared.usual_classes

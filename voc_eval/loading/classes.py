@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..dataset import GroundTruth
-from ..dataset.declared import Declared
+from ..dataset.declared import VISDRONE_UNSCORED, Declared
 from ..findings import Phrase, Place, shown
 from ..formats.column_map import columns_remedy
 from ..formats.context import ReadContext
@@ -21,6 +21,7 @@ from .class_numbers import (
     are_names,
     class_list,
     classes_by_id,
+    from_usual_start,
     is_numbered,
     name_numbers,
     named,
@@ -47,7 +48,7 @@ def truth_classes(raw: RawAnnotations, own_list: OwnList, context: ReadContext) 
 
 
 def _by_number(raw: RawAnnotations, own_list: OwnList, context: ReadContext) -> RawAnnotations:
-    listed = class_list(own_list, context) or raw.declared.usual_classes
+    listed = from_usual_start(class_list(own_list, context), raw) or raw.declared.usual_classes
     table = listed or {n: str(n) for n in sorted(whole_number(c) or 0 for c in raw.classes)}
     if are_names(raw, table) and any(str(n) != name for n, name in table.items()):
         return raw
@@ -113,8 +114,12 @@ def detection_classes(
     raw = raw.renamed(names).declaring(borrowed_classes=[*{*known} - own], usual_classes=None)
     if extra := set(raw.classes).difference(known):
         extra &= {*own, *(raw.classes[n] for n in np.flatnonzero(np.bincount(raw.label)).tolist())}
+    # VisDrone's limits count the lines of its unscored classes too.
+    unscored = (
+        extra & {*VISDRONE_UNSCORED} if truth._origin.declared.benchmark == "visdrone" else set()
+    )
     if extra and context.options.unknown_classes == "skip":
-        raw = raw.on_classes(known)
+        raw, extra = raw.on_classes([*known, *sorted(unscored)]), extra - unscored
         if count := int((raw.label < 0).sum()):
             what = f"detections of classes that {context.truth_is} lacks"
             context.findings.skip("unknown-class", what, sorted(extra), count)

@@ -352,9 +352,10 @@ class Protocol:
         if row := SHAPE_ROWS.get((protocol.name, str(changes.get("iou_type")))):
             changes = {rule: row[rule] for rule in row.keys() - protocol.departures} | changes
         changed = dataclasses.replace(protocol, **changes)
-        if protocol.is_kitti and (
-            other := {*differing_rules(protocol, changed)} - {"only_classes"}
-        ):
+        other = {*differing_rules(protocol, changed), *(changes.keys() & {"iou"})} - {
+            "only_classes"
+        }
+        if protocol.is_kitti and other:  # its `iou` of 0.5 is not that of cars
             remedy = Phrase("KITTI's rules go together. To change one, give another {protocol}.")
             raise bad_rule(min(other), changes[min(other)], remedy)
         return changed

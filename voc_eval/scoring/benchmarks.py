@@ -160,7 +160,7 @@ def _miss_rate(result: "Result", label: int) -> float:
 
 def benchmark_warnings(result: "Result") -> Iterator[Notice | InputError]:
     truth, protocol, declared = result.truth, result.protocol, result.truth._origin.declared
-    if protocol.levels and declared.benchmark != protocol.name:
+    if protocol.levels and declared.levels_of != protocol.name:
         yield InputError(
             f"{protocol.name} takes each object's level from the benchmark's own labels, and this "
             "ground truth has none, so too many objects would count",
@@ -168,6 +168,13 @@ def benchmark_warnings(result: "Result") -> Iterator[Notice | InputError]:
             kind="no-levels",
         )
     if protocol.is_kitti:
+        annotated, found = result._given
+        known = {name.lower() for name in (*annotated.class_names, *KITTI_CLASSES)}
+        named = (found.class_names[n] for n in np.unique(found.label).tolist())
+        if strange := [name for name in named if name.lower() not in known]:
+            message = "Detections have classes that the ground truth lacks, and are not scored"
+            advice = Phrase("If they are KITTI's under other names, give {rename}.")
+            yield Notice.about("class-without-objects", message, strange, advice=advice)
         counts = zip(truth.class_names, result._metrics.objects.T, strict=True)
         if few := [name for name, objects in counts if ((objects > 0) & (objects <= 40)).any()]:
             message = (

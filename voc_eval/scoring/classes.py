@@ -50,7 +50,8 @@ def narrowed(
     if protocol.only_classes:
         # The classes that only the detections have come last, and have no id.
         ids = ids and [*ids, *truth.class_names[len(ids) :]]
-        chosen = labels_of(protocol.only_classes, truth.class_names, ids or ())
+        wanted = [n.capitalize() if protocol.is_kitti else n for n in protocol.only_classes]
+        chosen = labels_of(wanted, truth.class_names, ids or ())
         if len(chosen) < len(truth.class_names):
             notices += _subset_warnings(protocol, truth.class_names, ids or (), detections)
             names = [truth.class_names[k] for k in chosen]

@@ -133,4 +133,7 @@ def score(
     if findings.remarks:
         source = "; ".join([result.detections.source, *findings.remarks])
         result.detections = replace(result.detections, source=source)
+    if protocol.has_own_rules and not protocol.only_classes:
+        # Rows that these rules leave out still act, so scoring the result's sides needs them.
+        object.__setattr__(result.detections, "_loaded_with", (result.truth, truth, detections))
     return result

@@ -71,7 +71,7 @@ class KittiMatcher:
     def __init__(
         self, truth: GroundTruth, detections: Detections, others: Detections, protocol: Protocol
     ) -> None:
-        self.protocol, self.pairs = protocol, None
+        self.protocol, self.pairs, self.others = protocol, None, others
         self.ranking = rank_detections(detections, protocol)
         self._truth, self._scored = truth, len(detections)
         # A short detection can be taken by an object of any class, so all stay, in their order.

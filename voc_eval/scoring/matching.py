@@ -115,7 +115,8 @@ class Matcher:
         self._role = self._roles(ignored)
         self._counts = (self._role <= kernel.COUNTED) | (self._role == kernel.GROUP)
         if protocol.difficult == "missed-crowd":
-            self._counts |= ignored & (self._role[0] == kernel.FALLBACK)
+            outside = self._outside(self.measure.sizes(truth, self._objects, self._area))
+            self._counts |= ignored & (self._role[0] == kernel.FALLBACK) & ~outside
         self.counted = sum_runs(self._counts, self._start).astype(float)  # [area range, class]
 
     def _roles(self, ignored: Flags) -> Codes2D:

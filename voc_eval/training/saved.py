@@ -39,7 +39,7 @@ _TRUTH_COLUMNS = {
 _TRUTH_TABLES = ("image_ids", "class_names", "file_names", "category_ids")
 _DECLARED = (
     *("format", "benchmark", "splits", "spare", "classes_are", "borrowed_classes"),
-    *("repeats_count_once", "is_as_published"),
+    *("repeats_count_once", "is_as_published", "levels_of"),
 )
 
 

@@ -165,8 +165,12 @@ def _costs_by_scoring_again(
     protocol = replace(result.protocol, iou=(matches.iou,))
 
     def ap_of(truth: GroundTruth, found: Detections, kept: Flags) -> Floats:
-        again = Result(truth, found._take(np.flatnonzero(kept)), protocol)
-        return np.asarray(again._metrics.ap[0, 0])
+        found = found._take(np.flatnonzero(kept))
+        if kitti := result._kitti:
+            metrics = type(kitti)(truth, found, kitti.others, protocol).metrics()
+        else:
+            metrics = Result(truth, found, protocol)._metrics
+        return np.asarray(metrics.ap[0, 0])
 
     gained = []
     for kind in range(MISSED):

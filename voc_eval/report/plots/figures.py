@@ -2,6 +2,7 @@
 
 import functools
 import io
+import textwrap
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
@@ -146,7 +147,7 @@ def _pr_of_classes(
     curves: Mapping[str, Curve], ap: Mapping[str, float], protocol: Protocol, caption: str
 ) -> Figure:
     drawn, title = _one_or_all(curves)
-    if isinstance(drawn, Curve):
+    if isinstance(drawn, Curve) and not protocol.has_own_rules:  # its legend has VOC's two APs
         figure, ax = _panel(PANEL)
         plot_pr(drawn, ax, recall_grid=protocol.recall_grid)
     else:
@@ -178,4 +179,7 @@ def _panel(size: tuple[float, float]) -> tuple[Figure, Axes]:
 
 
 def _caption(ax: Axes, *parts: str) -> None:
-    ax.set_title(": ".join(filter(None, parts)), loc="left", size="medium", **literal(parts))
+    title = textwrap.fill(
+        ": ".join(filter(None, parts)), int(11 * ax.figure.bbox.width / ax.figure.dpi)
+    )
+    ax.set_title(title, loc="left", size="medium", **literal(parts))

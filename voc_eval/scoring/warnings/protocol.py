@@ -43,7 +43,7 @@ def _unscored_fields(result: Result) -> Iterator[Notice | InputError]:
         unused.unscored(
             "the classes checked in each image", Phrase("Give {protocol:{}}.", labels.benchmark)
         )
-    own = PRESETS.get(truth._origin.declared.benchmark)
+    own = PRESETS.get(truth._origin.declared.levels_of or truth._origin.declared.benchmark)
     if own and own.has_own_rules and own.name != protocol.name:
         what = f"the levels, regions or flags that {own.name} acts on"
         unused.unscored(what, Phrase("For the benchmark's result, give {protocol:{}}.", own.name))
@@ -90,7 +90,7 @@ def _unscored_fields(result: Result) -> Iterator[Notice | InputError]:
         )
 
 
-def _deleted_objects(result: Result) -> Iterator[Notice]:
+def _deleted_objects(result: Result) -> Iterator[Notice | InputError]:
     truth, protocol = result.truth, result.protocol
     measure = Measure(truth, result.detections, protocol)
     if measure.clips and (
@@ -99,8 +99,9 @@ def _deleted_objects(result: Result) -> Iterator[Notice]:
         message = "Images have no known size, so any objects that leave them are not clipped"
         yield Notice("unclipped", message, advice=Phrase("Give {image_size:WxH}."))
     if measure.clips_both and np.isnan(measure.image_sizes[result.detections.image]).any():
-        message = "Images have no known size, so their boxes are clipped only at the left and top"
-        yield Notice("unclipped", message, advice=Phrase("Give {images:DIR}."))
+        cause = f"{protocol.name} clips boxes to their images, and not all sizes are known"
+        remedy = Phrase("Read the ground truth with {images:DIR}.")
+        yield InputError(cause, remedy=remedy, kind="unclipped")
     if len(kept := scored_objects(truth, measure, protocol)) < len(truth):
         rows = np.delete(np.arange(len(truth)), kept).tolist()
         images = (f"image {truth.image_ids[truth.image[row]]}" for row in rows)
