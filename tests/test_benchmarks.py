@@ -275,9 +275,9 @@ def test_a_damaged_mat_file_is_named(damage):
     assert file.name in str(refusal(truth, found))
 
 
-def test_without_scipy_the_extra_is_named(monkeypatch):
+def test_without_scipy_the_package_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "scipy.io", None)
-    with pytest.raises(InputError, match=r"voc-eval\[mat\]"):
+    with pytest.raises(InputError, match="pip install scipy"):
         load_ground_truth(sides("wider-face")[0])
 
 

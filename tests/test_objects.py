@@ -1,8 +1,5 @@
 """DataFrames and Ultralytics' `Results`, in and out."""
 
-from importlib import metadata
-from importlib.util import find_spec
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -60,11 +57,7 @@ def test_findings_as_data_frames(result, demo):
 def results_of(monkeypatch, tmp_path):
     monkeypatch.setenv("YOLO_OFFLINE", "true")
     monkeypatch.setenv("YOLO_CONFIG_DIR", str(tmp_path))
-    if not find_spec("torchvision"):  # Ultralytics asks for its version, and Results never use it
-        real = metadata.version
-        monkeypatch.setattr(
-            metadata, "version", lambda of: "0.28.0" if of == "torchvision" else real(of)
-        )
+    needs("torchvision")
     torch, kind = needs("torch"), needs("ultralytics.engine.results").Results
 
     def make(path, size, **arrays):

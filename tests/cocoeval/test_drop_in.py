@@ -16,6 +16,7 @@ import voc_eval
 from tests.effort import some
 from tests.scoring.test_against_pycocotools import as_objects, random_files
 from tests.shapes import scenes
+from tests.training.support import needs
 from voc_eval.cocoeval import COCOeval, CocoEvaluator
 
 FILES = {"bbox": random_files, "segm": scenes.masks, "keypoints": scenes.poses}
@@ -186,7 +187,7 @@ def own_evaluate(self):
     ],
 )
 def test_subclasses(overrides, fast, both):
-    """As detectron2's, YOLOX's and MMDetection's are."""
+    """As detectron2's for rotated boxes and for other limits, and MMDetection's `COCOevalMP`."""
     files = random_files(5)
     both(lambda base: run(type("Own", (base,), overrides)(*as_objects(*files), "bbox")), fast)
 
@@ -262,6 +263,70 @@ print([base.__module__ for base in type(pickle.loads(pickle.dumps(evaluation))).
 """
     printed = subprocess.check_output([sys.executable, "-c", program], text=True)
     assert printed.endswith("['voc_eval.cocoeval', 'pycocotools.cocoeval', 'builtins']\n")
+
+
+@pytest.mark.parametrize(
+    "module", ["detectron2.evaluation.fast_eval_api", "yolox.layers.fast_coco_eval_api"]
+)
+def test_the_accelerated_subclasses_run_our_code_and_keep_the_rest(module, both):
+    def in_cpp(self, *arguments):
+        raise NotImplementedError
+
+    def use(base, module=module):
+        body = {"__module__": module, "summarize": own_summary}
+        if base is COCOeval:
+            body |= dict.fromkeys(["__init__", "evaluate", "accumulate"], in_cpp)
+        return run(type("COCOeval_opt", (base,), body)(*as_objects(*random_files(5)), "bbox"))
+
+    both(use)
+    with pytest.raises(NotImplementedError):
+        use(COCOeval, "another.project")
+
+
+@pytest.mark.parametrize(
+    ("before", "message"),
+    [
+        ("sys.modules['pycocotools'] = None", "pip install pycocotools"),
+        ("import faster_coco_eval as f; f.init_as_pycocotools()", "has taken its place"),
+    ],
+)
+def test_without_the_real_pycocotools(before, message):
+    if "faster" in before:
+        needs("faster_coco_eval")
+    program = f"import sys; {before}; from voc_eval.cocoeval import CocoEvaluator"
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert message in done.stderr.splitlines()[-1]
+
+
+def test_in_place_of_rt_detrs_evaluator_for_several_epochs():
+    torch, faster = needs("torch"), needs("faster_coco_eval")
+    original = needs("faster_coco_eval.utils.pytorch").FasterCocoEvaluator
+    truth, found = random_files(5)
+    ours, theirs = (
+        kind(coco_gt=faster.COCO(copy.deepcopy(truth)), iou_types=["bbox"])
+        for kind in (CocoEvaluator, original)
+    )
+    seen = set()
+    for epoch in (found[::2], found):
+        for evaluator in (ours, theirs):
+            evaluator.cleanup()
+            for image in (image["id"] for image in truth["images"]):
+                own = [record for record in epoch if record["image_id"] == image]
+                boxes = torch.tensor([record["bbox"] for record in own]).reshape(-1, 4)
+                output = {
+                    "boxes": torch.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]]),
+                    "scores": torch.tensor([record["score"] for record in own]),
+                    "labels": torch.tensor([record["category_id"] for record in own]),
+                }
+                evaluator.update({image: output})
+            evaluator.synchronize_between_processes()
+            evaluator.accumulate()
+            evaluator.summarize()
+        stats = ours.coco_eval["bbox"].stats.tolist()
+        assert stats == pytest.approx(theirs.coco_eval["bbox"].stats.tolist(), abs=1e-12)
+        assert ours.coco_eval["bbox"].result.map == stats[0]  # so pycocotools' code did not run
+        seen.add(stats[0])
+    assert len(seen) == 2
 
 
 def test_nothing_stale_is_handed_out():

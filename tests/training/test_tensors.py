@@ -1,10 +1,7 @@
 """torch, supervision and torchmetrics, each the real package."""
 
 import gc
-import sys
 import weakref
-from importlib.util import find_spec
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -109,18 +106,9 @@ def test_beside_and_inside_data_loader_workers():
         assert_same(metric.compute(), figures(IMAGES))
 
 
-def corners_to_xywh(boxes, in_fmt, out_fmt):
-    assert (in_fmt, out_fmt) == ("xyxy", "xywh")
-    return torch.cat([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]], dim=1)
-
-
-def test_agrees_with_torchmetrics_under_coco(monkeypatch):
+def test_agrees_with_torchmetrics_under_coco():
+    needs("torchvision")
     module = needs("torchmetrics.detection.mean_ap")
-    if not find_spec("torchvision"):  # torchmetrics takes only this one function from it
-        monkeypatch.setattr(module, "_TORCHVISION_AVAILABLE", True)
-        monkeypatch.setitem(
-            sys.modules, "torchvision.ops", SimpleNamespace(box_convert=corners_to_xywh)
-        )
     # Its own thresholds are rounded to float32. These are pycocotools'.
     peer = module.MeanAveragePrecision(
         iou_thresholds=np.linspace(0.5, 0.95, 10).tolist(),

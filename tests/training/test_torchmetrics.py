@@ -2,10 +2,7 @@
 
 import io
 import pickle
-import sys
 from importlib import import_module
-from importlib.util import find_spec
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -17,22 +14,10 @@ torch, torchmetrics = needs("torch"), needs("torchmetrics")
 Ours = import_module("voc_eval.training.torchmetrics").MeanAveragePrecision
 
 
-def box_convert(boxes, in_fmt, out_fmt):
-    low, high = boxes[:, :2], boxes[:, 2:]
-    if in_fmt == "cxcywh":
-        low, high = low - 0.5 * high, low + 0.5 * high
-    return boxes if in_fmt == out_fmt else torch.hstack([low, high - low])
-
-
 @pytest.fixture
-def theirs(monkeypatch):
-    module = import_module("torchmetrics.detection.mean_ap")
-    if not find_spec("torchvision"):  # torchmetrics takes only this one function from it
-        monkeypatch.setattr(module, "_TORCHVISION_AVAILABLE", True)
-        monkeypatch.setitem(
-            sys.modules, "torchvision.ops", SimpleNamespace(box_convert=box_convert)
-        )
-    return module.MeanAveragePrecision
+def theirs():
+    needs("torchvision")
+    return import_module("torchmetrics.detection.mean_ap").MeanAveragePrecision
 
 
 def tensors(images, masks=False, scale=1.01):

@@ -15,7 +15,12 @@ def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     if not find_spec("pycocotools"):
-        raise ModuleNotFoundError(f'{name} needs pycocotools: pip install "voc-eval[coco]"')
+        raise ModuleNotFoundError(f"{name} needs pycocotools: pip install pycocotools")
+    if (actual := import_module("pycocotools").__name__) != "pycocotools":
+        raise ImportError(
+            f"{name} needs pycocotools, and {actual} has taken its place. Remove the call of"
+            f" {actual}.init_as_pycocotools(), or import {name} before it."
+        )
     module = ".evaluation" if name == "COCOeval" else ".torchvision"
     return getattr(import_module(module, __name__), name)
 
@@ -23,7 +28,8 @@ def __getattr__(name: str) -> Any:
 def init_as_pycocotools() -> None:
     """Give our `COCOeval` to all code that imports pycocotools' from now on.
 
-    Call it before importing the framework. `COCO` and `mask` stay pycocotools' own.
+    Call it before importing the framework. The `COCOeval_opt` of detectron2 and of YOLOX then runs
+    our code too. `COCO` and `mask` stay pycocotools' own.
 
     Example:
         >>> import voc_eval

@@ -20,6 +20,7 @@ from .columns import read_pair, require
 _STEPS = {
     name: vars(Original)[name] for name in ("_prepare", "computeIoU", "computeOks", "evaluateImg")
 }
+_ACCELERATORS = ("detectron2.evaluation.fast_eval_api", "yolox.layers.fast_coco_eval_api")
 _ON_DEMAND = ("_gts", "_dts", "ious", "evalImgs")
 _SETTINGS = ("imgIds", "catIds", "iouThrs", "recThrs", "maxDets", "areaRng", "useCats")
 _COLUMNS = ("image", "label", "boxes", "area", "crowd", "score")
@@ -102,6 +103,13 @@ class COCOeval(Original):  # type: ignore[misc]
     __module__ = "voc_eval.cocoeval"
     _evaluated: _Evaluated | None = None
     _declined = "evaluate() has not run"
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        # These two only redo pycocotools' steps in C++, which YOLOX compiles in its `__init__`.
+        if cls.__name__ == "COCOeval_opt" and cls.__module__ in _ACCELERATORS:
+            for name in vars(cls).keys() & {"__init__", "evaluate", "accumulate"}:
+                delattr(cls, name)
 
     def evaluate(self) -> None:
         """Match the detections, as `params` says."""

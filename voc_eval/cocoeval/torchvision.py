@@ -27,7 +27,7 @@ class CocoEvaluator:
     `stats`, `eval` and `result` at the end.
 
     Args:
-        coco_gt: The ground truth, as a `pycocotools.coco.COCO`. It is not changed.
+        coco_gt: The ground truth: a `COCO` of pycocotools or faster-coco-eval. It is not changed.
         iou_types: Any of "bbox", "segm" and "keypoints".
         on_nan: Whether a detection that holds NaN will "raise" an error, or be a "miss".
 
@@ -51,12 +51,20 @@ class CocoEvaluator:
     ) -> None:
         if not isinstance(iou_types, list | tuple):
             raise TypeError(f"iou_types must be a list or a tuple, not {type(iou_types).__name__}")
+        if not isinstance(coco_gt, COCO):  # RT-DETR's is faster-coco-eval's
+            coco_gt = _indexed(coco_gt.dataset)
         self.coco_gt, self.iou_types = coco_gt, iou_types
-        self.coco_eval = {iou_type: COCOeval(coco_gt, iouType=iou_type) for iou_type in iou_types}
-        self.img_ids: list[Any] = []
         self._ids = {str(image): image for image in coco_gt.getImgIds()}
-        self._on_nan, self._ranks = on_nan, 1
+        self._on_nan = on_nan
+        self.cleanup()
+
+    def cleanup(self) -> None:
+        """Start again, with no images and the default `params`. RT-DETR calls it every epoch."""
+        self.coco_eval = {kind: COCOeval(self.coco_gt, iouType=kind) for kind in self.iou_types}
+        self.img_ids: list[Any] = []
+        self._ranks = 1
         self._pooled: dict[str, list[Any]] = {}
+        vars(self).pop("_metrics", None)
 
     @cached_property
     def _metrics(self) -> dict[IouType, MeanAveragePrecision]:
@@ -93,15 +101,12 @@ class CocoEvaluator:
         for iou_type, metric in self._metrics.items():
             detections = data_sets(metric._state, metric._settings, True, self._ranks)[1]
             warn(notice for notice in detections.warnings if notice.kind in _LOSSES)
-            evaluation, found = self.coco_eval[iou_type], COCO()
-            records = coco_records(detections, self._ids)
-            found.dataset = {**self.coco_gt.dataset, "annotations": records}
-            evaluation.cocoDt = found
+            evaluation, records = self.coco_eval[iou_type], coco_records(detections, self._ids)
+            evaluation.cocoDt = _indexed({**self.coco_gt.dataset, "annotations": records})
             evaluation.params.imgIds = [self._ids[image] for image in detections.image_ids]
             if not (params := evaluation.params).useCats:  # each `accumulate` makes them [-1]
                 params.catIds = self._pooled.setdefault(iou_type, params.catIds)
             with contextlib.redirect_stdout(io.StringIO()):
-                found.createIndex()
                 evaluation.evaluate()
             evaluation.accumulate()
 
@@ -110,6 +115,14 @@ class CocoEvaluator:
         for iou_type, evaluation in self.coco_eval.items():
             print(f"IoU metric: {iou_type}")
             evaluation.summarize()
+
+
+def _indexed(dataset: dict[str, Any]) -> COCO:
+    coco = COCO()
+    coco.dataset = dataset
+    with contextlib.redirect_stdout(io.StringIO()):
+        coco.createIndex()
+    return coco
 
 
 def _entry(output: Mapping[str, Any], iou_type: str) -> dict[str, Any]:

@@ -75,7 +75,7 @@ def _variables(file: File, with_faces: bool) -> tuple[list[str], list[Any], list
     try:
         from scipy.io import loadmat
     except ImportError:
-        remedy = 'Install it with pip install "voc-eval[mat]".'
+        remedy = "Install it with pip install scipy."
         raise Place(file.label).error("unreadable", "reading it needs SciPy", remedy) from None
     data, wanted = file.read(), "face_bbx_list" if with_faces else "gt_list"
     try:
