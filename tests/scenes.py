@@ -29,3 +29,11 @@ def build(objects, detections, images=IMAGES, classes=CLASSES, frame="voc"):
         GroundTruth(**tables, **columns(objects, "difficult")),
         Detections(**tables, **columns(detections, "score")),
     )
+
+
+def crowded(count):
+    """Return one image with this many cats, and a nearly perfect detection of each, best first."""
+    boxes = [(30 * (n % 13), 30 * (n // 13)) for n in range(count)]
+    objects = [(0, 0, (x, y, x + 25, y + 25), False) for x, y in boxes]
+    found = [(0, 0, (x, y, x + 25, y + 24.9), 0.99 - n / 200) for n, (x, y) in enumerate(boxes)]
+    return build(objects, found, ["a"], ["cat"], "xyxy")

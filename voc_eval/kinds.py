@@ -189,6 +189,7 @@ KINDS: dict[Severity, dict[str, str]] = {
         "near-zero": "mAP is below 5%, and no cause is certain.",
         "images-without-detections": "Half of the images, or the last ones, have no detection.",
         "score-threshold": "Of 50 or more scores none is below 0.2, and objects were missed.",
+        "detection-limit": "An image has more objects, and detections, than the protocol keeps.",
         "constant-score": "All scores are equal.",
         "default-score": "Detections without a score got the default.",
         "recall-grid": "`explain`, `classify`: MATLAB's recall levels give another 11-point AP.",

@@ -1,9 +1,14 @@
 import csv
 import io
+from dataclasses import replace
 
+import pytest
+
+from tests import scenes
 from tests.analysis.planted import BIRD, CAT, DOG, EMPTY_PLACE, loosened, perfect, result_of
-from voc_eval import diagnose
+from voc_eval import diagnose, evaluate
 from voc_eval.report import diagnosis as report
+from voc_eval.report import evaluation
 from voc_eval.report.render import as_text
 
 BOX = (10, 10, 50, 50)
@@ -62,3 +67,59 @@ def test_each_class_shows_its_counts():
 
 def test_a_perfect_detector_has_no_costliest_error():
     assert report.headline(diagnose(result_of(perfect()))) == "mAP 100.00 at IoU 0.5."
+
+
+def test_an_image_is_named_by_its_file_too():
+    objects, detections = [(0, 0, BOX, False), (1, 0, BOX, False)], [(0, 0, EMPTY_PLACE, 0.9)]
+    truth, found = scenes.build(objects, detections, ["10", "13"])
+    result = evaluate(replace(truth, file_names=["=13.jpg", "val/13.jpg"]), found)
+    diagnosis = diagnose(result)
+    assert [row[0] for row in report.images_table(diagnosis).rows] == ["=13.jpg (id 10)", "13"]
+    assert diagnosis.to_dict()["worst_images"][0]["file"] == "=13.jpg"
+    boxes = csv.DictReader(io.StringIO(report.boxes_csv(result, diagnosis)))
+    assert [row["file"] for row in boxes] == ["'=13.jpg", "'=13.jpg", "val/13.jpg"]
+    (suspect,) = csv.DictReader(io.StringIO(report.suspects_csv(diagnosis)))
+    assert (suspect["image"], suspect["file"]) == ("10", "'=13.jpg")
+    assert float(suspect["xmin"]) == EMPTY_PLACE[0]
+
+
+@pytest.mark.parametrize(
+    ("protocol", "limit", "lifted"),
+    [
+        ("coco", "100 detections per image and class", {"max_dets": "none"}),
+        ("voc2012", "100 detections per image", {"max_dets_per_image": "none"}),
+    ],
+)
+def test_objects_found_beyond_the_limit_are_not_blamed_on_the_model(protocol, limit, lifted):
+    sides = scenes.crowded(130)
+    rules = {} if protocol == "coco" else {"max_dets_per_image": 100}
+    result, free = evaluate(*sides, protocol, **rules), evaluate(*sides, protocol, **lifted)
+    diagnosis = diagnose(result)
+    assert diagnosis.errors["missed"].count == 30
+    assert diagnosis.to_dict()["beyond_limit"] == {
+        "objects": 30,
+        "cost": pytest.approx(free.map - result.map),
+    }
+    assert f"Most is lost to the limit of {limit}:" in report.headline(diagnosis)
+    assert "The misses include 30 objects that the model found" in text_of(result)
+    assert f"beyond the limit of {limit}" in evaluation.remarks(result).lines[-1]
+    (warning,) = (notice for notice in result.warnings if notice.kind == "detection-limit")
+    assert f"{limit} count as missed" in str(warning)
+    assert f"--{next(iter(lifted)).replace('_', '-')} none" in str(warning)
+    assert "detection-limit" not in [notice.kind for notice in free.warnings]
+    assert diagnose(free).beyond_limit.objects == 0
+
+
+def test_a_limit_that_only_drops_false_positives_is_not_blamed():
+    truth, found = scenes.crowded(130)
+    result = evaluate(truth._take(range(100)), found, "coco")
+    assert diagnose(result).beyond_limit.objects == 0
+    assert "limit" not in text_of(result)
+    assert "detection-limit" not in [notice.kind for notice in result.warnings]
+
+
+def test_a_detector_that_stops_at_the_limit_has_its_own_misses():
+    truth, found = scenes.crowded(130)
+    result = evaluate(truth, found._take(range(100)), "coco")
+    assert "Missed objects cost most" in report.headline(diagnose(result))
+    assert "detection-limit" not in [notice.kind for notice in result.warnings]

@@ -280,6 +280,12 @@ class GroundTruth(_BoxTable):
             object.__setattr__(self, "_marks", None)
         ReadOnly.__post_init__(self)
 
+    def _file_name(self, image: int) -> str | None:
+        return (self.file_names[image] or None) if self.file_names else None
+
+    def _image_name(self, image: int) -> str:
+        return image_name(self.image_ids[image], self._file_name(image))
+
     def _marked(self, mark: int) -> NDArray[np.bool_]:
         return np.zeros(len(self), bool) if self._marks is None else self._marks & mark != 0
 
@@ -325,6 +331,13 @@ class Detections(_BoxTable):
 
 
 Side = TypeVar("Side", GroundTruth, Detections)
+
+
+def image_name(image_id: str, file: str | None) -> str:
+    """Name an image for a reader. In COCO JSON, the image with the id 10 need not be 10.jpg."""
+    if not file or f"/{file.rpartition('.')[0]}".endswith(f"/{image_id}") or file == image_id:
+        return image_id
+    return f"{file} (id {image_id})"
 
 
 def pair(truth: GroundTruth, detections: Detections) -> tuple[GroundTruth, Detections]:

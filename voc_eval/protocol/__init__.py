@@ -335,8 +335,19 @@ class Protocol:
         """Whether it is one of the benchmarks that have a summary, and rules, of their own."""
         return bool(self.levels or self.first_dets) or self.ap == "raw-trapezoid"
 
+    @property
+    def _overlap(self) -> str:
+        """What the overlap of two shapes is called."""
+        return {"keypoints": "OKS", "probiou": "probiou"}.get(self.iou_type, "IoU")
+
+    @property
+    def _shape(self) -> str:
+        return {"segm": "mask", "keypoints": "pose"}.get(self.iou_type, "box")
+
     def iou_in_words(self, iou: float) -> str:
-        return "IoU 0.7 for cars and 0.5 for the others" if self.is_kitti else f"IoU {iou:g}"
+        if self.is_kitti:
+            return "IoU 0.7 for cars and 0.5 for the others"
+        return f"{self._overlap} {iou:g}"
 
     @staticmethod
     def named(protocol: "str | Protocol", **rules: Any) -> "Protocol":
@@ -379,9 +390,8 @@ class Protocol:
             departures.pop("iou_type", None)
         rules = dict.fromkeys([*main, *departures])
         parts = {rule: rule_in_words(rule, getattr(self, rule)) for rule in rules}
-        words = ", ".join(
-            (parts | {"iou": self.iou_in_words(0)} if self.is_kitti else parts).values()
-        )
+        own = self.iou_in_words(0) if self.is_kitti else parts["iou"].replace("IoU", self._overlap)
+        words = ", ".join((parts | {"iou": own}).values())
         changed = ", ".join(rule.replace("_", "-") for rule in departures if rule != "sigmas")
         return f"{self.name}, changed ({changed}): {words}" if changed else f"{self.name}: {words}"
 

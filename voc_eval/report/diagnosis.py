@@ -9,28 +9,24 @@ from ..analysis.diagnose import ClassDiagnosis, Diagnosis
 from ..analysis.diagnose.confusion import Confusion, largest_first
 from ..analysis.diagnose.mistakes import KINDS
 from ..analysis.diagnose.subsets import Subset
+from ..dataset import image_name
+from ..output import counted
 from ..progress import track
+from ..protocol import Protocol
+from ..scoring.limits import in_words, limits_of
 from ..scoring.result import Result
 from .blocks import Block, Blocks, Facts, Fitted, Headline, Table, percent
 from .data_files import as_csv
 from .evaluation import facts
 from .render import WIDTH, as_text
 
-MEANINGS = {
-    "class": "fits an object of another class",
-    "location": "right class, loose box",
-    "both": "wrong class and loose box",
-    "duplicate": "its object was already found",
-    "background": "near no object",
-    "missed": "no loose or misnamed box on it",
-}
 _SHORT_KINDS = ("class", "loc.", "both", "dupl.", "backg.", "missed")
 _BACKGROUND = "(background)"
 MOST_PAIRS = 10
 
 
 def blocks(result: Result, diagnosis: Diagnosis) -> Blocks:
-    several = ", over all IoU thresholds" if len(result.protocol.iou) > 1 else ""
+    several = f", over all {result.protocol._overlap} thresholds" if result.protocol.iou[1:] else ""
     above = f"from a score of {diagnosis.score_threshold:g} up"
     yield Headline(headline(diagnosis))
     yield Facts(facts(result))
@@ -39,6 +35,8 @@ def blocks(result: Result, diagnosis: Diagnosis) -> Blocks:
         " gain; misses are the objects lost to it.",
         _kinds_table(diagnosis),
     )
+    if remark := limit_remark(diagnosis):
+        yield remark
     yield from _section(
         "Costs by class. 'Confused with' is its largest cell of the confusion matrix: 'out' counts"
         " its objects detected as the other class, 'in' the reverse, and 0 means that only weaker"
@@ -72,9 +70,32 @@ def headline(diagnosis: Diagnosis) -> str:
     return f"mAP {percent(diagnosis.map)} at {_iou(diagnosis)}. {costliest(diagnosis)}".strip()
 
 
+def meanings(protocol: Protocol) -> dict[str, str]:
+    shape = protocol._shape
+    return {
+        "class": "fits an object of another class",
+        "location": f"right class, loose {shape}",
+        "both": f"wrong class and loose {shape}",
+        "duplicate": "its object was already found",
+        "background": "near no object",
+        "missed": f"no loose or misnamed {shape} on it",
+    }
+
+
+def limit_remark(diagnosis: Diagnosis) -> str:
+    """Say how many of the misses are not the model's."""
+    if not (beyond := diagnosis.beyond_limit).objects:
+        return ""
+    return (
+        f"The misses include {counted(beyond.objects, 'object')} that the model found, but only"
+        f" beyond {_limit(diagnosis)}. That limit costs {percent(beyond.cost)} points of mAP."
+    )
+
+
 def _kinds_table(diagnosis: Diagnosis) -> Table:
+    meaning = meanings(diagnosis.protocol)
     rows = [
-        [kind, MEANINGS[kind], f"{error.count:,}", f"{error.misses:,}", percent(error.cost)]
+        [kind, meaning[kind], f"{error.count:,}", f"{error.misses:,}", percent(error.cost)]
         for kind, error in diagnosis.errors.items()
     ]
     return Table(["kind", "meaning", "count", "misses", "cost"], rows, text_columns=2)
@@ -138,7 +159,8 @@ def _subsets_table(title: str, subsets: Mapping[str, Subset]) -> Table:
 
 def images_table(diagnosis: Diagnosis) -> Table:
     rows = [
-        [row.image, f"{row.objects:,}", f"{row.false_positives:,}", f"{row.misses:,}"]
+        [image_name(row.image, row.file)]
+        + [f"{count:,}" for count in (row.objects, row.false_positives, row.misses)]
         for row in diagnosis.worst_images
     ]
     return Table(["image", "objects", "false positives", "misses"], rows)
@@ -146,7 +168,15 @@ def images_table(diagnosis: Diagnosis) -> Table:
 
 def costliest(diagnosis: Diagnosis) -> str:
     """Name the costliest kind of error, and the class where it costs most."""
-    kind = max(KINDS, key=lambda kind: diagnosis.errors[kind].cost)
+    beyond = diagnosis.beyond_limit
+    own = {kind: diagnosis.errors[kind].cost for kind in KINDS}
+    own["missed"] -= beyond.cost  # the model is not to blame for those
+    kind = max(own, key=own.__getitem__)
+    if beyond.cost > max(own[kind], 1e-12):
+        return (
+            f"Most is lost to {_limit(diagnosis)}: {percent(beyond.cost)} points of mAP, for"
+            f" {counted(beyond.objects, 'object')} that the model found beyond it."
+        )
     if not diagnosis.errors[kind].cost > 1e-12:
         return ""
     costs = {name: row.errors[kind].cost for name, row in diagnosis.classes.items()}
@@ -180,6 +210,10 @@ def boxes_csv(result: Result, diagnosis: Diagnosis) -> str:
 def suspects_csv(diagnosis: Diagnosis) -> str:
     header, rows = diagnosis._listing("suspects")
     return as_csv(header, track(rows, "Writing suspects", len(diagnosis._suspects.kind)))
+
+
+def _limit(diagnosis: Diagnosis) -> str:
+    return in_words(*limits_of(diagnosis.protocol))
 
 
 def _iou(diagnosis: Diagnosis) -> str:

@@ -115,8 +115,8 @@ def remarks(result: Result) -> Notes:
     """Explain what the class table does not show."""
     lines = []
     if len(result.protocol.iou) > 1:
-        lowest = result.protocol.iou[0]
-        lines.append(f"TP, FP and recall are at IoU {lowest:g}; AP is the mean over thresholds.")
+        lowest = result.protocol.iou_in_words(result.protocol.iou[0])
+        lines.append(f"TP, FP and recall are at {lowest}; AP is the mean over thresholds.")
     if result.protocol.by_images:
         lines.append("Boxes in ignored regions, and the classes 0 and 11, are left out.")
     if result.protocol.is_kitti:

@@ -19,6 +19,7 @@ from ..kernels.scalar_sort import STACK_DEPTH, scalar_sort
 from ..kernels.threads import run_all
 from ..protocol import FIXED_AP_CAP, Protocol
 from .geometry import Measure, is_single
+from .limits import in_words, limits_of
 
 Done = TypeVar("Done")
 
@@ -221,12 +222,10 @@ def reasons(protocol: Protocol) -> Iterator[str]:
     yield "on objects of another level" if protocol.levels else "on difficult objects or crowds"
     if protocol.is_kitti:
         yield "on vans or sitting persons, or in DontCare regions, or too short"
-    if protocol.first_dets:
-        yield f"after an image's first {protocol.first_dets[-1]} lines"
     if protocol.score_steps:
         yield "in an image without objects"
-    if protocol.max_dets or protocol.max_dets_per_image < math.inf or protocol.fixed_ap:
-        yield f"beyond the limit per {'class' if protocol.fixed_ap else 'image'}"
+    if limits := [*limits_of(protocol)]:
+        yield f"beyond {in_words(*limits)}"
     if protocol.areas:
         yield "outside the area range"
     if protocol.min_score > -math.inf:

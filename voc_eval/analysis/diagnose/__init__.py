@@ -19,6 +19,7 @@ from ...protocol import Protocol
 from ...scoring.ap import mean_ap
 from ...scoring.matching import Matches, Outcome
 from ...scoring.result import Result, require_results
+from .beyond_limit import BeyondLimit, beyond_limit
 from .confusion import (
     ConfusedPair,
     Confusion,
@@ -63,6 +64,7 @@ class Diagnosis:
     iou: float  # the threshold of everything here but `sizes` and `groups`
     map: float
     errors: dict[str, ErrorCost]  # by kind
+    beyond_limit: BeyondLimit
     classes: dict[str, ClassDiagnosis]
     score_threshold: float  # the least score that `confusion` and `worst_images` count
     confusion: Confusion
@@ -71,11 +73,13 @@ class Diagnosis:
     groups: dict[str, Subset]
     warnings: tuple[Notice, ...]  # the result's, then its own
     _mistakes: Mistakes
+    _found_beyond: Indices  # per object: the detection beyond the limit that finds it
     _result: Result
 
     def __repr__(self) -> str:
         costs = ", ".join(f"{kind} {error.cost:.4f}" for kind, error in self.errors.items())
-        return f"<Diagnosis: mAP {self.map:.4f} at IoU {self.iou:g}; costs: {costs}>"
+        iou = self.protocol.iou_in_words(self.iou)
+        return f"<Diagnosis: mAP {self.map:.4f} at {iou}; costs: {costs}>"
 
     def to_dict(self) -> dict[str, Any]:
         """Return the JSON report."""
@@ -85,6 +89,7 @@ class Diagnosis:
             "iou": self.iou,
             "map": self.map,
             "errors": {kind: vars(error) for kind, error in self.errors.items()},
+            "beyond_limit": vars(self.beyond_limit),
             "classes": {name: asdict(row) for name, row in self.classes.items()},
             "score_threshold": self.score_threshold,
             "confusion": self.confusion.to_dict(),
@@ -234,13 +239,17 @@ def diagnose(
         [mean_ap(column, protocol, result._metrics.weights) for column in costs.T]
     )
 
+    mean = result.map_by_iou.get(matches.iou, mean_ap(ap, protocol, result._metrics.weights))
+    beyond, found_beyond = beyond_limit(result, matches, mean)
+
     notices = (*notices, *_caveats(result, score))
     warn(notices)
     return Diagnosis(
         protocol=protocol,
         iou=matches.iou,
-        map=result.map_by_iou.get(matches.iou, mean_ap(ap, protocol, result._metrics.weights)),
+        map=mean,
         errors=_by_kind(counts.sum(axis=0), misses.sum(axis=0), mean_costs),
+        beyond_limit=beyond,
         classes={
             name: ClassDiagnosis(
                 float(ap[k]),
@@ -257,6 +266,7 @@ def diagnose(
         groups=by_group(result, members),
         warnings=(*result.warnings, *notices),
         _mistakes=mistakes,
+        _found_beyond=found_beyond,
         _result=result,
     )
 
@@ -290,9 +300,18 @@ def _caveats(result: Result, score: float) -> Iterator[Notice]:
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _OBJECT = ("object_class", *(f"object_{corner}" for corner in _CORNERS))
-BOX_COLUMNS = ("image", "class", "outcome", "kind", "score", *_CORNERS, "iou", *_OBJECT)
-SUSPECT_COLUMNS = ("image", "kind", "class", "score", "detection_score", *_CORNERS, *_OBJECT)
-TEXT_COLUMNS = ("image", "class", "outcome", "kind", "object_class")
+BOX_COLUMNS = ("image", "class", "outcome", "kind", "score", *_CORNERS, "iou", *_OBJECT, "file")
+SUSPECT_COLUMNS = (
+    "image",
+    "kind",
+    "class",
+    "score",
+    "detection_score",
+    *_CORNERS,
+    *_OBJECT,
+    "file",
+)
+TEXT_COLUMNS = ("image", "class", "outcome", "kind", "object_class", "file")
 _OUTCOMES = {
     Outcome.TRUE_POSITIVE.value: "tp",
     Outcome.FALSE_POSITIVE.value: "fp",
@@ -305,6 +324,7 @@ def box_rows(result: Result, matches: Matches, mistakes: Mistakes) -> Iterator[S
     """A row for each detection, in the order that they were read, then one for each miss."""
     truth, detections, objects = result.truth, result.detections, _objects(result)
     images, names = truth.image_ids, truth.class_names
+    files = [*map(truth._file_name, range(len(images)))]
     kinds = {NO_ERROR: None, **dict(enumerate(KINDS))}
     columns = (
         detections.image,
@@ -319,11 +339,11 @@ def box_rows(result: Result, matches: Matches, mistakes: Mistakes) -> Iterator[S
     for image, label, outcome, kind, score, box, overlap, target in zip(
         *(column.tolist() for column in columns), strict=True
     ):
-        about = [None if target == NO_MATCH else overlap, *objects[target]]
+        about = [None if target == NO_MATCH else overlap, *objects[target], files[image]]
         yield [images[image], names[label], _OUTCOMES[outcome], kinds[kind], score, *box, *about]
     for row in np.flatnonzero(mistakes.object_kind != NO_ERROR):
-        image, kind = images[truth.image[row]], KINDS[mistakes.object_kind[row]]
-        yield [image, objects[row][0], "miss", kind, *[None] * 6, *objects[row]]
+        at, kind = truth.image[row], KINDS[mistakes.object_kind[row]]
+        yield [images[at], objects[row][0], "miss", kind, *[None] * 6, *objects[row], files[at]]
 
 
 def suspect_rows(result: Result, suspects: Suspects) -> Iterator[Sequence[object]]:
@@ -333,7 +353,8 @@ def suspect_rows(result: Result, suspects: Suspects) -> Iterator[Sequence[object
     columns = suspects.detection, suspects.kind, suspects.score, boxes, suspects.object
     for row, kind, score, box, target in zip(*(c.tolist() for c in columns), strict=True):
         what = images[detections.image[row]], FAULTS[kind], names[detections.label[row]]
-        yield [*what, score, float(detections.score[row]), *box, *objects[target]]
+        file = result.truth._file_name(detections.image[row])
+        yield [*what, score, float(detections.score[row]), *box, *objects[target], file]
 
 
 def _objects(result: Result) -> list[Sequence[object]]:

@@ -67,6 +67,7 @@ class ImageErrors:
     objects: int
     false_positives: int
     misses: int
+    file: str | None = None  # its name, if the ground truth gives one
 
 
 def balanced_score(result: Result, matches: Matches) -> float:
@@ -153,7 +154,13 @@ def worst_images(result: Result, matches: Matches, score: float, most: int) -> l
     )
     errors = false_positives + misses
     return [
-        ImageErrors(truth.image_ids[i], int(objects[i]), int(false_positives[i]), int(misses[i]))
+        ImageErrors(
+            truth.image_ids[i],
+            int(objects[i]),
+            int(false_positives[i]),
+            int(misses[i]),
+            truth._file_name(i),
+        )
         for i in np.argsort(-errors, kind="stable")[:most]
         if errors[i]
     ]

@@ -1,8 +1,10 @@
-"""Detections that seem to be missing: cut off by a threshold, or never made for some images."""
+"""Detections that seem to be missing: cut off by a threshold or a limit, or never made."""
 
 import numpy as np
 
 from ...findings import Notice, Phrase
+from ..limits import in_words, limits_of
+from ..ranking import keys_of
 from ..result import Result
 
 _HIGH_THRESHOLD = 0.2  # Ultralytics predicts at 0.25, and scores at 0.001
@@ -10,7 +12,7 @@ _ENOUGH = 50  # detections, for their lowest score to mean something
 
 
 def coverage_warnings(result: Result) -> tuple[Notice | None, ...]:
-    return _cut_off(result), _partial(result) or _stopped_early(result)
+    return _cut_off(result), _over_limit(result), _partial(result) or _stopped_early(result)
 
 
 def _cut_off(result: Result) -> Notice | None:
@@ -31,6 +33,31 @@ def _cut_off(result: Result) -> Notice | None:
     )
 
 
+def _over_limit(result: Result) -> Notice | None:
+    """In a crowded image, even a perfect detector loses the objects beyond the limit."""
+    truth, found = result.truth, result.detections
+    for limit in limits_of(result.protocol):
+        if "image" not in limit.per or np.bincount(truth.image).max() <= limit.most:
+            continue
+        objects, detections = (
+            keys_of(side, slice(None)) if "class" in limit.per else side.image
+            for side in (truth, found)
+        )
+        rows = np.flatnonzero(~(truth.difficult | truth.crowd))
+        keys, first, counts = np.unique(objects[rows], return_index=True, return_counts=True)
+        crowded = counts > limit.most
+        given = np.sort(detections[np.isin(detections, keys[crowded])])
+        crowded &= given.searchsorted(keys, "right") - given.searchsorted(keys) > limit.most
+        if images := sorted({*truth.image[rows[first[crowded]]].tolist()}):
+            message = (
+                f"Objects that are found beyond {in_words(limit)} count as missed, and some images"
+                " have more objects than that"
+            )
+            names = map(truth._image_name, images)
+            return Notice.about("detection-limit", message, names, len(images), limit.remedy)
+    return None
+
+
 def _partial(result: Result) -> Notice | None:
     """Detections for one split, scored against all, give a low result that looks plausible."""
     truth = result.truth
@@ -41,7 +68,7 @@ def _partial(result: Result) -> Notice | None:
         return None
     message = f"{len(missed) / annotated:.0%} of the images with objects have no detection"
     advice = Phrase("If the detector saw only some of them, name those with {image_set}.")
-    examples = (truth.image_ids[image] for image in missed.tolist())
+    examples = map(truth._image_name, missed.tolist())
     return Notice.about("images-without-detections", message, examples, len(missed), advice)
 
 
@@ -61,7 +88,7 @@ def _stopped_early(result: Result) -> Notice | None:
         "loader drop the last batch?"
     )
     advice = Phrase("If it saw only the others, name those with {image_set}.")
-    examples = (truth.image_ids[image] for image in tail.tolist())
+    examples = map(truth._image_name, tail.tolist())
     return Notice.about("images-without-detections", message, examples, len(tail), advice)
 
 

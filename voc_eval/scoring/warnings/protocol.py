@@ -104,7 +104,7 @@ def _deleted_objects(result: Result) -> Iterator[Notice | InputError]:
         yield InputError(cause, remedy=remedy, kind="unclipped")
     if len(kept := scored_objects(truth, measure, protocol)) < len(truth):
         rows = np.delete(np.arange(len(truth)), kept).tolist()
-        images = (f"image {truth.image_ids[truth.image[row]]}" for row in rows)
+        images = (f"image {truth._image_name(truth.image[row])}" for row in rows)
         message = "Under this protocol, objects without area are deleted"
         yield Notice.about("deleted-object", message, images, len(rows))
 
