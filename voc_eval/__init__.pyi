@@ -22,6 +22,7 @@ from .cocoeval import init_as_pycocotools as init_as_pycocotools
 from .compat import parse_rec as parse_rec
 from .compat import voc_ap as voc_ap
 from .compat import voc_eval as voc_eval
+from .conversion import convert as convert
 from .dataset import Detections as Detections
 from .dataset import GroundTruth as GroundTruth
 from .findings import InputError as InputError

@@ -101,7 +101,7 @@ class InputError(ValueError):
     def remedy(self) -> str:
         if self.kind not in KINDS["refusal"]:
             return str(self.advice)
-        go_on = Phrase("To score the input as it is, give {accept:{}}.", self.kind)
+        go_on = Phrase("To go on all the same, give {accept:{}}.", self.kind)
         return str(joined([self.advice, go_on]))
 
     @property

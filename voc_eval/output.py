@@ -23,7 +23,7 @@ _STOPPING = [number for number in signal.Signals if number.name in ("SIGINT", "S
 @contextmanager
 def atomic_file(path: str | os.PathLike[str], mode: int = 0o666) -> Iterator[BinaryIO]:
     """Open a file that takes the place of `path` only once it is complete."""
-    with _naming(path):
+    with unwritable_as_error(path):
         if (target := file_to_replace(path)) is None:
             with Path(path).open("ab") as stream:
                 yield stream
@@ -40,7 +40,7 @@ def file_to_replace(path: str | os.PathLike[str]) -> Path | None:
     """Refuse a place that cannot be written. None is a pipe or a device, which is only added to."""
     if os.fspath(path).startswith(("/dev/std", "/dev/fd/")):
         return None
-    with _naming(path):
+    with unwritable_as_error(path):
         target = Path(os.path.realpath(path))
         try:
             mode = Path(path).stat().st_mode
@@ -79,7 +79,7 @@ def _removed_in_the_end(draft: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def _naming(path: str | os.PathLike[str]) -> Iterator[None]:
+def unwritable_as_error(path: str | os.PathLike[str]) -> Iterator[None]:
     try:
         yield
     except OSError as error:

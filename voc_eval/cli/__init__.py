@@ -29,6 +29,7 @@ _COMMANDS = [
     "rank",
     "report",
     "submit",
+    "convert",
 ]
 
 

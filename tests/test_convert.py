@@ -1,0 +1,162 @@
+"""Converted files score the same, and the tools of their format open them."""
+
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
+
+from tests import scenes
+from tests.effort import rounds
+from tests.shapes import scenes as shaped
+from tests.test_defaults import run, write
+from tests.training.support import needs
+from voc_eval import GroundTruth, InputError, convert, evaluate, load_ground_truth
+
+pytestmark = pytest.mark.filterwarnings("ignore::voc_eval.InputWarning")
+PATHS = {"coco": "{}.json", "csv": "{}.csv", "voc-xml": "{}", "yolo": "{}", "voc-results": "{}"}
+# No overlap of these small whole boxes lies on it, as YOLO's last bit would decide that.
+IOU = 0.5003
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def refused(*arguments, **options):
+    before = sorted(Path().rglob("*"))
+    with pytest.raises(InputError) as caught:
+        convert(*arguments, **options)
+    assert sorted(Path().rglob("*")) == before
+    return caught.value
+
+
+@settings(max_examples=rounds(150))
+@given(
+    scenes.objects,
+    scenes.detections,
+    st.sampled_from(["voc", "xywh"]),
+    st.sampled_from(["coco", "csv", "voc-xml", "yolo"]),
+    st.sampled_from(list(PATHS)),
+)
+def test_converted_files_score_the_same(objects, detections, frame, truth_as, found_as):
+    for path in Path().iterdir():
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+    objects = {
+        row[:3]: row[3] and truth_as != "yolo" for row in [*objects, (0, 0, (2, 2, 9, 9), False)]
+    }
+    detections = [(*row[:3], (n + 1) / 64) for n, row in enumerate(detections)]
+    sides = scenes.build([(*row, flag) for row, flag in objects.items()], detections, frame=frame)
+    truth, found = (replace(side, image_sizes=[(30, 20)] * 3) for side in sides)
+    paths = PATHS[truth_as].format("gt"), PATHS[found_as].format("det")
+    convert(truth, truth_as, paths[0], accept="box-layout")
+    convert(found, found_as, paths[1], truth=truth, accept="box-layout")
+    for protocol in ("voc2007", "voc2012", "coco"):
+        options = {"iou": IOU, "accept": "box-layout"}
+        expected = evaluate(truth, found, protocol, **options).map
+        for pair in (paths, (paths[0], found), (truth, paths[1])):
+            columns = "class,cx,cy,w,h,score" if pair[1] == "det" and found_as == "yolo" else None
+            ours = evaluate(*pair, protocol, image_size="30x20", det_columns=columns, **options).map
+            assert ours == pytest.approx(expected, abs=1e-12)
+
+
+def by_pycocotools(iou_type="bbox"):
+    truth = COCO("gt.json")
+    theirs = COCOeval(truth, truth.loadRes("det.json"), iou_type)
+    theirs.evaluate(), theirs.accumulate(), theirs.summarize()
+    return theirs.stats.tolist()
+
+
+def summary(result):
+    return np.nan_to_num(list(result.summary.values()), nan=-1).tolist()
+
+
+def test_pycocotools_gives_our_number_for_converted_voc_files(demo):
+    assert (
+        "232 boxes in 60 images"
+        in run("convert", demo / "dataset", "--to", "coco", "-o", "gt.json").stdout
+    )
+    run("convert", demo / "good", "--truth", demo / "dataset", "--to", "coco", "-o", "det.json")
+    original = evaluate(demo / "dataset", demo / "good", "coco")
+    assert by_pycocotools() == pytest.approx(summary(original), abs=1e-12)
+    assert evaluate(demo / "dataset", "det.json", "coco").map == original.map
+
+
+@pytest.mark.parametrize("iou_type", ["segm", "keypoints"])
+def test_shapes_go_into_coco_unasked_and_into_nothing_else(iou_type):
+    truth, found = (shaped.masks if iou_type == "segm" else shaped.poses)(3)
+    write("a.json", truth)
+    write("b.json", found)
+    convert("a.json", "coco", "gt.json")
+    convert("b.json", "coco", "det.json", truth="a.json")
+    original = evaluate("a.json", "b.json", iou_type=iou_type)
+    assert by_pycocotools(iou_type) == pytest.approx(summary(original), abs=1e-12)
+    assert refused("a.json", "voc-xml", "xml").kind == "lossy"
+    convert("a.json", "voc-xml", "xml", accept="lossy")
+    assert len(load_ground_truth("xml", bad_boxes="repair")) == len(original.truth)
+
+
+@pytest.mark.parametrize("to", ["coco", "csv", "yolo"])
+def test_rotated_boxes_stay_rotated(to):
+    write("gt/a.txt", "50 10 90 50 50 90 10 50 cat 0\n20 30 30 20 80 70 70 80 cat 0")
+    write("det/Task1_cat.txt", "a 0.9 70 20 80 30 30 80 20 70\na 0.8 50 12 90 50 50 90 10 50")
+    paths = PATHS[to].format("new"), PATHS[to].format("found")
+    convert("gt", to, paths[0], image_size="100x100")
+    convert("det", to, paths[1], truth="gt", image_size="100x100")
+    assert evaluate(*paths, "voc2012", iou_type="obb", image_size="100x100").map == 0.25
+
+
+def test_the_loader_of_ultralytics_opens_the_output(demo):
+    data = needs("ultralytics.data")
+    assert "difficult flags" in refused(demo / "dataset", "yolo", "set").cause
+    convert(demo / "dataset", "yolo", "set", accept="lossy")
+    found = needs("ultralytics.data.utils").check_det_dataset(
+        str(Path("set/data.yaml").resolve()), False
+    )
+    labels = data.YOLODataset(img_path=found["val"], data=found, augment=False).labels
+    assert (len(labels), sum(len(image["cls"]) for image in labels)) == (60, 232)
+
+
+def one_box(image="a", name="cat"):
+    columns = {"image": [0], "label": [0], "boxes": [[1, 1, 9, 9]], "image_sizes": [(20, 20)] * 2}
+    return GroundTruth(
+        image_ids=[image, f"b/{image.rpartition('/')[2]}"], class_names=[name], **columns
+    )
+
+
+@pytest.mark.parametrize(
+    ("to", "names"),
+    [
+        ("voc-xml", {"image": "../a"}),
+        ("voc-xml", {"image": "/tmp/a"}),
+        ("yolo", {"image": "x/../../../../a"}),
+        ("voc-xml", {"name": "c\x01t"}),
+        ("csv", {"name": "=1+1"}),
+    ],
+)
+def test_a_name_that_would_escape_or_change_is_refused(to, names):
+    assert refused(one_box(**names), to, "out").kind == "unwritable-id"
+
+
+def test_nothing_is_replaced_but_a_file_that_is_no_input(demo):
+    write("full/notes.txt", "")
+    assert refused(one_box(), "voc-xml", "full").kind == "unwritable"
+    convert(one_box(), "coco", "a.json")
+    assert refused("a.json", "coco", "a.json").kind == "bad-option"
+    convert(one_box(name="dog"), "coco", "a.json")
+    assert json.loads(Path("a.json").read_text())["categories"][0]["name"] == "dog"
+
+
+def test_what_is_missing_is_asked_for(demo):
+    write("yolo/a.txt", "0 0.5 0.5 0.2 0.2")
+    assert "--image-size" in refused("yolo", "coco", "a.json").remedy
+    assert "--truth" in str(refused(demo / "good", "coco", "a.json"))
+    kitti = demo.with_name("benchmarks") / "kitti/label_2"
+    assert "levels" in refused(kitti, "coco", "a.json").cause

@@ -1,0 +1,237 @@
+"""`convert`: either side in another format, such that it scores the same."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Literal
+
+import numpy as np
+
+from ..dataset import GIVE_SIZES, Detections, GroundTruth, Shapes, on_tables
+from ..dataset.boxes import has_corners, to_pixels
+from ..findings import Findings, InputError, Notice, Phrase, Place, shown, warn
+from ..formats.options import ReadOptions, accepted_kinds
+from ..formats.results_names import SET_NAME
+from ..io.files import File
+from ..io.images import image_size, short_ids
+from ..kinds import KINDS
+from ..loading.data_sets import context_for
+from ..loading.folders import list_images
+from ..loading.image_index import Index
+from ..loading.load import Found, Truth, load_pair, truth_from
+from ..loading.sources import read_truth
+from ..output import encoded, unwritable_as_error
+from ..protocol.keywords import PathLike, ReadKeywords, Unpack, spelled_out
+from .losses import losses
+from .writers import WRITERS, Boxed
+
+Target = Literal["coco", "voc-xml", "yolo", "csv", "voc-results"]
+
+_UNSAFE = re.compile(r'(^|/)\.{0,2}(/|$)|[\\:*?"<>|\x00-\x1f]')  # on any system
+_RENAME = Phrase("Change the name, that of a class with {rename}, or convert to coco.")
+
+
+@spelled_out
+def convert(
+    data: Truth | Found,
+    to: Target,
+    path: PathLike,
+    *,
+    truth: Truth | None = None,
+    **options: Unpack[ReadKeywords],
+) -> None:
+    """Write ground truth or detections in another format, whole or not at all.
+
+    What the format cannot hold raises `InputError`, unless you give `accept="lossy"`.
+
+    Args:
+        data: Anything that `evaluate` takes for one side.
+        to: "coco", "voc-xml", "yolo", "csv" or "voc-results".
+        path: A file for COCO and CSV, and a new folder for the others.
+        truth: The ground truth, if `data` holds detections that are not loaded yet.
+        **options: The reading flags, as in `evaluate`.
+
+    Example:
+        >>> import tempfile, voc_eval
+        >>> folder = tempfile.TemporaryDirectory()
+        >>> voc_eval.convert("fixtures/demo/dataset", "coco", folder.name + "/gt.json")
+        >>> voc_eval.load_ground_truth(folder.name + "/gt.json")
+        <GroundTruth: 232 boxes, 60 images, 6 classes>
+    """
+    warn(converted(data, to, path, truth, dict(options))[1])
+
+
+def converted(
+    data: Any, to: str, path: PathLike, truth: Any, options: dict[str, Any]
+) -> tuple[GroundTruth | Detections, tuple[Notice, ...]]:
+    """Also returns what was written, and the warnings."""
+    if to not in WRITERS:
+        remedy = f"Use one of: {', '.join(WRITERS)}."
+        raise InputError(f"there is no format {to!r}", remedy=remedy, kind="bad-option")
+    findings = Findings()
+    findings.accepted = accepted_kinds(options.get("accept"))
+    if truth is None and not isinstance(data, Detections):
+        try:
+            side, shapes = _truth(data, ReadOptions(**options), findings)
+        except InputError as error:
+            if error.kind in ("detections-as-truth", "bad-line", "unknown-format"):
+                error.advice = Phrase("For detections, give {truth:GT}. {}", error.advice)
+            raise
+        boxed = _in_pixels(side, side, shapes, to, options)
+    else:
+        truth, found = _detections(data, truth, options)
+        findings.add(found.warnings)
+        boxed = _in_pixels(found, truth, [found.shapes] if found.shapes else [], to, options)
+    inputs = [boxed.side._origin.path, boxed.truth._origin.path]
+    if os.path.realpath(path) in inputs:
+        cause = "the output would replace an input"
+        raise Place(os.fspath(path)).error("bad-option", cause, "Name another.")
+    findings.add(losses(boxed, to))
+    with _draft_of(Path(path), is_folder=to not in ("coco", "csv")) as draft:
+        _write(boxed, to, draft)
+        _check_names(boxed, to, draft)
+    return boxed.side, findings.notices
+
+
+def _truth(
+    given: Any, options: ReadOptions, findings: Findings
+) -> tuple[GroundTruth, list[Shapes]]:
+    """Without an `iou_type`, every kind of shape that the files have is loaded."""
+    if isinstance(given, GroundTruth) or options.iou_type:
+        truth = truth_from(given, options, findings)
+        return truth, [truth.shapes] if truth.shapes and options.iou_type != "bbox" else []
+    truth = truth_from(given, options, trial := findings.fresh())
+    kinds = (
+        []
+        if truth.shapes or truth._origin.declared.benchmark == "dota"
+        else _kinds_of_shape(given, options)
+    )
+    sides = [truth_from(given, replace(options, iou_type=kind), findings) for kind in kinds]
+    findings.add(() if sides else trial.notices)
+    return (sides or [truth])[0], [side.shapes for side in sides or [truth] if side.shapes]
+
+
+def _kinds_of_shape(given: Any, options: ReadOptions) -> list[Any]:
+    def shapes_in(kind: Any) -> Any:
+        findings = Findings(keep_going=True)
+        context = context_for("gt", given, replace(options, iou_type=kind), findings)
+        shapes = read_truth(given, context, None).raw.shapes
+        return shapes if shapes is not None and shapes.form.any() else None
+
+    if plain := shapes_in("bbox"):  # the format tells its shapes apart unasked
+        return ["keypoints" if plain.are_keypoints else "segm"]
+    return [kind for kind in ("keypoints", "segm") if shapes_in(kind)]
+
+
+def _detections(given: Any, truth: Any, options: dict[str, Any]) -> tuple[GroundTruth, Detections]:
+    if truth is None and given._loaded_with:
+        truth = given._loaded_with[0]
+    elif truth is None:
+        tables = {
+            name: getattr(given, name) for name in ("image_ids", "class_names", "image_sizes")
+        }
+        return GroundTruth(**tables, image=[], label=[], boxes=[]), given  # type: ignore[arg-type]
+    annotated, found = load_pair(truth, given, **options)
+    beside = found._origin.declared.shape_beside
+    if beside and not (options.get("iou_type") or isinstance(given, Detections)):
+        annotated, found = load_pair(truth, given, **options | {"iou_type": beside})
+    return annotated, on_tables(found, annotated)
+
+
+def _in_pixels(
+    side: GroundTruth | Detections,
+    truth: GroundTruth,
+    shapes: list[Shapes],
+    to: str,
+    options: dict[str, Any],
+) -> Boxed:
+    if to == "voc-results" and side is truth:
+        remedy = Phrase("Choose voc-xml, or for detections give {truth:GT}.")
+        raise InputError("voc-results holds only detections", remedy=remedy, kind="bad-option")
+    own = zip(truth.image_ids, truth.file_names or truth.image_ids, strict=True)
+    paths = [name or image for image, name in own]
+    listed = list_images(truth.image_folder) if truth.image_folder else truth._origin.packed_images
+    positions = Index([file.path for file in listed]).find_all(paths).positions
+    files = {image: listed[at] for image, at in enumerate(positions) if at >= 0}
+    sizes = np.full((len(paths), 2), np.nan)
+    for known in (side.image_sizes, truth.image_sizes):
+        sizes = sizes if known is None else np.where(np.isnan(known), sizes, known)
+    for image in (image for image in files if np.isnan(sizes[image, 0])):
+        sizes[image] = image_size(files[image])
+    if (side.frame == "unit") != (to == "yolo") and (lack := np.isnan(sizes[side.image, 0])).any():
+        cause = f"the size of the image {shown(paths[side.image[lack.argmax()]])} is not known"
+        raise InputError(cause, remedy=GIVE_SIZES, kind="unknown-size")
+    if side.frame == "unit" and to != "yolo":
+        side = replace(side, boxes=to_pixels(side.boxes, sizes[side.image]), frame="xywh")
+    split = str(truth._origin.declared.named_set or options.get("image_set"))
+    usual = "test" if to == "voc-results" else "val"
+    split = split if SET_NAME.fullmatch(split) else usual
+    is_voc = has_corners(side.frame) and "voc" in (side.frame, truth.frame)
+    return Boxed(side, truth, short_ids(paths), sizes, files, shapes, split, is_voc)
+
+
+@contextmanager
+def _draft_of(path: Path, is_folder: bool) -> Iterator[Path]:
+    """Yield a place that is renamed to `path` once it is complete."""
+    with unwritable_as_error(path):
+        path = path.resolve()
+        if path.exists() and not (not any(path.iterdir()) if is_folder else path.is_file()):
+            cause = "the folder is not empty" if is_folder else "it is no ordinary file"
+            raise Place(str(path)).error("unwritable", cause, "Name a new one.")
+        with TemporaryDirectory(".part", ".", path.parent) as folder:
+            draft = Path(folder, "draft" if is_folder else f"draft{path.suffix}")
+            yield draft
+            if is_folder and path.exists():
+                path.rmdir()
+            draft.replace(path)
+
+
+def _write(data: Boxed, to: str, draft: Path) -> None:
+    try:
+        for name, content in WRITERS[to](data):
+            if name and (_UNSAFE.search(name) or (draft / name).exists()):
+                raise InputError(
+                    f"no file can be called {shown(name)}", remedy=_RENAME, kind="unwritable-id"
+                )
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            (draft / name).write_bytes(
+                content.read() if isinstance(content, File) else encoded(content)
+            )
+    except ValueError as error:  # XML has no control characters
+        if isinstance(error, InputError):
+            raise
+        cause = f"{to} cannot hold a name ({error})"
+        raise InputError(cause, remedy=_RENAME, kind="unwritable-id") from None
+
+
+def _check_names(data: Boxed, to: str, draft: Path) -> None:
+    """Read the files again: each format changes some names, as CSV does those like a formula."""
+    side = data.side
+    options: dict[str, Any] = {"accept": list(KINDS["refusal"]), "similar_classes": "keep"}
+    options |= {"bad_boxes": "repair"} if data.rotated is None else {"iou_type": "obb"}
+    if to == "yolo":  # what a few lines may not show
+        columns = None if data.rotated is not None else "class,cx,cy,w,h,score"
+        options |= {"image_size": "1000x1000", "det_columns": columns}
+    again: GroundTruth | Detections
+    try:
+        if isinstance(side, Detections):
+            again = load_pair(data.truth, draft, det_format=to, **options)[1]
+        else:
+            source = draft / "data.yaml" if to == "yolo" and data.image_files else draft
+            again = truth_from(source, ReadOptions(gt_format=to, **options), Findings())
+        names = [
+            {each.class_names[n] for n in np.unique(each.label).tolist()} for each in (side, again)
+        ]
+        cause = (
+            f"the class {shown(min(lost))} would change" if (lost := names[0] - names[1]) else ""
+        )
+    except InputError as error:
+        cause = error.cause
+    if cause:
+        raise InputError(
+            f"{to} would not read back the same: {cause}", remedy=_RENAME, kind="unwritable-id"
+        )

@@ -1,0 +1,56 @@
+"""What a format cannot hold."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..dataset import Detections, GroundTruth
+from ..dataset.boxes import is_inverted
+from ..findings import InputError, Notice
+from ..protocol import rule_in_words
+from .writers import Boxed, yolo_numbers
+
+_SHAPES = {"coco": ("segm", "keypoints", "obb"), "yolo": ("obb",), "csv": ("obb",)}
+
+
+def losses(data: Boxed, to: str) -> Iterator[InputError | Notice]:
+    """A loss that can change the mAP is refused."""
+    side, kinds = data.side, [shapes.iou_types[0] for shapes in data.shapes]
+    lost = [rule_in_words("iou_type", kind) for kind in kinds if kind not in _SHAPES.get(to, ())]
+    if isinstance(side, GroundTruth):
+        lost += [what for what, has in _of_truth(side, data, to).items() if has]
+    if lost:
+        cause = f"{to} cannot hold the {', nor the '.join(lost)}"
+        yield InputError(cause, remedy="Choose another format.", kind="lossy")
+    if isinstance(side, Detections) and to in ("voc-xml", "yolo") and _reorders_ties(side):
+        message = "Equal scores are now in the order of their images, which can change AP a little"
+        yield Notice("lossy", message)
+    if to != "coco" and side.area is not None:
+        area = data.xywh[:, 2:].prod(axis=1)
+        if (abs(side.area - area) > 1e-6 * area).any():
+            message = f"{to} has no areas, so the metrics by object size now follow the boxes"
+            yield Notice("lossy", message)
+
+
+def _of_truth(truth: GroundTruth, data: Boxed, to: str) -> dict[str, object]:
+    declared, is_yolo = truth._origin.declared, to == "yolo"
+    has_poses = any("keypoints" in shapes.iou_types for shapes in data.shapes)
+    table = yolo_numbers(data) if is_yolo else np.zeros(0)
+    return {
+        "difficult flags": is_yolo and truth.difficult.any(),
+        "crowds": is_yolo and truth.crowd.any(),
+        # Ultralytics counts an object once, and drops an image with such a box.
+        "repeated objects": is_yolo and "repeated-object" in {n.kind for n in truth.warnings},
+        "boxes beyond their image": ((table < -0.01) | (table > 1.01)).any(),
+        "boxes under one pixel": to == "voc-xml" and is_inverted(data.voc_corners, "voc").any(),
+        "classes that were verified in each image": truth._labels,
+        "levels and ignored regions": declared.levels_of or declared.regions or declared.unfindable,
+        "sigmas": has_poses and declared.sigmas,
+    }
+
+
+def _reorders_ties(found: Detections) -> bool:
+    order = np.lexsort((found.score, found.label))
+    rank = np.argsort(np.argsort(found.image_ids))[found.image[order]]
+    tied = (np.diff(found.score[order]) == 0) & (np.diff(found.label[order]) == 0)
+    return bool((tied & (np.diff(rank) < 0)).any())
