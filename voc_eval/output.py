@@ -20,6 +20,20 @@ SCHEMA = 1  # the format version of every JSON report
 _STOPPING = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
+class Tabular:
+    """A result that prints as the table of its command, and shows as one in a notebook."""
+
+    def __str__(self) -> str:
+        from .report.display import to_text
+
+        return to_text(self)
+
+    def _repr_html_(self) -> str:
+        from .report.display import to_html
+
+        return to_html(self)
+
+
 @contextmanager
 def atomic_file(path: str | os.PathLike[str], mode: int = 0o666) -> Iterator[BinaryIO]:
     """Open a file that takes the place of `path` only once it is complete."""

@@ -11,11 +11,11 @@ import numpy as np
 from ..findings import InputError, Notice, warn
 from ..kernels.arrays import Floats, Floats2D, Longs, Longs2D
 from ..kernels.threads import run_all, thread_count
-from ..output import jsonable
+from ..output import Tabular, jsonable
 from ..progress import track
 from ..scoring.ap import mean_ap
 from ..scoring.metrics import class_weights
-from ..scoring.result import Result, require_results
+from ..scoring.result import Result, takes_results
 from .samples import SampleScorer
 
 LEVEL = 0.95
@@ -40,8 +40,8 @@ class Interval:
     high: float
 
 
-@dataclass(frozen=True)
-class Intervals:
+@dataclass(frozen=True, repr=False)
+class Intervals(Tabular):
     """Confidence intervals for one model's mAP and for each class's AP."""
 
     map: Interval
@@ -49,6 +49,9 @@ class Intervals:
     resamples: int
     seed: int
     warnings: tuple[Notice, ...]
+
+    def __repr__(self) -> str:
+        return f"<Intervals: mAP {self.map.low:.4f} to {self.map.high:.4f}>"
 
     def to_dict(self) -> dict[str, Any]:
         report = {
@@ -59,6 +62,7 @@ class Intervals:
         return dict(jsonable(report))
 
 
+@takes_results
 def confidence_intervals(result: Result, *, resamples: int = 1000, seed: int = 0) -> Intervals:
     """Return 95% intervals for the mAP and for each class's AP, from a bootstrap over images.
 
@@ -77,7 +81,6 @@ def confidence_intervals(result: Result, *, resamples: int = 1000, seed: int = 0
         >>> interval.low < result.map < interval.high
         True
     """
-    require_results(result)
     (drawn,) = resample([result], resamples, seed)
     classes = {
         name: interval_of(drawn.ap[:, label], ap)

@@ -4,6 +4,7 @@ Detection has no true negatives, so false positives per image take the place of 
 """
 
 import math
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,17 +15,21 @@ from numpy.typing import ArrayLike, NDArray
 from ..curves.counts import Counts, ratio
 from ..curves.curve import Curve, checked_threshold, from_origin, running_totals
 from ..dataset import frozen
-from ..findings import InputError
-from ..kernels.arrays import Floats, Indices
-from ..output import jsonable
+from ..findings import InputError, Place, shown
+from ..io.files import File
+from ..io.json_text import parse_json
+from ..kernels.arrays import Flags, Floats, Indices
+from ..output import SCHEMA, Tabular, jsonable
 from ..scoring.geometry import is_single
 from ..scoring.matching import Matches
 from ..scoring.ranking import as_ranked, descending
-from ..scoring.result import Result, require_results
+from ..scoring.result import Result, takes_results
 
 # The Caltech pedestrian benchmark's nine rates, evenly spaced in the logarithm.
 MISS_RATE_FPPI = frozen(np.array([10 ** (k / 4) for k in range(-8, 1)]))
 _LEAST_MISS_RATE = 1e-10  # its floor, which keeps the logarithm finite
+
+Threshold = float | Mapping[str, float] | str | os.PathLike[str]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,13 +62,16 @@ class DetectionCurve(Curve):
         return super().columns() | {"fppi": self.fppi}
 
 
-@dataclass(frozen=True)
-class CutOff:
+@dataclass(frozen=True, repr=False)
+class CutOff(Tabular):
     """What is left when the detections below a score are removed."""
 
     threshold: float | Mapping[str, float]
     iou: float
     classes: dict[str, Counts]
+
+    def __repr__(self) -> str:
+        return f"<CutOff: precision {self.total.precision:.4f}, recall {self.total.recall:.4f}>"
 
     @property
     def total(self) -> Counts:
@@ -76,6 +84,7 @@ class CutOff:
         return {**cut, **self.total.to_dict(), "classes": classes}
 
 
+@takes_results
 def class_curves(result: Result, iou: float | None = None) -> dict[str, DetectionCurve]:
     """Return each class's curve at one IoU threshold, by default the lowest.
 
@@ -92,7 +101,6 @@ def class_curves(result: Result, iou: float | None = None) -> dict[str, Detectio
         >>> float(voc_eval.class_curves(result)["star"].recall[-1])
         0.875
     """
-    require_results(result)
     matches, names = result.matches(iou), result.truth.class_names
     objects = np.bincount(result.truth.label[matches.counted], minlength=len(names)).tolist()
     return {
@@ -119,14 +127,14 @@ def _curve(result: Result, matches: Matches, rows: Indices, objects: int) -> Det
     return DetectionCurve(threshold, tp, fp, objects, None, len(result.truth.image_ids))
 
 
-def counts_at(
-    result: Result, threshold: float | Mapping[str, float], iou: float | None = None
-) -> CutOff:
+@takes_results
+def counts_at(result: Result, threshold: Threshold, iou: float | None = None) -> CutOff:
     """Count what is left when the detections below a score are removed.
 
     Args:
         result: What `evaluate` returns.
-        threshold: The least score that is kept: one number, or one for each class by name.
+        threshold: The least score that is kept: one number, one for each class by name, or the
+            path of the JSON that `voc-eval thresholds` wrote.
         iou: The IoU threshold. By default the protocol's lowest.
 
     Returns:
@@ -138,17 +146,8 @@ def counts_at(
         >>> voc_eval.counts_at(result, 0).total.tp
         158
     """
-    require_results(result)
     detections, protocol = result.detections, result.protocol
-    names = detections.class_names
-    given = threshold if isinstance(threshold, Mapping) else dict.fromkeys(names, threshold)
-    if odd := sorted(given.keys() ^ set(names)):
-        raise InputError(
-            f"the thresholds and the classes differ in {odd[0]!r}",
-            remedy="Give a threshold for each class, and for no other.",
-        )
-    lowest = np.array([checked_threshold(given[name]) for name in names])
-    kept = detections.score >= lowest[detections.label]
+    threshold, kept = kept_at(result, threshold)
     result.matches(iou)  # it refuses a threshold that the protocol cannot have
     # Scored anew, since an unstable sort orders the ties of a shorter list in another way.
     protocol = replace(
@@ -157,3 +156,38 @@ def counts_at(
     rows = Result(result.truth, detections._take(np.flatnonzero(kept)), protocol).classes
     classes = {name: Counts(row.tp, row.fp, row.objects - row.tp) for name, row in rows.items()}
     return CutOff(threshold, protocol.iou[0], classes)
+
+
+def kept_at(result: Result, threshold: Threshold) -> tuple[float | dict[str, float], Flags]:
+    """Return the cut-off as numbers, and mark the detections that reach it."""
+    detections, names = result.detections, result.detections.class_names
+    if isinstance(threshold, str | os.PathLike):
+        threshold = _stored_thresholds(File.at(threshold), result)
+    if not isinstance(threshold, Mapping):
+        return threshold, detections.score >= checked_threshold(threshold)
+    if odd := sorted(threshold.keys() ^ set(names)):
+        raise InputError(
+            f"the thresholds and the classes differ in {odd[0]!r}",
+            remedy="Give a threshold for each class, and for no other.",
+        )
+    lowest = {name: checked_threshold(threshold[name]) for name in names}
+    return lowest, detections.score >= np.array([*lowest.values()])[detections.label]
+
+
+def _stored_thresholds(file: File, result: Result) -> dict[str, float]:
+    """A class that could not meet the goal keeps no detection."""
+    report, place = parse_json(file.read(), file.label, None), Place(file.label)
+    try:
+        least = {name: row["threshold"] for name, row in report["classes"].items()}
+        least = {name: math.inf if own is None else float(own) for name, own in least.items()}
+        known = "goal" in report and report["schema"] == SCHEMA
+    except (AttributeError, KeyError, TypeError, ValueError):
+        known = False
+    if not known:
+        remedy = "Give a number, or write the file with voc-eval thresholds GT DET --json FILE."
+        raise place.error("bad-record", "this is not the JSON of `thresholds`", remedy)
+    for name, row in result.classes.items():
+        if row.detections and name not in least:
+            remedy = "Choose the thresholds on a set that has all the classes."
+            raise place.error("unknown-class", f"it has no threshold for {shown(name)}", remedy)
+    return {name: least.get(name, math.inf) for name in result.classes}

@@ -14,10 +14,10 @@ import msgspec
 from ..findings import InputError, Notice, Phrase, Words, joined
 from ..formats.options import bad_option
 from ..io.files import unreadable
-from ..output import SCHEMA, counted, jsonable
+from ..output import SCHEMA, Tabular, counted, jsonable
 from ..protocol import PRESETS, RULES, Protocol
 from ..scoring.digest import VERSION
-from ..scoring.result import Result, require_results
+from ..scoring.result import Result, takes_results
 
 Stored = str | os.PathLike[str] | Mapping[str, Any] | Result
 _REWRITE = "Write it again with voc-eval evaluate --json."
@@ -30,11 +30,14 @@ class Gate(NamedTuple):
     message: str
 
 
-@dataclass(frozen=True)
-class Gates:
+@dataclass(frozen=True, repr=False)
+class Gates(Tabular):
     """The gates that were asked for, and how each went. It is true if all passed."""
 
     checks: tuple[Gate, ...]
+
+    def __repr__(self) -> str:
+        return f"<Gates: {sum(gate.passed for gate in self.checks)} of {len(self.checks)} passed>"
 
     @property
     def passed(self) -> bool:
@@ -48,6 +51,7 @@ class Gates:
         return {"passed": self.passed, "checks": [gate._asdict() for gate in self.checks]}
 
 
+@takes_results
 def check_gates(
     result: Result,
     *,
@@ -82,7 +86,6 @@ def check_gates(
         >>> gates.passed, gates.checks[0].message
         (False, 'mAP 50.00 is under 60')
     """
-    require_results(result)
     check_limits(fail_under, max_drop)
     before, remark = None, ""
     if baseline is not None:

@@ -10,9 +10,9 @@ import numpy as np
 from ..curves.counts import Counts, f_beta, ratio
 from ..findings import InputError, Notice, warn
 from ..kernels.arrays import Floats
-from ..output import SCHEMA, data_frame, jsonable
+from ..output import SCHEMA, Tabular, data_frame, jsonable
 from ..protocol import Protocol
-from ..scoring.result import Result
+from ..scoring.result import Result, takes_results
 from .detection_curves import CutOff, DetectionCurve, class_curves, counts_at, pooled_curve
 
 if TYPE_CHECKING:
@@ -93,8 +93,8 @@ class Choice:
         return dict(jsonable({"threshold": self.threshold, "met": self.met, **counts, **values}))
 
 
-@dataclass(frozen=True)
-class Thresholds:
+@dataclass(frozen=True, repr=False)
+class Thresholds(Tabular):
     """A cut-off for each class, and one for all, which is judged on the classes' summed counts."""
 
     protocol: Protocol
@@ -104,6 +104,9 @@ class Thresholds:
     shared: Choice
     at_shared: CutOff | None  # what the shared cut-off leaves of each class
     warnings: tuple[Notice, ...]
+
+    def __repr__(self) -> str:
+        return f"<Thresholds: {self.goal}, shared cut-off {self.shared.threshold:g}>"
 
     def to_pandas(self) -> "DataFrame":
         """Return a row for each class, with its cut-off and the counts there."""
@@ -130,6 +133,7 @@ class Thresholds:
         }
 
 
+@takes_results
 def choose_thresholds(
     result: Result,
     *,

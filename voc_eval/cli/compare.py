@@ -43,7 +43,7 @@ def command(
     """
     from ..analysis.compare import compare, evaluate_both
     from ..analysis.gates import check_limits, judge
-    from ..report.comparison import comparison_blocks, comparison_csv
+    from ..report.comparison import comparison_blocks, comparison_csv, comparison_facts
 
     check_limits(fail_under, max_drop)
     a, b = evaluate_both(gt, det_a, det_b, **options)
@@ -51,7 +51,7 @@ def command(
     before = None if max_drop is None else a.map
     gates = judge(b.map, found.warnings, fail_under, before, max_drop, strict)
     deliver(
-        comparison_blocks(a, b, found),
+        comparison_blocks(found, comparison_facts(a, b, found)),
         found.warnings,
         gates=gates,
         json=found.to_dict,

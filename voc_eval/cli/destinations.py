@@ -18,6 +18,7 @@ _OPTIONS_THAT_READ = (
     "image_labels",
     "hierarchy",
     "baseline",
+    "score_threshold",
 )
 
 
@@ -45,7 +46,7 @@ def check_outputs(context: click.Context) -> list[str]:
         if isinstance(parameter, click.Argument) or parameter.name in _OPTIONS_THAT_READ:
             given = context.params.get(str(parameter.name))
             paths = given.values() if isinstance(given, dict) else [given]
-            refuse_to_overwrite(filter(None, paths), places)
+            refuse_to_overwrite((path for path in paths if isinstance(path, str)), places)
     files = {target: file_to_replace(target) for target in targets if target != "-"}
     replaced = {target: file for target, file in files.items() if file and file.exists()}
     unnamed = context.get_parameter_source("output") == click.core.ParameterSource.DEFAULT

@@ -5,7 +5,13 @@ from typing import Any
 import click
 
 from .gates import enforce, gate_options
-from .options import SectionedCommand, bootstrap_options, input_options, rule_options
+from .options import (
+    SectionedCommand,
+    bootstrap_options,
+    input_options,
+    rule_options,
+    score_threshold_option,
+)
 from .outputs import Plot, deliver, output_options, plot_option, write_plots
 
 
@@ -14,11 +20,8 @@ from .outputs import Plot, deliver, output_options, plot_option, write_plots
 @click.argument("det")
 @click.option("--name", metavar="TEXT", help="The model's name in tables. Default: that of DET.")
 @bootstrap_options("Add 95% intervals, from N resamples of the images; 1000 is usual.")
-@click.option(
-    "--score-threshold",
-    type=float,
-    metavar="S",
-    help="Add precision, recall and F1 of the detections that score S or more. AP does not change.",
+@score_threshold_option(
+    "Add precision, recall and F1 of the detections that score S or more. AP does not change."
 )
 @output_options(
     csv="each class's metrics as CSV",
@@ -46,7 +49,7 @@ def command(
     name: str | None,
     bootstrap: int | None,
     seed: int,
-    score_threshold: float | None,
+    score_threshold: float | str | None,
     plots: list[Plot],
     fail_under: float | None,
     baseline: str | None,
@@ -80,7 +83,8 @@ def command(
         from ..analysis.detection_curves import counts_at
 
         cut = counts_at(result, score_threshold)
-    result.warnings += result._unaccepted(write_plots(plots, result, threshold=score_threshold))
+    marked = score_threshold if isinstance(score_threshold, float) else None
+    result.warnings += result._unaccepted(write_plots(plots, result, threshold=marked))
     if strict or fail_under is not None or baseline is not None:
         from ..analysis.gates import check_gates
 

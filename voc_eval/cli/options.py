@@ -1,6 +1,7 @@
 """The flags that commands share, made from the rules and the reading options, and their help."""
 
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any, get_args
 
 import click
@@ -148,6 +149,19 @@ def unlisted_images_option(command: Command) -> Command:
     """Add --unknown-images where an image set decides, so that none can be taken as empty."""
     words = "Skip results on images that are not in the set."
     return click.option("--unknown-images", type=click.Choice(["skip"]), help=words)(command)
+
+
+def score_threshold_option(help: str) -> Decorator:
+    def parse(_: click.Context, __: click.Parameter, given: str | None) -> float | str | None:
+        try:
+            return None if given is None else float(given)
+        except ValueError:
+            if not Path(str(given)).is_file():
+                raise click.BadParameter(f"{given!r} is neither a number nor a file.") from None
+            return given
+
+    help += " A FILE that `thresholds --json` wrote gives each class its own."
+    return click.option("--score-threshold", metavar="S|FILE", callback=parse, help=help)
 
 
 def bootstrap_options(help: str, default: int | None = None) -> Decorator:

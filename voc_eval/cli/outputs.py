@@ -26,7 +26,7 @@ def output_options(**contents: str) -> Decorator:
     """Add `--json FILE`, and `--NAME FILE` for each keyword. `deliver` writes those files."""
     return together(
         click.option(
-            f"--{name}",
+            f"--{name.replace('_', '-')}",
             metavar="FILE|-",
             callback=note_destination,
             expose_value=False,
@@ -110,7 +110,11 @@ def write_plots(plots: Sequence[Plot], subject: Any, **settings: Any) -> tuple[N
     if not plots:
         return ()
     places = [os.path.realpath(plot.file) for plot in plots if Path(plot.file).exists()]
-    if places and (truth := getattr(subject, "truth", None)) is not None and truth.image_folder:
+    if (
+        places
+        and (truth := getattr(getattr(subject, "_result", subject), "truth", None)) is not None
+        and truth.image_folder
+    ):
         from ..loading.folders import list_images
 
         scored = {Path(name).stem for name in truth.file_names or ()} | {*truth.image_ids}

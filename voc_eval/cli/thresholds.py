@@ -20,7 +20,9 @@ from .outputs import Plot, deliver, output_options, plot_option, write_plots
 @click.option("--fppi", type=float, metavar="N", help="Allow N false positives per image.")
 @output_options(csv="each cut-off and its metrics as CSV")
 @plot_option(
-    f1="the F-score against the threshold", froc="recall against false positives per image"
+    goal="what the goal measures, against the threshold",
+    f1="the F-score against the threshold",
+    froc="recall against false positives per image",
 )
 @rule_options
 @input_options
@@ -36,16 +38,17 @@ def command(gt: str, det: str, plots: list[Plot], **options: Any) -> None:
     """
     from ..analysis.thresholds import Goal, choose_thresholds
     from ..report import thresholds as report
+    from ..report.evaluation import facts
     from ..scoring.evaluation import evaluate
 
     goals = {kind: options.pop(kind) for kind in ("beta", "precision", "recall", "fppi")}
-    goal = Goal.among(**goals)  # a bad goal is refused before the files are read
+    Goal.among(**goals)  # a bad goal is refused before the files are read
     result = evaluate(gt, det, **options)
     chosen = choose_thresholds(result, **goals)
-    drawn = write_plots(plots, result, beta=goal.beta, threshold=chosen.shared.threshold)
+    drawn = write_plots(plots, result, threshold=chosen.shared.threshold, chosen=chosen)
     chosen = replace(chosen, warnings=(*chosen.warnings, *drawn))
     deliver(
-        report.blocks(result, chosen),
+        report.blocks(chosen, facts(result)),
         chosen.warnings,
         json=chosen.to_dict,
         csv=lambda: report.to_csv(chosen),

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..findings import InputError, Notice, warn
 from ..kernels.arrays import Codes, Flags, Floats
-from ..output import SCHEMA, jsonable
+from ..output import SCHEMA, Tabular, jsonable
 from ..scoring.ranking import descending
 from .counts import Counts, balance
 from .curve import Curve, checked_threshold, running_totals
@@ -16,7 +16,7 @@ from .curve import Curve, checked_threshold, running_totals
 _NARROW: dict[str, Any] = {"float32": np.float32, "float16": np.float16}
 
 
-class RankedList:
+class RankedList(Tabular):
     """Items ranked by descending score. A label is 1 or True, or else 0, -1 or False.
 
     There are two views of equal scores. `per_item` has a point after every item, with equal

@@ -7,7 +7,7 @@ from typing import Any
 from ..dataset import Detections, GroundTruth, pair
 from ..findings import Findings, InputError, Notice
 from ..formats.options import ReadOptions
-from ..output import SCHEMA
+from ..output import SCHEMA, Tabular
 from .data_sets import context_for
 from .load import read_pair, truth_from
 
@@ -26,11 +26,14 @@ class Refusal:
         return {"kind": self.kind, "count": self.count, "examples": examples}
 
 
-@dataclass
-class Inspection:
+@dataclass(repr=False)
+class Inspection(Tabular):
     read: list[str] = field(default_factory=list)  # what was read, in words
     refusals: list[Refusal] = field(default_factory=list)
     warnings: list[Notice] = field(default_factory=list)
+
+    def __repr__(self) -> str:
+        return f"<Inspection: {len(self.refusals)} kinds of error, {len(self.warnings)} of warning>"
 
     def add(self, findings: Findings) -> None:
         for kind, errors in findings.errors.items():

@@ -223,6 +223,12 @@ def _read_object(given: Any, name: str, context: ReadContext) -> Side:
         return Side(ultralytics_results.read(given, context), name)
     given = list(given) if isinstance(given, Iterator) else given
     document = getattr(given, "dataset", given)
+    if isinstance(document, list | tuple) and any(
+        isinstance(one, Mapping) and one.keys() & {"boxes", "masks"} for one in document[:1]
+    ):
+        remedy = "Give those to voc_eval.MeanAveragePrecision().update(preds, target)."
+        cause = "this is a list with the arrays of each image"
+        raise InputError(cause, remedy=remedy, kind="unknown-format")
     if not isinstance(document, Mapping | list | tuple):
         side = "detections" if context.is_detections else "ground truth"
         raise InputError(

@@ -1,6 +1,7 @@
 """The reports of several models: a `Comparison` of two, and a `Leaderboard` of many."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from itertools import groupby
 from typing import TYPE_CHECKING
 
@@ -27,13 +28,13 @@ _LEADERBOARD_REMARK = (
 )
 
 
-def comparison_blocks(a: Result, b: Result, comparison: Comparison) -> Blocks:
+def comparison_blocks(comparison: Comparison, facts: Mapping[str, str]) -> Blocks:
     def cells(row: Difference) -> list[str]:
         changes = (percent(value, signed=True) for value in (row.map, row.low, row.high))
         return [percent(row.a), percent(row.b), *changes, row.winner or ""]
 
     yield Headline(comparison.verdict)
-    yield Facts(comparison_facts(a, b, comparison))
+    yield Facts(facts)
     yield Table(
         header=["class", "A", "B", "B - A", "low", "high", "better"],
         rows=[[name, *cells(row)] for name, row in comparison.classes.items()],

@@ -27,7 +27,12 @@ MOST_PAIRS = 10
 
 def blocks(result: Result, diagnosis: Diagnosis) -> Blocks:
     several = f", over all {result.protocol._overlap} thresholds" if result.protocol.iou[1:] else ""
-    above = f"from a score of {diagnosis.score_threshold:g} up"
+    least = diagnosis.score_threshold
+    above = (
+        "from each class's threshold up"
+        if isinstance(least, dict)
+        else f"from a score of {least:g} up"
+    )
     yield Headline(headline(diagnosis))
     yield Facts(facts(result))
     yield from _section(
@@ -47,6 +52,11 @@ def blocks(result: Result, diagnosis: Diagnosis) -> Blocks:
         "Counts by class. A false positive counts for the class it names.", _counts_table(diagnosis)
     )
     yield Fitted(lambda width: _confusion_section(diagnosis.confusion, above, width or WIDTH))
+    yield from _section(
+        "Calibration. If scores are probabilities, each bin's precision is its mean score. The"
+        f" expected calibration error (ECE) is {percent(diagnosis.calibration.ece)}.",
+        _calibration_table(diagnosis),
+    )
     yield from _section(f"By object size{several}", _subsets_table("size", diagnosis.sizes))
     yield from _section(f"By group of images{several}", _subsets_table("group", diagnosis.groups))
     yield from _section(f"Worst images, {above}", images_table(diagnosis))
@@ -205,6 +215,24 @@ def boxes_csv(result: Result, diagnosis: Diagnosis) -> str:
     header, rows = diagnosis._listing("boxes")
     total = len(result.detections) + sum(error.misses for error in diagnosis.errors.values())
     return as_csv(header, track(rows, "Writing boxes", total))
+
+
+def images_csv(diagnosis: Diagnosis) -> str:
+    return as_csv(*diagnosis._listing("images"))
+
+
+def _calibration_table(diagnosis: Diagnosis) -> Table:
+    rows = [
+        [
+            f"{one.low:.1f} to {one.high:.1f}",
+            f"{one.count:,}",
+            percent(one.score),
+            percent(one.precision),
+        ]
+        for one in diagnosis.calibration.bins
+        if one.count
+    ]
+    return Table(["score", "detections", "mean score", "precision"], rows)
 
 
 def suspects_csv(diagnosis: Diagnosis) -> str:

@@ -1,5 +1,6 @@
 """The report of a `Result`."""
 
+from collections.abc import Mapping
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
@@ -32,7 +33,8 @@ def blocks(
         from .thresholds import cut_off_table
 
         iou = result.protocol.iou_in_words(cut.iou)
-        yield f"Keeping the scores of {cut.threshold} or more, at {iou}:"
+        least = "its class's threshold" if isinstance(cut.threshold, Mapping) else cut.threshold
+        yield f"Keeping the scores of {least} or more, at {iou}:"
         yield cut_off_table(cut)
 
 
@@ -45,10 +47,8 @@ def to_html(result: Result) -> str:
         top.append(Table(list(summary), [list(map(percent, summary.values()))], text_columns=0))
     classes = as_html([_class_table(result)._replace(footer=())])
     return (
-        # These classes keep MathJax 2 and 3 from reading a name between dollar signs as a formula.
-        f'<div class="tex2jax_ignore mathjax_ignore">{as_html(top)}'
-        f'<div style="max-height: 48em; overflow: auto">{classes}</div>'
-        f"{as_html([warning_notes(result.warnings)])}</div>"
+        f'{as_html(top)}<div style="max-height: 48em; overflow: auto">{classes}</div>'
+        f"{as_html([warning_notes(result.warnings)])}"
     )
 
 

@@ -1,12 +1,13 @@
 """The reports of score cut-offs, chosen or given."""
 
+import math
+from collections.abc import Mapping
+
 from ..analysis.detection_curves import CutOff
 from ..analysis.thresholds import Choice, Thresholds
 from ..curves import Counts
-from ..scoring.result import Result
 from .blocks import Blocks, Facts, Fitted, Table, percent
 from .data_files import class_csv
-from .evaluation import facts
 
 _WIDEST = 96  # the width that thresholds of 17 digits need beside all other columns
 
@@ -23,13 +24,16 @@ def _cells(counts: Counts, beta: float) -> list[str]:
 
 def cut_off_table(cut: CutOff) -> Table:
     rows = [[name, *_cells(counts, 1)] for name, counts in cut.classes.items()]
-    return Table(["class", *_header(1)], rows, [["all", *_cells(cut.total, 1)]])
+    table = Table(["class", *_header(1)], rows, [["all", *_cells(cut.total, 1)]])
+    if not isinstance(cut.threshold, Mapping):
+        return table
+    own = (repr(least) if least < math.inf else "keeps none" for least in cut.threshold.values())
+    rows = [[*row, least] for row, least in zip(rows, own, strict=True)]
+    return Table([*table.header, "threshold"], rows, [[*table.footer[0], ""]])
 
 
-def blocks(result: Result, chosen: Thresholds) -> Blocks:
-    yield Facts(
-        facts(result) | {"Goal": f"{chosen.goal}, at {result.protocol.iou_in_words(chosen.iou)}"}
-    )
+def blocks(chosen: Thresholds, facts: Mapping[str, str]) -> Blocks:
+    yield Facts({**facts, "Goal": f"{chosen.goal}, at {chosen.protocol.iou_in_words(chosen.iou)}"})
     yield Fitted(lambda width: [_choices_table(chosen, width)])
     yield (
         "Keep the detections whose score is at or above the threshold. The shared one is judged on"

@@ -46,7 +46,7 @@ class Outcome(IntEnum):
     CAPPED = kernel.CAPPED  # left out before matching, as by the limit on detections per image
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Matches(ReadOnly):
     """What became of every detection at one IoU threshold. Rows are those of the detections."""
 
@@ -56,6 +56,9 @@ class Matches(ReadOnly):
     overlap: Floats  # with that object
     counted: Flags  # per object: whether missing it costs recall
     ranking: Ranking
+
+    def __repr__(self) -> str:
+        return f"<Matches: {len(self.outcome)} detections at IoU {self.iou:g}>"
 
     def ranked(self, label: int) -> Indices:
         """Return the rows of one class's detections, best first."""

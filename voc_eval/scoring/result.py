@@ -1,17 +1,18 @@
 """What an evaluation returns."""
 
+import inspect
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from functools import cached_property, wraps
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..dataset import Detections, GroundTruth, pair
 from ..findings import InputError, Notice
-from ..output import SCHEMA, data_frame, jsonable
+from ..output import SCHEMA, Tabular, data_frame, jsonable
 from ..protocol import PRESETS, Protocol
 from .ap import rule_of
 from .matching import Matcher, Matches
@@ -22,6 +23,9 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from .kitti import KittiMatcher
+
+Arguments = ParamSpec("Arguments")
+Answer = TypeVar("Answer")
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,7 @@ class ClassResult:
     recall: float
 
 
-class Result:
+class Result(Tabular):
     """The metrics of one evaluation, as fractions. What is undefined is NaN.
 
     `truth` and `detections` are the inputs, over the same image and class tables.
@@ -67,11 +71,6 @@ class Result:
 
     def __repr__(self) -> str:
         return f"<Result: mAP {self.map:.4f}, {len(self.ap)} classes, {self.protocol.describe()}>"
-
-    def _repr_html_(self) -> str:
-        from ..report.evaluation import to_html
-
-        return to_html(self)
 
     @cached_property
     def map(self) -> float:
@@ -214,11 +213,18 @@ class Result:
         return names.index(area)
 
 
-def require_results(*given: object) -> None:
+def takes_results(function: Callable[Arguments, Answer]) -> Callable[Arguments, Answer]:
     """The commands take files, so it is natural to try them on the functions too."""
-    for result in given:
-        if not isinstance(result, Result):
-            raise TypeError(
-                f"expected a Result, not {type(result).__name__}: "
-                "pass what voc_eval.evaluate(truth, detections) returns"
-            )
+    parameters = list(inspect.signature(function).parameters)
+
+    @wraps(function)
+    def checked(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Answer:
+        for name, given in (*zip(parameters, arguments, strict=False), *keywords.items()):
+            if name in ("result", "a", "b") and not isinstance(given, Result | None):
+                raise TypeError(
+                    f"{function.__name__} expected a Result, not {type(given).__name__}: "
+                    "pass what voc_eval.evaluate(truth, detections) returns"
+                )
+        return function(*arguments, **keywords)
+
+    return checked

@@ -8,10 +8,10 @@ import numpy as np
 from ...dataset import Shapes
 from ...findings import InputError, Notice, warn
 from ...kernels.arrays import Flags, Floats, Floats2D
-from ...output import SCHEMA, data_frame, jsonable
+from ...output import SCHEMA, Tabular, data_frame, jsonable
 from ...protocol import RULES, Protocol
 from ...scoring.digest import digest
-from ...scoring.result import Result, require_results
+from ...scoring.result import Result, takes_results
 from ..bootstrap import (
     FEWEST_IMAGES,
     ROUNDING,
@@ -44,7 +44,7 @@ class Difference:
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison:
+class Comparison(Tabular):
     """What `compare` found. Values are fractions, and what is undefined is NaN."""
 
     difference: Difference
@@ -77,6 +77,7 @@ class Comparison:
         return dict(jsonable(report))
 
 
+@takes_results
 def compare(a: Result, b: Result, *, resamples: int = 1000, seed: int = 0) -> Comparison:
     """Tell whether model B is better than model A, with a paired bootstrap over images.
 
@@ -96,8 +97,7 @@ def compare(a: Result, b: Result, *, resamples: int = 1000, seed: int = 0) -> Co
         >>> voc_eval.compare(poor, result).difference.winner
         'B'
     """
-    require_results(a, b)
-    _check_comparable(a, b)
+    check_comparable(a, b)
     drawn_a, drawn_b = resample([a, b], resamples, seed)
     names = list({**a.ap, **b.ap})  # each model may detect classes that the ground truth lacks
     ap_a, ap_b = (_by_name(r, np.array([list(r.ap.values())]), names)[0] for r in (a, b))
@@ -137,7 +137,7 @@ def evaluate_both(
     return shared.score("A"), shared.score("B")
 
 
-def _check_comparable(a: Result, b: Result) -> None:
+def check_comparable(a: Result, b: Result) -> None:
     if rules := [rule for rule in RULES if getattr(a.protocol, rule) != getattr(b.protocol, rule)]:
         raise InputError(
             f"the two results were scored under different rules ({', '.join(rules)})",

@@ -13,7 +13,7 @@ import numpy as np
 from ...findings import InputError, Notice, warn, within_memory
 from ...kernels.arrays import Floats, Longs
 from ...loading.load import Found, Truth
-from ...output import SCHEMA, counted, jsonable
+from ...output import SCHEMA, Tabular, counted, jsonable
 from ...progress import track
 from ...protocol import Protocol
 from ...protocol.keywords import Keywords, Unpack, spelled_out
@@ -35,6 +35,7 @@ from ..bootstrap import (
 )
 from ..detection_curves import class_curves
 from ..shared_truth import SharedGroundTruth
+from . import check_comparable
 from .model_names import attributed, named
 
 if TYPE_CHECKING:
@@ -83,7 +84,7 @@ class Pair:
 
 
 @dataclass(frozen=True, repr=False)
-class Leaderboard:
+class Leaderboard(Tabular):
     """What `rank` found. Values are fractions, and what is undefined is NaN."""
 
     models: tuple[RankedModel, ...]  # best first
@@ -148,8 +149,8 @@ class _Entry(NamedTuple):
 
 @spelled_out
 def rank(
-    truth: Truth,
-    models: Mapping[str, Found] | Sequence[Found],
+    truth: Truth | Mapping[str, Result] | Sequence[Result],
+    models: Mapping[str, Found] | Sequence[Found] | None = None,
     protocol: str | Protocol | None = None,
     *,
     resamples: int = 1000,
@@ -162,7 +163,8 @@ def rank(
     listed in `.refused` with a warning, and stops no other.
 
     Args:
-        truth: The ground truth, as `evaluate` takes it.
+        truth: The ground truth, as `evaluate` takes it. Or `Result`s, in a list or by name, and
+            then no models, protocol or options.
         models: Detections by name, each as `evaluate` takes them. In a list, paths are named
             after the part in which they differ.
         protocol: A preset's name or a `Protocol`, with the default of `evaluate`.
@@ -191,13 +193,23 @@ def rank(
         >>> [(pair.b, pair.a) for pair in board.pairs if pair.winner]
         [('best', 'old'), ('new', 'old')]
     """
-    if isinstance(models, str | os.PathLike) or not isinstance(models, Mapping | Sequence):
+    given: Any = truth if models is None else models
+    if isinstance(given, str | os.PathLike) or not isinstance(given, Mapping | Sequence):
         raise TypeError("models must be a list of detections, or a dict of them by name")
-    if not models:
+    if not given:
         raise InputError("there is no model to rank", remedy="Give one or more.")
     check_settings(resamples, seed)
-    sources = dict(models) if isinstance(models, Mapping) else named(models)
-    shared, entries, refused = SharedGroundTruth(truth, sources, protocol, options), [], {}
+    sources = dict(given) if isinstance(given, Mapping) else named(given)
+    if models is None and not isinstance(given, Mapping):
+        paths = [isinstance(one, Result) and (one.detections._origin.path or None) for one in given]
+        sources = dict(zip(named(paths), given, strict=True))
+    are_results = {isinstance(source, Result) for source in sources.values()}
+    if are_results != {models is None} or (models is None and (protocol or options)):
+        raise TypeError("give rank(truth, detections of the models), or rank(results) alone")
+    shared = (
+        _Scored(sources) if models is None else SharedGroundTruth(truth, sources, protocol, options)
+    )
+    entries, refused = [], {}
     for name in track(sources, "Scoring models", len(sources)):
         try:
             with within_memory(sources[name]):
@@ -231,7 +243,24 @@ def rank(
     )
 
 
-def _entry(shared: SharedGroundTruth, name: str, resamples: int, seed: int) -> _Entry:
+class _Scored:
+    """Results, in the place of a `SharedGroundTruth`."""
+
+    def __init__(self, results: Mapping[str, Result]) -> None:
+        first, *others = results.values()
+        self.score, self.truth, self.protocol = results.__getitem__, first.truth, first.protocol
+        self.chosen_by, self.classes = first._chosen_by, list(first.ap)
+        for other in others:
+            check_comparable(first, other)
+            self.classes = [a for a, b in zip(self.classes, other.ap, strict=False) if a == b]
+        for result in results.values():
+            if any(not math.isnan(result.ap[name]) for name in result.ap.keys() - {*self.classes}):
+                cause = "the results' means are over different classes"
+                remedy = "Evaluate all models with no_gt='skip'."
+                raise InputError(cause, remedy=remedy, kind="not-comparable")
+
+
+def _entry(shared: SharedGroundTruth | _Scored, name: str, resamples: int, seed: int) -> _Entry:
     result = shared.score(name)
     (drawn,) = resample([result], resamples, seed)
     ap, ends = {c: result.ap[c] for c in shared.classes}, interval_of(drawn.map, result.map)

@@ -14,20 +14,22 @@ from ...dataset.boxes import to_corners
 from ...findings import InputError, Notice, warn
 from ...kernels.arrays import Codes, Floats, Indices, Longs, Longs2D
 from ...kernels.matching import NO_MATCH
-from ...output import SCHEMA, jsonable
+from ...output import SCHEMA, Tabular, jsonable
 from ...protocol import Protocol
 from ...scoring.ap import mean_ap
 from ...scoring.matching import Matches, Outcome
-from ...scoring.result import Result, require_results
+from ...scoring.result import Result, takes_results
+from ..detection_curves import Threshold, kept_at
 from .beyond_limit import BeyondLimit, beyond_limit
+from .calibration import Calibration, calibration_of
 from .confusion import (
     ConfusedPair,
     Confusion,
     ImageErrors,
     balanced_score,
     confusion_at,
+    image_errors,
     most_confused,
-    worst_images,
 )
 from .mistakes import KINDS, MISSED, NO_ERROR, Mistakes, error_costs, find_mistakes
 from .subsets import GroupSource, Subset, by_group, by_size, load_groups
@@ -57,7 +59,7 @@ class ClassDiagnosis:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Diagnosis:
+class Diagnosis(Tabular):
     """What `diagnose` found. Values are fractions, and what is undefined is NaN."""
 
     protocol: Protocol
@@ -66,9 +68,12 @@ class Diagnosis:
     errors: dict[str, ErrorCost]  # by kind
     beyond_limit: BeyondLimit
     classes: dict[str, ClassDiagnosis]
-    score_threshold: float  # the least score that `confusion` and `worst_images` count
+    score_threshold: (
+        float | dict[str, float]
+    )  # the least score that `confusion` and `worst_images` count
     confusion: Confusion
     worst_images: list[ImageErrors]
+    calibration: Calibration
     sizes: dict[str, Subset]
     groups: dict[str, Subset]
     warnings: tuple[Notice, ...]  # the result's, then its own
@@ -94,6 +99,7 @@ class Diagnosis:
             "score_threshold": self.score_threshold,
             "confusion": self.confusion.to_dict(),
             "worst_images": [vars(image) for image in self.worst_images],
+            "calibration": asdict(self.calibration),
             "sizes": {name: vars(subset) for name, subset in self.sizes.items()},
             "groups": {name: vars(subset) for name, subset in self.groups.items()},
             "warnings": [notice.to_dict() for notice in self.warnings],
@@ -125,14 +131,15 @@ class Diagnosis:
         return [dict(zip(header, row, strict=True)) for row in islice(rows, most)]
 
     def to_pandas(
-        self, table: Literal["classes", "boxes", "suspects"] = "classes"
+        self, table: Literal["classes", "boxes", "suspects", "images"] = "classes"
     ) -> "pandas.DataFrame":
         """Return one of the tables as a DataFrame. It needs pandas.
 
         Args:
             table: "classes" has a row for each class, with its `ap`, `confused_with`, and each
                 kind's values, as in `location_count`, `location_misses` and `location_cost`.
-                "boxes" is what `diagnose --csv` writes, and "suspects" what `--suspects` writes.
+                "boxes" is what `diagnose --csv` writes, "suspects" what `--suspects` writes, and
+                "images" what `--images-csv` writes.
 
         Returns:
             A new DataFrame. That of the classes has their names as its index.
@@ -154,6 +161,8 @@ class Diagnosis:
         frame = pandas.DataFrame(list(rows), columns=header)
         if table == "classes":
             return frame.set_index("class")
+        if table == "images":
+            return frame.set_index("image")
         # A column of empty cells would not be one of numbers.
         return frame.astype({name: float for name in header if name not in TEXT_COLUMNS})
 
@@ -168,9 +177,22 @@ class Diagnosis:
             return BOX_COLUMNS, box_rows(result, result.matches(self.iou), self._mistakes)
         if table == "suspects":
             return SUSPECT_COLUMNS, suspect_rows(result, self._suspects)
+        if table == "images":
+            kept = kept_at(result, self.score_threshold)[1]
+            return IMAGE_COLUMNS, (
+                [
+                    own.image,
+                    own.objects,
+                    own.objects - own.misses,
+                    own.false_positives,
+                    own.misses,
+                    own.file,
+                ]
+                for own in image_errors(result, result.matches(self.iou), kept)
+            )
         if table != "classes":
             raise InputError(
-                f"there is no table {table!r}", remedy="Use classes, boxes or suspects."
+                f"there is no table {table!r}", remedy="Use classes, boxes, suspects or images."
             )
         values = [f"{kind}_{field}" for kind in KINDS for field in ErrorCost.__annotations__]
         return ["class", "ap", "confused_with", *values], (
@@ -184,11 +206,12 @@ class Diagnosis:
         )
 
 
+@takes_results
 def diagnose(
     result: Result,
     *,
     iou: float | None = None,
-    score_threshold: float | None = None,
+    score_threshold: Threshold | None = None,
     groups: GroupSource | None = None,
     worst: int = 10,
     encoding: str | None = None,
@@ -199,7 +222,7 @@ def diagnose(
         result: What `evaluate` returned.
         iou: The one threshold at which errors are judged. By default the protocol's lowest.
         score_threshold: The least score that the confusion matrix and the worst images count. By
-            default the one that gives the highest F1.
+            default the one that gives the highest F1. It takes what `counts_at` does.
         groups: A table of images and their groups, or a mapping from an image's id to its group or
             groups. Each group gets an AP of its own.
         worst: How many of the worst images to list.
@@ -217,8 +240,7 @@ def diagnose(
         >>> diagnose(evaluate(truth, found)).errors["location"]
         ErrorCost(count=1, misses=1, cost=1.0)
     """
-    require_results(result)
-    if score_threshold is not None and not math.isfinite(score_threshold):
+    if isinstance(score_threshold, float) and not math.isfinite(score_threshold):
         raise InputError(
             f"the score threshold is {score_threshold}", remedy="Give a finite number."
         )
@@ -226,14 +248,15 @@ def diagnose(
         raise InputError(f"the number of worst images is {worst}", remedy="Give 0 or more.")
     truth, protocol, matches = result.truth, result.protocol, result.matches(iou)
     members, notices = ({}, ()) if groups is None else load_groups(groups, truth, encoding)
-    score = balanced_score(result, matches) if score_threshold is None else float(score_threshold)
+    given = balanced_score(result, matches) if score_threshold is None else score_threshold
+    score, kept = kept_at(result, given)
 
     mistakes = find_mistakes(result, matches)
     ap, costs = error_costs(result, matches, mistakes)
     counts = _tally(result.detections.label, mistakes.kind, len(ap))
     misses = _tally(truth.label, mistakes.object_kind, len(ap))
     counts[:, MISSED] = misses[:, MISSED]
-    confusion = confusion_at(result, matches, mistakes, score)
+    confusion = confusion_at(result, matches, mistakes, kept)
     pairs = most_confused(result, mistakes, confusion)
     mean_costs = np.array(
         [mean_ap(column, protocol, result._metrics.weights) for column in costs.T]
@@ -261,7 +284,12 @@ def diagnose(
         },
         score_threshold=score,
         confusion=confusion,
-        worst_images=worst_images(result, matches, score, worst),
+        worst_images=[
+            row
+            for row in image_errors(result, matches, kept, worst)
+            if row.false_positives or row.misses
+        ],
+        calibration=calibration_of(result, matches),
         sizes=by_size(result),
         groups=by_group(result, members),
         warnings=(*result.warnings, *notices),
@@ -282,8 +310,9 @@ def _by_kind(counts: Longs, misses: Longs, costs: Floats) -> dict[str, ErrorCost
     return dict(zip(KINDS, errors, strict=True))
 
 
-def _caveats(result: Result, score: float) -> Iterator[Notice]:
-    if len(result.detections) and score > (highest := result.detections.score.max()):
+def _caveats(result: Result, score: float | dict[str, float]) -> Iterator[Notice]:
+    highest = result.detections.score.max() if len(result.detections) else math.inf
+    if not isinstance(score, dict) and score > highest:
         yield Notice(
             "score-above-all",
             f"No detection reaches the score {score:g}; the highest is {highest:g}. So the"
@@ -311,6 +340,7 @@ SUSPECT_COLUMNS = (
     *_OBJECT,
     "file",
 )
+IMAGE_COLUMNS = ("image", "objects", "true_positives", "false_positives", "misses", "file")
 TEXT_COLUMNS = ("image", "class", "outcome", "kind", "object_class", "file")
 _OUTCOMES = {
     Outcome.TRUE_POSITIVE.value: "tp",

@@ -82,20 +82,20 @@ def balanced_score(result: Result, matches: Matches) -> float:
     return float(score[cuts[half_f1.argmax()]])
 
 
-def _above(result: Result, matches: Matches, score: float) -> tuple[Flags, Flags]:
-    """Return the false positives and the objects found, with only these scores kept.
+def _above(matches: Matches, kept: Flags) -> tuple[Flags, Flags]:
+    """Return the false positives and the objects found, with only these detections kept.
 
     Detections claim objects best first, so dropping the worst changes no other match.
     """
-    kept, found = result.detections.score >= score, np.zeros(len(matches.counted), bool)
+    found = np.zeros(len(matches.counted), bool)
     found[matches.object[kept & (matches.outcome == Outcome.TRUE_POSITIVE)]] = True
     return kept & (matches.outcome == Outcome.FALSE_POSITIVE), found
 
 
-def confusion_at(result: Result, matches: Matches, mistakes: Mistakes, score: float) -> Confusion:
+def confusion_at(result: Result, matches: Matches, mistakes: Mistakes, kept: Flags) -> Confusion:
     truth, detections = result.truth, result.detections
     background = len(truth.class_names)
-    false, found = _above(result, matches, score)
+    false, found = _above(matches, kept)
     misnamed = np.flatnonzero(false & (mistakes.mistaken != NO_MATCH))
     taker = most_confident(misnamed, mistakes.mistaken, detections.score, matches.counted & ~found)
     taken = taker != NO_MATCH
@@ -140,10 +140,12 @@ def most_confused(
     }
 
 
-def worst_images(result: Result, matches: Matches, score: float, most: int) -> list[ImageErrors]:
-    """Return the images with the most false positives and misses together, worst first."""
+def image_errors(
+    result: Result, matches: Matches, kept: Flags, most: int | None = None
+) -> list[ImageErrors]:
+    """Return the images by their false positives and misses together, worst first."""
     truth = result.truth
-    false, found = _above(result, matches, score)
+    false, found = _above(matches, kept)
     objects, false_positives, misses = (
         np.bincount(images, minlength=len(truth.image_ids))
         for images in (
@@ -162,5 +164,4 @@ def worst_images(result: Result, matches: Matches, score: float, most: int) -> l
             truth._file_name(i),
         )
         for i in np.argsort(-errors, kind="stable")[:most]
-        if errors[i]
     ]

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...findings import InputError, Notice, Phrase, warn
-from ...output import SCHEMA, jsonable
+from ...output import SCHEMA, Tabular, jsonable
 from ...protocol import Protocol, rule_in_words
-from ...scoring.result import Result, require_results
+from ...scoring.result import Result, takes_results
 from ...scoring.warnings.protocol import grid_notice
 from .search import Search, search_rules
 from .targets import read_target
@@ -31,14 +31,17 @@ class RuleEffect:
         return rule_in_words(self.rule, self.value)
 
 
-@dataclass(frozen=True)
-class Explanation:
+@dataclass(frozen=True, repr=False)
+class Explanation(Tabular):
     result: Result
     evaluators: dict[str, float]  # each preset's mAP, at the result's IoU thresholds
     rules: list[RuleEffect]  # largest change first
     tie_range: TieRange
     search: Search | None  # if a target was given
     warnings: tuple[Notice, ...]
+
+    def __repr__(self) -> str:
+        return f"<Explanation: mAP {self.result.map:.4f}, and {len(self.evaluators)} evaluators>"
 
     @property
     def matches(self) -> list[dict[str, Any]]:
@@ -76,6 +79,7 @@ class Explanation:
         return {**jsonable(report), "warnings": [notice.to_dict() for notice in self.warnings]}
 
 
+@takes_results
 def explain(
     result: Result,
     target: float | str | os.PathLike[str] | Mapping[str, float] | None = None,
@@ -100,7 +104,6 @@ def explain(
         >>> round(voc_eval.explain(result).evaluators["voc2012"], 4)
         0.826
     """
-    require_results(result)
     if result.protocol.has_own_rules:
         cause = f"{result.protocol.name} has one official evaluator, whose rules go together"
         remedy = Phrase("To compare the others on these files, give {protocol:voc2012}.")

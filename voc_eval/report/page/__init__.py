@@ -6,7 +6,7 @@ from typing import Any
 
 from ...findings import Notice, warn
 from ...output import write_text
-from ...scoring.result import Result, require_results
+from ...scoring.result import Result, takes_results
 from .analyses import Analyses, gather
 from .gallery import make_gallery
 from .rendering import render
@@ -31,6 +31,7 @@ class Report:
         return self._analyses.to_dict() | {"warnings": [n.to_dict() for n in self.warnings]}
 
 
+@takes_results
 def html_report(
     result: Result,
     b: Result | None = None,
@@ -59,7 +60,6 @@ def html_report(
         >>> report.html[:15], report.to_dict()["map"]
         ('<!DOCTYPE html>', 1.0)
     """
-    require_results(result, result if b is None else b)
     analyses = gather(result, b, resamples, seed)
     shown = make_gallery(result, analyses.diagnosis) if gallery else None
     own = shown.warnings if shown else ()

@@ -15,6 +15,8 @@ from matplotlib.text import Text
 
 from ...analysis.compare.leaderboard import Leaderboard
 from ...analysis.detection_curves import class_curves, pooled_curve
+from ...analysis.diagnose import Diagnosis
+from ...analysis.thresholds import Thresholds
 from ...curves import Curve, RankedList
 from ...findings import Notice
 from ...output import atomic_file
@@ -22,7 +24,17 @@ from ...protocol import Protocol, rule_in_words
 from ...scoring.result import Result
 from ...tasks.classification import Classification
 from .classes import bars_size, grid_size, plot_ap, plot_classes
-from .lines import MOST_NAMED, legend_columns, plot_f1, plot_froc, plot_pr, plot_roc, size_for
+from .diagnosis import MOST_CLASSES, draw_calibration, draw_confusion, draw_errors
+from .lines import (
+    MOST_NAMED,
+    draw_goal,
+    legend_columns,
+    plot_f1,
+    plot_froc,
+    plot_pr,
+    plot_roc,
+    size_for,
+)
 from .models import draw_map, draw_pr
 from .style import PANEL, literal, shortened, without_font
 
@@ -37,7 +49,7 @@ _DPI, _MOST_PIXELS = 200, 5000
 
 
 def save(
-    subject: RankedList | Classification | Result | Leaderboard,
+    subject: RankedList | Classification | Result | Leaderboard | Diagnosis,
     kind: str,
     path: str,
     **settings: Any,
@@ -104,7 +116,7 @@ def _of_classification(result: Classification, kind: str) -> Figure:
 
 @figure_of.register
 def _of_detections(
-    result: Result, kind: str, beta: float = 1, threshold: float | None = None
+    result: Result, kind: str, threshold: float | None = None, chosen: Thresholds | None = None
 ) -> Figure:
     """Bars show the result's own AP. Curves are those of its lowest IoU threshold."""
     protocol, iou = result.protocol, result.protocol.iou[0]
@@ -116,7 +128,11 @@ def _of_detections(
         return _pr_of_classes(curves, result.ap_by_iou[iou], protocol, caption)
     drawn, title = _one_or_all(curves)
     figure, ax = _panel(size_for(drawn))
-    if kind == "f1":
+    if kind == "goal" and chosen and chosen.goal.kind != "beta":
+        draw_goal(curves, pooled_curve(result), chosen, ax)
+        figure.set_size_inches(size_for(curves))
+    elif kind != "froc":
+        beta = chosen.goal.beta if chosen else 1
         plot_f1(drawn, ax, beta=beta, pooled=pooled_curve(result), threshold=threshold)
     else:
         plot_froc(drawn, ax, pooled=pooled_curve(result))
@@ -136,6 +152,21 @@ def _of_models(board: Leaderboard, kind: str) -> Figure:
     draw_pr(board, ax)
     title = _one_or_all(board.models[0].ap)[1] or "Mean over the classes"
     _caption(ax, title, f"{_name_of(protocol)}, {protocol.iou_in_words(protocol.iou[0])}")
+    return figure
+
+
+@figure_of.register
+def _of_diagnosis(diagnosis: Diagnosis, kind: str) -> Figure:
+    protocol, side = diagnosis.protocol, 2.6 + 0.27 * min(len(diagnosis.classes), MOST_CLASSES)
+    caption = f"{_name_of(protocol)}, {protocol.iou_in_words(diagnosis.iou)}"
+    figure, ax = _panel({"errors": (4.2, 2.6), "confusion": (side + 0.8, side)}.get(kind, PANEL))
+    if kind == "confusion":
+        draw_confusion(diagnosis.confusion, ax)
+        least = diagnosis.score_threshold
+        caption += "" if isinstance(least, dict) else f", scores from {least:.4g}"
+    else:
+        (draw_errors if kind == "errors" else draw_calibration)(diagnosis, ax)
+    _caption(ax, caption)
     return figure
 
 

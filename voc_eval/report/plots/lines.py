@@ -9,6 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import FormatStrFormatter
 
 from ...analysis.detection_curves import MISS_RATE_FPPI, DetectionCurve
+from ...analysis.thresholds import Thresholds
 from ...curves import Curve, achievable, interpolate
 from ...curves.curve import from_origin
 from ...kernels.arrays import Floats, Floats2D
@@ -165,6 +166,31 @@ def plot_f1(
         label = f"threshold {short}" if float(short) == threshold else f"threshold about {short}"
         ax.axvline(threshold, color=INK, linewidth=0.8, linestyle=":", label=label)
     return _overlay(ax, curves, points) if isinstance(curves, Mapping) else _with_legend(ax)
+
+
+def draw_goal(
+    curves: Mapping[str, DetectionCurve], pooled: DetectionCurve, chosen: Thresholds, ax: Axes
+) -> None:
+    """Draw what the goal limits against the score threshold, with a dot at each class's cut-off."""
+    goal = chosen.goal
+
+    def points(curve: DetectionCurve) -> Floats2D:
+        return _steps(curve.per_score().threshold, goal.measure(curve.per_score()))
+
+    is_rate = goal.kind != "fppi"
+    name = goal.kind.capitalize() if is_rate else "False positives per image"
+    frame(ax, "Score threshold", name, rates="y" if is_rate else "")
+    ax.plot(*points(pooled).T, color=INK, linewidth=2, label="classes pooled", zorder=4)
+    ax.axhline(goal.value, color=INK, linewidth=0.8, linestyle="--", label="goal")
+    if chosen.shared.met:
+        ax.axvline(chosen.shared.threshold, color=INK, linewidth=0.8, linestyle=":", label="shared")
+    met = [(own, own.counts) for own in chosen.classes.values() if own.counts]
+    reached = [getattr(counts if is_rate else own, goal.kind) for own, counts in met]
+    cut_offs = [own.threshold for own, _ in met]
+    ax.plot(cut_offs, reached, "o", color=INK, markersize=3.5, label="cut-off of a class", zorder=5)
+    if not is_rate and goal.value:
+        ax.set_ylim(0, 4 * goal.value)
+    _overlay(ax, curves, points)
 
 
 def plot_froc(

@@ -13,7 +13,7 @@ from ...findings import InputError, Notice, warn
 from ...formats.options import PathLike, ReadOptions
 from ...kernels.arrays import Codes, Floats
 from ...kernels.matching import FALSE_POSITIVE, IGNORED, TRUE_POSITIVE
-from ...output import SCHEMA, jsonable
+from ...output import SCHEMA, Tabular, counted, jsonable
 from ...protocol import Protocol, default_protocol
 from ...scoring.ap import mean_of_defined
 from ...scoring.classes import chosen_classes
@@ -43,12 +43,15 @@ class ClassifiedClass:
         return {key: jsonable(value) for key, value in vars(self).items() if key != "curve"}
 
 
-@dataclass(frozen=True)
-class Classification:
+@dataclass(frozen=True, repr=False)
+class Classification(Tabular):
     protocol: Protocol
     classes: dict[str, ClassifiedClass]
     inputs: dict[str, str]  # what was read, in words
     warnings: tuple[Notice, ...]
+
+    def __repr__(self) -> str:
+        return f"<Classification: mAP {self.map:.4f}, {counted(len(self.classes), 'class')}>"
 
     @property
     def ap(self) -> dict[str, float]:

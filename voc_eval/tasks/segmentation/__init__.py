@@ -16,15 +16,15 @@ from ...io.masks import read_mask
 from ...io.spool import Spool
 from ...loading.class_lists import VOC_CLASSES, read_class_list
 from ...loading.folders import open_source, real_path
-from ...output import SCHEMA, jsonable
+from ...output import SCHEMA, Tabular, counted, jsonable
 from ...progress import track
 from ...scoring.classes import chosen_classes, labels_of
 from .classes import MOST_NUMBERS, VOC_NUMBERS, VOID, MaskClasses
 from .folders import pair_masks
 
 
-@dataclass(frozen=True, eq=False)
-class Segmentation:
+@dataclass(frozen=True, eq=False, repr=False)
+class Segmentation(Tabular):
     """The pixels of all images, pooled. Values are fractions, and NaN where undefined."""
 
     class_names: Mapping[int, str]  # by their number in the masks
@@ -34,6 +34,9 @@ class Segmentation:
     inputs: Mapping[str, str]  # what was read, in words
     warnings: tuple[Notice, ...]
     only_classes: tuple[str, ...] = ()  # `confusion` and `pixel_accuracy` are still of all
+
+    def __repr__(self) -> str:
+        return f"<Segmentation: mIoU {self.miou:.4f}, {counted(self.images, 'image')}>"
 
     @property
     def classes(self) -> dict[str, dict[str, Any]]:

@@ -20,7 +20,7 @@ from ...loading.data_sets import as_raw
 from ...loading.folders import open_source, opened
 from ...loading.iou_type import only_shape
 from ...loading.sources import read_detections
-from ...output import SCHEMA, atomic_file
+from ...output import SCHEMA, Tabular, atomic_file, counted
 from ...protocol import Protocol
 from ...protocol.keywords import ReadKeywords, Unpack, spelled_out
 from ..classification import scores as class_scores
@@ -33,8 +33,8 @@ from .masks import mask_files
 from .results import class_counts, in_pixels, resolve_classes, resolve_foreign
 
 
-@dataclass(frozen=True)
-class Submission:
+@dataclass(frozen=True, repr=False)
+class Submission(Tabular):
     """An archive that was written."""
 
     path: str
@@ -42,6 +42,9 @@ class Submission:
     images: int  # in the image set
     skipped: Mapping[str, int]  # results left out, by reason
     warnings: tuple[Notice, ...]
+
+    def __repr__(self) -> str:
+        return f"<Submission: {self.path}, {counted(len(self.files), 'file')}>"
 
     def to_dict(self) -> dict[str, Any]:
         warnings = [notice.to_dict() for notice in self.warnings]
