@@ -10,7 +10,7 @@ from tests.training.support import CLASSES, LOOPBACK, batch, fed, figures, needs
 
 ROOT = Path(__file__).parents[2]
 BLOCKS = re.findall(r"```python\n(.*?)```", (ROOT / "docs/training.md").read_text("utf-8"), re.S)
-*PLAIN, DISTRIBUTED, LIGHTNING, HUGGING_FACE = BLOCKS
+*PLAIN, DISTRIBUTED, LIGHTNING, HUGGING_FACE, _ = BLOCKS  # test_ultralytics.py runs the last
 IMAGES = list(range(20))
 
 
