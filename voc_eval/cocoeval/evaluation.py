@@ -4,13 +4,13 @@ import copy
 import time
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from pycocotools.cocoeval import COCOeval as Original
 
 from ..findings import InputError, Notice
+from ..lazy import cached_property
 from ..scoring.coco_arrays import coco_arrays
 from ..scoring.evaluation import score
 from ..scoring.matching import Matcher

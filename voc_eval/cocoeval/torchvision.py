@@ -3,7 +3,6 @@
 import contextlib
 import io
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from pycocotools.coco import COCO
 
 from ..arrays import as_array, as_xywh
 from ..findings import InputError, warn
+from ..lazy import cached_property
 from ..protocol.keywords import IouType
 from ..training.coco_records import coco_records
 from ..training.data_sets import data_sets

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,6 +11,7 @@ from ..findings import InputError
 from ..kernels import ap as kernel
 from ..kernels.arrays import Codes, Floats
 from ..kernels.matching import FALSE_POSITIVE, TRUE_POSITIVE
+from ..lazy import cached_property
 from ..output import jsonable
 from ..protocol import Protocol
 from ..scoring.ap import UNWEIGHTED, ListScores, recall_levels, score_lists

@@ -1,6 +1,5 @@
 """Any list of scored items with true labels."""
 
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -8,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..findings import InputError, Notice, warn
 from ..kernels.arrays import Codes, Flags, Floats
+from ..lazy import cached_property
 from ..output import SCHEMA, Tabular, jsonable
 from ..scoring.ranking import descending
 from .counts import Counts, balance

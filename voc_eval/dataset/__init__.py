@@ -53,10 +53,24 @@ class ReadOnly:
         self.__post_init__()
 
 
+def is_column(array: Any, dtype: type, *shape: int) -> bool:
+    return isinstance(array, np.ndarray) and array.dtype == dtype and array.shape == shape
+
+
 class Shapes(ReadOnly, ABC):
     """A shape beside each box, in pixels. Each kind has a module here."""
 
     iou_types: ClassVar[tuple[str, ...]]
+
+    def __post_init__(self) -> None:
+        # Kernels do not check bounds, so no shapes exist without this check.
+        if not self._is_sound():
+            remedy = "Choose them with shapes.take(rows), where rows has one dimension."
+            raise InputError("the shapes' arrays do not hold one shape a row", remedy=remedy)
+        super().__post_init__()
+
+    @abstractmethod
+    def _is_sound(self) -> bool: ...
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -156,6 +170,8 @@ class _BoxTable(ReadOnly):
 
     def _checked(self: Table) -> Table:
         """Return this, or a checked copy if a caller has made a column writable."""
+        if self.shapes is not None:
+            self.shapes.__post_init__()
         if any(isinstance(c, np.ndarray) and c.flags.writeable for c in vars(self).values()):
             return replace(self)
         self._keep_codes("image", "image_ids")  # it may have been locked again since

@@ -9,7 +9,7 @@ import numpy as np
 from ..findings import InputError, Phrase
 from ..kernels.arrays import Flags, Floats, Floats2D, Floats3D, Indices
 from ..protocol import Protocol
-from . import GroundTruth, Rows, Shapes
+from . import GroundTruth, Rows, Shapes, is_column
 from .boxes import Boxes, to_xywh
 
 # The nose, then left and right eyes, ears, shoulders, elbows, wrists, hips, knees and ankles.
@@ -35,6 +35,10 @@ class Keypoints(Shapes):
 
     def as_coco(self) -> tuple[str, Iterable[list[float]]]:
         return "keypoints", (points.ravel().tolist() for points in self.points)
+
+    def _is_sound(self) -> bool:
+        shape = np.shape(self.points)
+        return len(shape) == 3 and is_column(self.points, np.float64, *shape[:2], 3)
 
     def __len__(self) -> int:
         return len(self.points)

@@ -13,7 +13,7 @@ from ..kernels.shapes import polygons, run_lengths
 from ..kernels.shapes.run_lengths import BROKEN, MOST_DIGITS, MOST_PIXELS, Strings
 from ..kernels.threads import run_all, shares
 from ..protocol import Protocol
-from . import GroundTruth, Rows, Shapes
+from . import GroundTruth, Rows, Shapes, is_column
 from .boxes import Boxes
 from .raw_shapes import RawShapes, RunLengths
 
@@ -87,6 +87,17 @@ class Masks(Shapes):
     def as_coco(self) -> tuple[str, Iterable[Any]]:
         fields = (record.decode().split(" ") for record in self.records())
         return "segmentation", ({"size": [int(h), int(w)], "counts": c} for h, w, c in fields)
+
+    def _is_sound(self) -> bool:
+        (text, span, size), rows = self.strings, np.size(self.pixels)
+        return (
+            is_column(self.pixels, np.int64, rows)
+            and is_column(self.corners, np.float64, rows, 4)
+            and is_column(span, np.int64, rows, 2)
+            and is_column(size, np.int64, rows, 2)
+            and 0 <= span.min(initial=0) <= span.max(initial=0) <= len(text)
+            and bool((span[:, 0] <= span[:, 1]).all())
+        )
 
     def __len__(self) -> int:
         return len(self.pixels)

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import reduce
 from itertools import combinations
 
 import numpy as np
 
 from ..kernels.arrays import Flags, Floats, Floats2D, Floats3D
 from ..kernels.shapes.quadrilaterals import MOST_CORNERS, shared_areas
+from ..lazy import cached_property
 from ..protocol import Protocol
-from . import GroundTruth, Rows, Shapes
+from . import GroundTruth, Rows, Shapes, is_column
 from .boxes import Boxes
 
 ROUND = [0, 1, 0, 3, 2, 3, 2, 1]  # an upright box's corners as a polygon, as pycocotools has it
@@ -40,6 +41,11 @@ class RotatedBoxes(Shapes):
 
     def records(self) -> list[bytes]:
         return [row.tobytes() for row in self.corners.astype("<f8")]
+
+    def _is_sound(self) -> bool:
+        rows = np.size(self.enclosed)
+        has_areas = is_column(self.enclosed, np.float64, rows)
+        return has_areas and is_column(self.corners, np.float64, rows, 4, 2)
 
     def __len__(self) -> int:
         return len(self.corners)

@@ -324,9 +324,14 @@ def _records(
         crowd, difficult, ids, ignore = flags
         records.area, records.crowd, records.difficult = number, _flags(crowd), _flags(difficult)
         records.repeated_ids = _repeats(ids)
-        zero = np.array([text in ("0", "0.0") for text in ids.distinct()])[ids.codes]
+        zero = np.array(list(map(_is_zero, ids.distinct())))[ids.codes]
         records.marks = marks_of(_values(ignore, *_FLAG_TYPES), ignore.codes, zero, key)
     return records
+
+
+def _is_zero(token: str) -> bool:
+    """Zero has many spellings, such as -0.0 and 0e0."""
+    return token == "0" if token.isdigit() else token[:1] not in '"n' and float(token) == 0
 
 
 def _repeats(ids: Tokens) -> int:

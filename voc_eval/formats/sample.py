@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from functools import cached_property
 
 from ..io.delimited import COMMENT, first_rows
 from ..io.files import File
 from ..io.text import count_numbers, peek
+from ..lazy import cached_property
 from .column_map import names_a_box
 from .context import ReadContext
 from .registry import JSON, SUFFIXES

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from itertools import takewhile
 from urllib.parse import unquote
 
 from ..io import limits
 from ..io.images import as_path, bare, is_image_file, last_part
 from ..io.text import clean, whole_number
+from ..lazy import cached_property
 
 UNKNOWN, AMBIGUOUS = -1, -2
 _KINDS_OF_FILE = frozenset({"", ".", "..", "images", "labels", "annotations", "jpegimages"})

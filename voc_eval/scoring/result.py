@@ -4,7 +4,7 @@ import inspect
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property, wraps
+from functools import wraps
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 import numpy as np
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ..dataset import Detections, GroundTruth, pair
 from ..findings import InputError, Notice
+from ..lazy import cached_property
 from ..output import SCHEMA, Tabular, data_frame, jsonable
 from ..protocol import PRESETS, Protocol
 from .ap import rule_of

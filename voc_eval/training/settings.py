@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 from ..dataset import GroundTruth
 from ..dataset.boxes import Boxes, Frame, from_layout
 from ..findings import InputError
+from ..lazy import cached_property
 from ..loading.image_index import Index
 from ..protocol import Protocol
 from ..protocol.rules import ARITHMETICS

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
-from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -14,6 +13,7 @@ from ...dataset.boxes import to_corners
 from ...findings import InputError, Notice, warn
 from ...kernels.arrays import Codes, Floats, Indices, Longs, Longs2D
 from ...kernels.matching import NO_MATCH
+from ...lazy import cached_property
 from ...output import SCHEMA, Tabular, jsonable
 from ...protocol import Protocol
 from ...scoring.ap import mean_ap

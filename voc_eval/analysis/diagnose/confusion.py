@@ -1,7 +1,6 @@
 """Which classes are taken for which, and which images go worst, at a score threshold."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 from ...dataset import frozen
 from ...kernels.arrays import Flags, Longs, Longs2D
 from ...kernels.matching import NO_MATCH
+from ...lazy import cached_property
 from ...scoring.matching import Matches, Outcome
 from ...scoring.ranking import descending
 from ...scoring.result import Result
