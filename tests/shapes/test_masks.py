@@ -43,6 +43,9 @@ def test_polygons_fill_the_pixels_of_pycocotools(both_builds):
     sizes = rng.integers(1, 90, (6 * ROUNDS, 2))
     shapes = [[scenes.polygon(rng, *s) for _ in range(rng.integers(1, 4))] for s in sizes]
     shapes[0], sizes[0] = [rng.uniform(0, 30, 600).tolist()], (30, 30)  # many marks in a column
+    shapes[1], sizes[1] = [rng.uniform(0, [9, 70_000], (300, 2)).ravel().tolist()], (70_000, 9)
+    shapes[2] = [(rng.uniform(0, 80) + rng.uniform(0, 9, 6)).tolist() for _ in range(99)]
+    shapes[3], sizes[2] = [scenes.polygon(rng, *sizes[3]) for _ in range(37)], (90, 90)
     masks = Masks.of(RawShapes.of(shapes), sizes)
     wanted = [rle.merge(rle.frPyObjects(p, *s)) for p, s in zip(shapes, sizes, strict=True)]
     # pycocotools may leave an empty run, so its masks are encoded afresh.
@@ -158,7 +161,7 @@ def test_boxes_are_filled_with_a_warning():
         (lambda runs: {"counts": runs["counts"]}, "bad-mask"),
         (lambda runs: runs | {"size": runs["size"][::-1]}, "mask-size"),
         (lambda runs: [[1, 1, 5, 5]], "bad-mask"),
-        (lambda runs: [[1, 1], [5, 5], [9, 1]], "bad-mask"),
+        (lambda runs: [[1, 1], [5, 5]], "bad-mask"),
         (lambda runs: [[1, 1, 5, 5, 9, None]], "not-finite"),
         (lambda runs: [[1, 1, 5, 5, 9, 1e30]], "not-finite"),
     ],

@@ -1,12 +1,13 @@
 import math
 from fractions import Fraction
+from itertools import permutations
 
 import numpy as np
 import pytest
 
 from tests.formats.samples import joined, write
 from voc_eval import Detections, GroundTruth, InputError, evaluate
-from voc_eval.dataset.rotated import RotatedBoxes, corners_of, hull
+from voc_eval.dataset.rotated import RotatedBoxes, corners_of, crossings, hull
 
 pytestmark = pytest.mark.usefixtures("in_scratch")
 
@@ -55,12 +56,24 @@ def exact_overlap(one, other):
 
 def test_the_overlap_is_the_true_one_for_concave_shapes_and_either_direction():
     points = np.random.default_rng(0).integers(3000, 3009, (900, 8)).astype(float)
-    shapes = RotatedBoxes.of(points)
-    points = points[~shapes.crossed & (shapes.area > 0)][:300]
+    crossed = np.logical_or(*crossings(points.reshape(-1, 4, 2)))
+    points = points[~crossed & (RotatedBoxes.of(points).area > 0)][:300]
     wanted = list(map(exact_overlap, points[:150], points[150:]))
     assert overlaps(points[:150], points[150:], "obb") == pytest.approx(wanted, abs=1e-14)
     assert np.count_nonzero(wanted) > 75
     assert (overlaps(points * 0.37, points * 0.37, "obb") == 1).all()
+
+
+def test_a_rectangle_is_the_same_in_every_order_of_its_corners():
+    corners = corners_of(np.array([[50, 40, 60, 10, 0.5]])).reshape(4, 2)
+    orders = corners[list(permutations(range(4)))].reshape(24, 8)
+    assert overlaps(orders, orders[::-1], "obb") == pytest.approx([1] * 24)
+
+
+def test_a_bow_tie_whose_lobes_cancel_has_its_true_overlap():
+    tie, square = [-200, -200, 600, 200, 600, -199.99999, -200, 200], [0, 0, 9, 0, 9, 9, 0, 9]
+    found = overlaps(np.array([tie]), np.array([square]), "obb")
+    assert found == pytest.approx([81 / (800 * 400)])
 
 
 def test_probiou_is_one_less_the_hellinger_distance_even_for_boxes_apart():
@@ -123,10 +136,11 @@ def test_every_format_gives_the_same_box_and_is_not_scored_upright(files):
     assert any("--iou-type obb" in str(notice) for notice in upright.warnings)
 
 
-def test_bad_corners_are_refused_and_crossed_ones_warned_of():
+def test_bad_corners_are_refused_and_crossed_ones_put_in_order():
     write({"gt/a.txt": "0 0 9 0 0 9 9 9 ship 2\n", "det/Task1_ship.txt": "a .9 0 0 9 0 9 9 0 9\n"})
     result = evaluate("gt", "det", "dota")
     assert "crossed-corners" in [notice.kind for notice in result.warnings]
+    assert result.matches().overlap.tolist() == [1]
     assert result.truth.difficult.tolist() == [True]
     for line in ("a .8 0 0 9 0 9 9 0", "a .8 0 0 9 0 9 9 0 nan", "a .8 0 0 9 0 9 9 x 9"):
         write({"det/Task1_ship.txt": f"a .9 0 0 9 0 9 9 0 9\n{line}\n"})

@@ -86,6 +86,11 @@ class Shapes(ReadOnly, ABC):
     def area(self) -> NDArray[np.float64] | None:
         """None if the shapes enclose nothing."""
 
+    @property
+    def costs(self) -> NDArray[np.int64]:
+        """The work of overlapping each with another shape, where a rotated box takes 1."""
+        return np.ones(len(self), np.int64)
+
     def require_alike(
         self, image: NDArray[np.int32], truth: "GroundTruth", protocol: Protocol
     ) -> None:

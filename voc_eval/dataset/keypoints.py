@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from ..findings import InputError, Phrase
-from ..kernels.arrays import Flags, Floats, Floats2D, Floats3D, Indices
+from ..kernels.arrays import Flags, Floats, Floats2D, Floats3D, Indices, Longs
 from ..protocol import Protocol
 from . import GroundTruth, Rows, Shapes, is_column
 from .boxes import Boxes, to_xywh
@@ -51,6 +51,10 @@ class Keypoints(Shapes):
         return None
 
     @property
+    def costs(self) -> Longs:
+        return np.full(len(self), 1 + self.points.shape[1] // 2)
+
+    @property
     def unlabelled(self) -> Flags:
         return np.asarray(~(self.points[:, :, 2] > 0).any(axis=1))
 
@@ -72,6 +76,7 @@ class Keypoints(Shapes):
         area = BOX_FILL * size.prod(axis=2)
         if truth.area is not None:
             area = np.where(np.isnan(given := truth.area[objects, None]), area, given)
+        area = np.maximum(area, 0)  # a negative one would give an OKS above 1
         # An object without labelled points is measured from its box, grown to three times the size.
         outside = np.maximum(0, (start - size) - found) + np.maximum(0, found - (start + size * 2))
         unlabelled = np.asarray(~used.any(axis=1))

@@ -11,13 +11,14 @@ from ..findings import InputError
 from ..kernels.arrays import Bytes, Floats, Floats2D, Indices, Longs, Longs2D
 from ..kernels.shapes import polygons, run_lengths
 from ..kernels.shapes.run_lengths import BROKEN, MOST_DIGITS, MOST_PIXELS, Strings
-from ..kernels.threads import run_all, shares
+from ..kernels.threads import run_all, shares_by_cost
 from ..protocol import Protocol
 from . import GroundTruth, Rows, Shapes, is_column
 from .boxes import Boxes
 from .raw_shapes import RawShapes, RunLengths
 
 _MOST_EDGES = 1 << 22  # of one mask: a few kilobytes of zigzag could ask for gigabytes
+_AT_A_TIME = 1 << 20  # edges in one call of a kernel, which nothing interrupts
 _DRAWN = 160  # samples along each side of an outline
 
 
@@ -40,9 +41,11 @@ class Masks(Shapes):
             odd = (values < 0) | (values > MOST_PIXELS) | (values != np.floor(values))
             wanted |= listed & (written.count(odd) == 0)
         if len(rows := np.flatnonzero(wanted)):
+            most = most_edges(written[rows], size[rows])
+            rows, most = rows[most <= _MOST_EDGES], most[most <= _MOST_EDGES]  # or else broken
             parts = run_all(
-                lambda share: _compress(written[rows[share]], size[rows[share]]),
-                shares(len(rows), 4096),
+                lambda share: _compress(written[rows[share]], size[rows[share]], most[share]),
+                shares_by_cost(most, _AT_A_TIME),
             )
             lengths = np.concatenate([lengths for _, lengths in parts])
             span[rows, 1] = len(text) + lengths.cumsum()
@@ -54,7 +57,7 @@ class Masks(Shapes):
             part = Strings(text, span[share], size[share])
             run_lengths.measure(part, _room(part), pixels[share], corners[share])
 
-        run_all(measure, shares(len(span), 16384))
+        run_all(measure, shares_by_cost(span[:, 1] - span[:, 0], 8 * _AT_A_TIME))
         pixels[~usable] = BROKEN
         return Masks(Strings(text, span, size), pixels, corners)
 
@@ -110,6 +113,17 @@ class Masks(Shapes):
     def area(self) -> Floats:
         return self.pixels.astype(np.float64)
 
+    @property
+    def costs(self) -> Longs:
+        return 1 + (self.strings.span[:, 1] - self.strings.span[:, 0]) // 256
+
+    def corners_by_rows(self) -> Boxes:
+        """Return the boxes that they would have if their runs went along the rows."""
+        turned = self.strings._replace(size=np.ascontiguousarray(self.strings.size[:, ::-1]))
+        corners = np.zeros((len(self), 4))
+        run_lengths.measure(turned, _room(turned), np.empty(len(self), np.int64), corners)
+        return corners[:, [1, 0, 3, 2]]
+
     def require_alike(self, image: Indices, truth: GroundTruth, protocol: Protocol) -> None:
         assert isinstance(truth.shapes, Masks)
         images = np.append(image, truth.image)
@@ -159,20 +173,19 @@ def _room(strings: Strings) -> Longs:
     return np.empty((strings.span[:, 1] - strings.span[:, 0]).max(initial=0) + 1, np.int64)
 
 
-def _compress(written: RawShapes, size: Longs2D) -> tuple[Bytes, Longs]:
+def most_edges(written: RawShapes, size: Longs2D) -> Longs:
+    """Return a bound on each mask's edges. Filling it takes time in proportion."""
+    most = np.empty(len(written), np.int64)
+    polygons.count_marks(polygons.Numbers(written.form, written.values, written.span, size), most)
+    return most
+
+
+def _compress(written: RawShapes, size: Longs2D, most: Longs) -> tuple[Bytes, Longs]:
     """Return the strings of polygons and of listed runs, and their lengths."""
     shapes = polygons.Numbers(written.form, written.values, written.span, size)
-    most, ends = np.empty((2, len(written)), np.int64)
-    polygons.count_marks(shapes, most)
-    parts = (
-        written.count(np.isnan(written.values[: written.span.max()])) if most.max() > 1 << 16 else 0
-    )
-    if (intricate := (most > _MOST_EDGES) | (parts * most > 512 * _MOST_EDGES)).any():
-        # It gets no string, and so is broken.
-        shapes = shapes._replace(span=written.span * ~intricate[:, None], form=written.form.copy())
-        shapes.form[intricate], most[intricate] = polygons.NOTHING, 0
-    marks, part, whole = np.empty((3, most.max() + 1), np.int64)
-    room = polygons.Room(marks, np.empty(min(size.max(), most.max()) + 3, np.int64), part, whole)
+    marks, part, whole = np.empty((3, most.max(initial=0) + 1), np.int64)
+    columns = np.empty(min(size.max(initial=0), len(marks)) + polygons.DIGITS + 2, np.int64)
+    room, ends = polygons.Room(marks, columns, part, whole), np.empty(len(most), np.int64)
     text = np.empty(MOST_DIGITS * (most + 1).sum(), np.uint8)  # what is never touched is free
     polygons.compress(shapes, room, text, ends)
-    return text[: ends[-1]].copy(), np.diff(ends, prepend=0)
+    return text[: ends.max(initial=0)].copy(), np.diff(ends, prepend=0)

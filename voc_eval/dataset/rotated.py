@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 
@@ -28,10 +28,12 @@ class RotatedBoxes(Shapes):
 
     @staticmethod
     def of(points: Floats2D) -> "RotatedBoxes":
-        corners = points.reshape(-1, 4, 2)
+        """Corners whose sides cross are put in order: only one quadrilateral has those four."""
+        corners = points.reshape(-1, 4, 2).astype(np.float64, order="C")
+        for crossed, order in zip(crossings(corners), ([0, 2, 1, 3], [0, 1, 3, 2]), strict=True):
+            corners[crossed] = corners[crossed][:, order]
         (x1, y1), (x2, y2), (x3, y3), (x4, y4) = corners.transpose(1, 2, 0)
         signed = ((x3 - x1) * (y4 - y2) - (y3 - y1) * (x4 - x2)) / 2
-        corners = corners.astype(np.float64, order="C")
         corners[signed < 0] = corners[signed < 0, ::-1]
         return RotatedBoxes(corners, np.abs(signed))
 
@@ -57,16 +59,6 @@ class RotatedBoxes(Shapes):
     def area(self) -> Floats:
         return self.enclosed
 
-    @property
-    def crossed(self) -> Flags:
-        """Mark those whose corners do not go round, so that two sides cross."""
-        points = self.corners.view(complex)[..., 0]
-        sides = [points[:, k] - points[:, k - 1] for k in range(4)]
-        turns = [(sides[k - 1].conj() * sides[k]).imag for k in range(4)]
-        return np.asarray(
-            (sum(t > 1e-6 for t in turns) == 2) & (sum(t < -1e-6 for t in turns) == 2)
-        )
-
     def bounds(self, rows: Rows, protocol: Protocol) -> Boxes:
         if protocol.iou_type == "obb":
             return hull(self.corners.take(rows, axis=0))
@@ -88,6 +80,7 @@ class RotatedBoxes(Shapes):
         meet = (area > 0) & (object_area > 0) & (common > 0)
         # A shape covers itself exactly, whatever the rounding of the cuts.
         common = np.where((sides[0] == sides[1]).all(axis=(1, 2)), area, common)
+        common = np.minimum(common, np.minimum(area, object_area))  # and never covers more
         with np.errstate(divide="ignore", invalid="ignore"):
             overlap, cover = common / (area + object_area - common), common / area
         return np.where(meet, overlap, 0.0), np.where(meet, cover, 0.0)
@@ -116,6 +109,17 @@ class RotatedBoxes(Shapes):
         return np.array(
             [x, y, p * cos**2 + q * sin**2, p * sin**2 + q * cos**2, (p - q) * cos * sin]
         )
+
+
+def crossings(corners: Floats3D) -> tuple[Flags, Flags]:
+    """Mark those whose first side crosses the third, and those whose second crosses the fourth."""
+    x, y = np.ascontiguousarray(corners.T)
+    with np.errstate(all="ignore"):
+        sides = [(x[k] - x[k - 1], y[k] - y[k - 1]) for k in (0, 1, 2, 3, 0)]
+        a, b, c, d = (np.sign(u * y2 - v * x2) for (u, v), (x2, y2) in pairwise(sides))
+    # The outline turns one way at the two corners of one lobe, and the other way at the other two.
+    crossed = (a * c < 0) & (b * d < 0)
+    return crossed & (a != b), crossed & (a == b)
 
 
 def hull(corners: Floats3D) -> Boxes:

@@ -16,12 +16,12 @@ from ..io.files import File
 from ..io.json_text import id_text, json_number, lower_keys, parse_json, plain_key
 from ..io.text import clean
 from ..kernels.arrays import Flags, Floats, Indices
-from .coco_shapes import listed, outline_of, rotated_box, shape_key, shapes_in
+from .coco_shapes import ROTATED, angle_in, listed, outline_of, rotated_box, shape_key, shapes_in
 from .coco_tables import Records, marks_of, repeats_among, with_tables
 from .context import ReadContext
 from .raw import RawAnnotations
 from .sample import Claim, Sample
-from .shapes import Outline, shape_column
+from .shapes import MOST_RADIANS, Outline, degrees_error, shape_column
 
 _LISTS = ("annotations", "results", "predictions", "detections")
 _GEOMETRY = {"bbox", "segmentation", "poly", "rbox", "obb", "keypoints"}
@@ -32,6 +32,11 @@ _KEYS = (
 _USUAL_KEYS = {plain_key(key): key for key in _KEYS} | {"confidence": "score", "conf": "score"}
 _NUMBER_TYPES = {int, float, np.float64, np.float32}
 _NO_BOX = [math.nan] * 4
+_FIVE = "rotated-box", "bbox has five numbers, as a rotated box does"
+_AS_RBOX = (
+    "Write it as rbox in place of bbox: the centre's x and y, the width, the height, and the "
+    "clockwise angle in radians. detectron2's angle is in degrees and anticlockwise."
+)
 
 Faults = dict[int, tuple[str, str]]  # by record: the kind and the cause of its first fault
 
@@ -145,7 +150,9 @@ def read_fields(
             faults.setdefault(row, ("bad-number", f"score is {shown(numbers[row])}"))
     scoreless = {row for row in unscored if numbers[row] is None}
     for row in sorted({*faults, *scoreless}):
-        if row in faults:
+        if faults.get(row) == _FIVE and context.options.bad_boxes != "skip":
+            context.findings.refuse(place(row).error(*_FIVE, _AS_RBOX))
+        elif row in faults:
             context.bad_box(place(row), *faults[row])
         else:
             number[row] = context.missing_score(place(row))
@@ -154,6 +161,10 @@ def read_fields(
         sound = [{**items[n], "score": number[n]} if n in scoreless else items[n] for n in kept]
         rest = read_fields(sound, key, lambda row: place(kept[row]), context)
         return rest._replace(positions=kept)
+    if not keys.isdisjoint(("rbox", "obb")):
+        for row in range(len(items)) if key == ROTATED else outlines:
+            if abs(angle := angle_in(items[row])) > MOST_RADIANS:
+                context.findings.refuse(degrees_error(angle, place(row)))
     marked = flags("iscrowd"), flags("difficult")
     rows = range(len(items))
     return Fields(items, rows, images, categories, files, names, boxes, outlines, number, *marked)
@@ -208,7 +219,7 @@ def _boxes(
     for row, (item, box) in enumerate(zip(items, given, strict=True)):
         numbers, outline = [json_number(value) for value in listed(box)], None
         if len(numbers) == 5 and None not in numbers:
-            faults.setdefault(row, ("rotated-box", "bbox has five numbers, as a rotated box does"))
+            faults.setdefault(row, _FIVE)
         elif numbers and (len(numbers) != 4 or None in numbers):
             box = box.tolist() if hasattr(box, "tolist") else box
             faults.setdefault(row, ("bad-number", f"bbox is {shown(box)}, not four numbers"))

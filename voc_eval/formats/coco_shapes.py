@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from ..io.json_text import json_number, lower_keys
@@ -40,15 +41,37 @@ def shapes_in(records: Sequence[Mapping[str, Any]], key: str) -> "RawShapes":
             return RunLengths(given.get("size"), given.get("counts"))
         if not (parts := given if type(given) is list else listed(given)):
             return None
-        is_nested = isinstance(parts[0], list | tuple) or getattr(parts[0], "ndim", 0) > 0
-        return (
-            [part if type(part) is list else listed(part) for part in parts]
-            if is_nested
-            else [parts]
-        )
+        return _polygons(parts, may_be_pairs=key != "keypoints")
 
     values = map(_corners, records) if key == ROTATED else (record.get(key) for record in records)
     return RawShapes.of(list(map(shape, values)), key == "keypoints")
+
+
+def _polygons(given: Sequence[Any], may_be_pairs: bool = True) -> list[Sequence[Any]]:
+    """Take one polygon or a list of them, each as a flat list of numbers or a list of [x, y]."""
+    if not _is_nested(given):
+        return [given]
+    parts = [part if type(part) is list else listed(part) for part in given]
+    if may_be_pairs and _is_nested(parts[0]):
+        return [[*chain(*part)] if _are_pairs(part) else part for part in parts]
+    if may_be_pairs and len(parts[0]) == 2 and _are_pairs(parts):
+        return [[*chain(*parts)]]
+    return parts
+
+
+def _is_nested(given: Sequence[Any]) -> bool:
+    first = given[0] if given else None
+    return isinstance(first, list | tuple) or getattr(first, "ndim", 0) > 0
+
+
+def _are_pairs(given: Sequence[Any]) -> bool:
+    return all(len(listed(point)) == 2 for point in given)
+
+
+def angle_in(record: Mapping[str, Any]) -> float:
+    """Return the angle of a rotated box that has no corners written beside it, or 0."""
+    values = listed(record.get("rbox", record.get("obb")) if record.get("poly") is None else None)
+    return (json_number(values[4]) or 0.0) if len(values) == 5 else 0.0
 
 
 def _corners(record: Mapping[str, Any]) -> Any:
@@ -62,9 +85,8 @@ def _corners(record: Mapping[str, Any]) -> Any:
 def outline_of(record: Mapping[str, Any]) -> Outline | None:
     """Return what stands in for a missing bbox: polygons, or a rotated box."""
     given = record.get("segmentation") or record.get("poly")
-    given = given if isinstance(given, list) else []
-    is_nested = all(isinstance(part, list) for part in given)
-    parts = [[json_number(value) for value in part] for part in (given if is_nested else [given])]
+    given = _polygons(given if isinstance(given, list) else [])
+    parts = [[json_number(value) for value in part] for part in given]
     if sum(map(len, parts)) < 4 or any(None in part or len(part) % 2 for part in parts):
         return rotated_box(record)
     polygons = [[value or 0.0 for value in part] for part in parts if part]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..findings import Place
+from ..findings import InputError, Place
 from .context import ReadContext
 
 if TYPE_CHECKING:
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 _ELLIPSE_CORNERS = 64
 _UPRIGHT = 1e-3  # VIA writes its angles with three decimals
+MOST_RADIANS = 6.3  # a full turn, rounded up
+IN_RADIANS = "If the angles are in degrees, multiply them by pi / 180."
 
 
 class Outline(NamedTuple):
@@ -43,6 +45,11 @@ def rotated_box(x: float, y: float, width: float, height: float, angle: float) -
     signs = ((-1, -1), (1, -1), (1, 1), (-1, 1))
     steps = [(a * width / 2, b * height / 2) for a, b in signs]
     return Outline([_rotated_points(x, y, steps, angle)], rotated=True)
+
+
+def degrees_error(angle: float, place: Place) -> InputError:
+    cause = f"the angle is {angle:g}, which in radians is more than a full turn"
+    return place.error("angle-unit", cause, IN_RADIANS)
 
 
 def rotated_about_centre(corners: Sequence[float], angle: float) -> Outline:

@@ -15,7 +15,7 @@ from .builder import Builder, Geometry
 from .context import ReadContext
 from .raw import RawAnnotations
 from .sample import Claim, Sample
-from .shapes import Outline, rotated_box, turned
+from .shapes import MOST_RADIANS, Outline, degrees_error, rotated_box, turned
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
@@ -101,6 +101,8 @@ def _boxes(
         if not box:
             return []
         x, y, w, h, angle = box  # roLabelImg keeps this form for a box that was never rotated
+        if abs(angle) > MOST_RADIANS:
+            context.findings.refuse(degrees_error(angle, place))
         return [rotated_box(*box) if angle else [x - w / 2, y - h / 2, x + w / 2, y + h / 2]]
     if texts.get("deleted", "").strip() == "1":  # LabelMe keeps what was deleted
         return []

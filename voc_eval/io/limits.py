@@ -1,6 +1,6 @@
 """Limits on input, far above real use, so that a damaged or hostile file is refused quickly.
 
-A large file is looked over before it is parsed: as objects, junk takes 30 times its size.
+A large file is looked over before it is parsed: as objects, junk takes many times its size.
 """
 
 import re
@@ -30,6 +30,12 @@ ARCHIVE_RATIO = 100  # expanded size over packed size; text reaches about 30
 ARCHIVE_FREE_BYTES = 32 << 20  # any archive may expand this far
 MASK_PIXELS = 200_000_000  # in one mask, which is decoded whole
 COORDINATE = 1e15  # beyond it, areas lose every digit or overflow
+# The work on the shapes of one set of detections grows with the ground truth, which a host chooses.
+FREE_EDGES = 8_000_000  # of polygons: one for each column of pixels that a side crosses
+EDGES_PER_IMAGE = 250_000
+FREE_PAIRS = 2_000_000  # of a detection and an object whose bounds meet
+PAIRS_PER_OBJECT = 500
+PAIRS_PER_DETECTION = 2
 _NUMBER = re.compile(r"(?<![\w.])\.?\d")
 _LIST = re.compile(rb"\s*\[")
 _WINDOWS, _WINDOW = 32, 2048  # the sample of a large text: so many runs of so many characters

@@ -4,9 +4,13 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar, copy_context
+from itertools import pairwise, starmap
 from typing import TypeVar
 
+import numpy as np
+
 from ..findings import InputError
+from .arrays import Longs
 
 Task = TypeVar("Task")
 Done = TypeVar("Done")
@@ -57,12 +61,24 @@ def at_a_time(objects: int) -> int:
     return _PAIRS // max(int(objects), 1) + 1
 
 
+def shares_by_cost(costs: Longs, size: int) -> list[slice]:
+    """Return shares that each cost no more than `size` and one item."""
+    if (total := int(costs.sum())) <= size:
+        return [slice(0, len(costs))]
+    ends = costs.cumsum().searchsorted(np.arange(size, total, size)) + 1
+    return list(starmap(slice, pairwise(dict.fromkeys([0, *ends.tolist(), len(costs)]))))
+
+
 def paced(detections: int, objects: int) -> Iterator[slice]:
     """Yield shares of detections that each meet so many objects, until the call is interrupted."""
-    for share in shares(detections, at_a_time(objects)):
+    return until_interrupted(shares(detections, at_a_time(objects)))
+
+
+def until_interrupted(tasks: Sequence[Task]) -> Iterator[Task]:
+    for task in tasks:
         if interrupts := _interrupts.get(None):
             raise interrupts[0]
-        yield share
+        yield task
 
 
 def run_all(work: Callable[[Task], Done], tasks: Sequence[Task]) -> list[Done]:

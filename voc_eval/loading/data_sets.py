@@ -19,7 +19,7 @@ DataSet = GroundTruth | Detections
 _FOUND_AGAIN = {
     *("several-splits", "no-detections", "class-without-detections"),
     *("inside-out", "empty-box", "zero-area", "object-outside-image", "outside-image"),
-    *("repeated-object", "repeated-detection", "unused-option"),
+    *("repeated-object", "repeated-detection", "unused-option", "false-size"),
 }
 
 

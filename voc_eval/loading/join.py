@@ -90,11 +90,15 @@ def joined_detections(
 def _with_scored_shapes(
     raw: RawAnnotations, truth: GroundTruth | None, context: ReadContext
 ) -> RawAnnotations:
-    if context.iou_type == "bbox" or raw.declared.is_data_set:
+    if context.iou_type == "bbox":
         return raw
+    from .shape_checks import check_shapes
     from .shapes import with_scored_shapes
 
-    return with_scored_shapes(raw, None if truth is None else truth.shapes, context)
+    if not raw.declared.is_data_set:
+        raw = with_scored_shapes(raw, None if truth is None else truth.shapes, context)
+    check_shapes(raw, truth, context)
+    return raw
 
 
 def _images_to_measure(

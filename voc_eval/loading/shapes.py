@@ -5,16 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..dataset import GIVE_SIZES, IGNORE, Shapes
+from ..dataset import GIVE_SIZES, IGNORE, Rows, Shapes
 from ..dataset.boxes import to_corners, to_layout, to_pixels
 from ..dataset.keypoints import BOX_FILL, Keypoints
-from ..dataset.masks import Masks
+from ..dataset.masks import Masks, most_edges
 from ..dataset.raw_shapes import FARTHEST, RawShapes, concatenate
-from ..dataset.rotated import ROUND, RotatedBoxes
+from ..dataset.rotated import ROUND, RotatedBoxes, crossings
 from ..findings import Phrase, Place, Words
 from ..formats.context import ReadContext
 from ..formats.raw import COUNTED_KEYPOINTS, RawAnnotations
-from ..kernels.arrays import Codes, Flags, Floats, Floats2D, Longs2D
+from ..io import limits
+from ..kernels.arrays import Codes, Flags, Floats, Floats2D, Longs, Longs2D
 from ..kernels.shapes.polygons import NOTHING, POINTS, STRING
 
 
@@ -172,9 +173,26 @@ def _masks(shapes: RawShapes, sizes: Floats2D, check: _Check) -> Masks:
             f"and width are {wanted[row].tolist()}"
         ),
     )
-    masks = Masks.of(shapes, np.where(drawn[:, None], wanted * check.kept[:, None], shapes.size))
+    size = np.where(drawn[:, None], wanted * check.kept[:, None], shapes.size)
+    if check.context.is_detections and len(rows := np.flatnonzero(drawn & check.kept)):
+        _limit_filling(most_edges(shapes[rows], size[rows]), rows, check)
+    masks = Masks.of(shapes, size * check.kept[:, None])
     check.refuse(masks.pixels < 0, "bad-mask", lambda row: _mask_fault(shapes, row))
     return masks if check.kept.all() else masks.take(np.flatnonzero(check.kept))
+
+
+def _limit_filling(edges: Longs, rows: Rows, check: _Check) -> None:
+    """A few numbers can draw a polygon that takes long to fill, and a file can hold many."""
+    most = limits.FREE_EDGES + limits.EDGES_PER_IMAGE * len(check.raw.images)
+    if (total := int(edges.sum())) > most:
+        cause = (
+            f"the polygons are too intricate, and this one most of all: their sides cross "
+            f"{total:,} columns of pixels, and the limit for these images is {most:,}"
+        )
+        remedy = "Save the masks as run lengths, or keep only the best detections of each image."
+        place = check.raw.place(int(rows[edges.argmax()]))
+        if check.context.findings.refuse(place.error("too-much-work", cause, remedy)):
+            check.kept[rows] = False
 
 
 def _mask_fault(shapes: RawShapes, row: int) -> str:
@@ -257,8 +275,8 @@ def _rotated(shapes: RawShapes, check: _Check) -> RotatedBoxes:
     odd = (shapes.form != POINTS) | (shapes.lengths != 8) | (shapes.gaps > 0)
     check.refuse(odd, "bad-corners", lambda _: "the shape is not a rotated box of four corners")
     rows = np.flatnonzero(check.kept)
-    boxes, crossed = RotatedBoxes.of(shapes[rows].table(8)), np.zeros(len(shapes), bool)
-    crossed[rows] = boxes.crossed
-    message = "Corners do not go round their box, so its sides cross and its overlaps are too low"
+    points, crossed = shapes[rows].table(8), np.zeros(len(shapes), bool)
+    crossed[rows] = np.logical_or(*crossings(points.reshape(-1, 4, 2)))
+    message = "Corners do not go round their box, and were put in order so that no sides cross"
     check.warn(crossed, "crossed-corners", message)
-    return boxes
+    return RotatedBoxes.of(points)

@@ -13,6 +13,7 @@ from ..loading.load import Found, Truth, load_pair
 from ..protocol import OFFERED, Protocol, default_protocol
 from ..protocol.keywords import READING, Keywords, Unpack, spelled_out
 from ..protocol.presets import SHAPE_ROWS
+from .geometry import uses_stated_sizes
 from .result import Result
 from .warnings import warnings_about
 
@@ -127,7 +128,10 @@ def score(
     """Evaluate checked data. Warnings are kept in the result, one of each kind, and not raised."""
     result, findings = Result(truth, detections, protocol), Findings(tolerated=tolerated)
     findings.accepted = {*truth._origin.accepted, *detections._origin.accepted}
-    findings.add([*truth.warnings, *result.detections.warnings, *warnings_about(result)])
+    notices = [*truth.warnings, *result.detections.warnings]
+    if uses_stated_sizes(detections, protocol):
+        findings.add(n._as_error() for n in notices if n.kind == "false-size")
+    findings.add([*(n for n in notices if n.kind != "false-size"), *warnings_about(result)])
     result.warnings = tuple(n for n in findings.notices if protocol.areas or n.kind != "zero-area")
     result._chosen_by = chosen_by
     if findings.remarks:

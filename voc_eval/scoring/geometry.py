@@ -23,6 +23,17 @@ def thresholds_by_class(names: Sequence[str], protocol: Protocol, iou: float = 0
     return np.array([0.7 if protocol.is_kitti and name == "Car" else iou for name in names])
 
 
+def uses_stated_sizes(detections: Detections, protocol: Protocol) -> bool:
+    """Whether shapes fall into area ranges by the box or area beside them, and not by their own."""
+    if not protocol.areas or protocol.iou_type == "bbox" or not detections.shapes:
+        return False
+    return detections.shapes.area is None or not _by_own_area(protocol)
+
+
+def _by_own_area(protocol: Protocol) -> bool:
+    return protocol.det_area == "mask" or protocol.fixed_ap
+
+
 class Measure:
     """Turns stored boxes into the corners and areas that the matcher compares."""
 
@@ -71,7 +82,7 @@ class Measure:
         own = side.shapes.area if side.shapes and protocol.iou_type != "bbox" else None
         if own is not None and isinstance(side, GroundTruth):
             size = own[rows]
-        elif own is not None and (protocol.det_area == "mask" or protocol.fixed_ap):
+        elif own is not None and _by_own_area(protocol):
             return np.asarray(own[rows])
         if side.area is None:
             return size

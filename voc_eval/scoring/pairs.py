@@ -1,17 +1,19 @@
 """Which shapes meet, and by how much: found once, for every matching and analysis."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from ..dataset import Detections, GroundTruth, Side
 from ..dataset.boxes import Boxes, to_corners
-from ..findings import InputError
+from ..findings import InputError, Place
+from ..io import limits
 from ..kernels.arrays import Floats, Indices, Longs
 from ..kernels.pairs import Pairs, list_touching
-from ..kernels.threads import at_a_time, run_all, shares
+from ..kernels.threads import at_a_time, run_all, shares, shares_by_cost, until_interrupted
 from ..protocol import Protocol, rule_in_words
 from .ranking import keys_of, sweep_of
 
@@ -39,22 +41,50 @@ class _Groups:
         self._bounds, self.largest = bounds_of(self._rows), np.diff(self._first).max()
         self._sweep = sweep_of(self._bounds, self._first)
 
-    def touching(self, key: Longs, bounds: Boxes) -> tuple[Longs, Indices]:
+    def touching(self, key: Longs, bounds: Boxes) -> Iterator[tuple[Longs, Indices]]:
+        """Yield the pairs in parts, as all at once may fill the memory."""
         group = self._keys[:-1].searchsorted(key).astype(np.int32)
         group[self._keys[group] != key] = len(self._keys) - 1
-        ends, index = np.zeros(len(key) + 1, np.int64), np.empty(0, np.int32)
-        while True:
-            list_touching(group, bounds, self._first, self._bounds, self._sweep, ends, index)
-            if ends[-1] <= len(index):
-                return np.arange(len(key)).repeat(np.diff(ends)), self._rows[index]
-            index = np.empty(ends[-1], np.int32)
+        objects = self._first, self._bounds, self._sweep
+        ends = np.zeros(len(key) + 1, np.int64)
+        list_touching(group, bounds, *objects, ends, np.empty(0, np.int32))
+        counts = np.diff(ends)
+        for part in shares_by_cost(counts, _PAIRS):
+            index = np.empty(counts[part].sum(), np.int32)
+            list_touching(group[part], bounds[part], *objects, ends, index)
+            yield np.arange(part.start, part.stop).repeat(counts[part]), self._rows[index]
 
 
 def touching(image: Indices, corners: Boxes, of: Indices, others: Boxes) -> tuple[Longs, Indices]:
     """Pair boxes with those of the `others` that they meet in their image."""
-    return _Groups(of.astype(np.int64), others.__getitem__).touching(
-        image.astype(np.int64), corners
-    )
+    groups = _Groups(of.astype(np.int64), others.__getitem__)
+    rows, met = zip(*groups.touching(image.astype(np.int64), corners), strict=True)
+    return np.concatenate(rows), np.concatenate(met)
+
+
+class _Budget:
+    """Counts the work of overlapping, before it is done: pairs grow as the square of the input."""
+
+    def __init__(self, detections: Detections, costs: Longs, object_costs: Longs) -> None:
+        self._detections, self._spent, origin = detections, list[int](), detections._origin
+        self._most = limits.FREE_PAIRS + limits.PAIRS_PER_OBJECT * int(object_costs.sum())
+        self._most += limits.PAIRS_PER_DETECTION * int(costs.sum())
+        # A training run must go on, and the drop-ins refuse nothing that the originals take.
+        trusted = origin.declared.is_batches or not origin.loaded
+        self._applies = not (trusted or "too-much-work" in origin.accepted)
+
+    def spend(self, costs: Longs) -> None:
+        self._spent.append(int(costs.sum()))  # threads share the list
+        if self._applies and sum(self._spent) > self._most:
+            found = self._detections
+            counts = np.bincount(found.image)
+            cause = (
+                "too many detections lie on too many objects: overlapping them is more work than "
+                f"the limit of {self._most:,} pairs for this ground truth. Image "
+                f"{found.image_ids[int(counts.argmax())]!r} has {counts.max():,} detections"
+            )
+            remedy = "Keep only the best detections of each image."
+            raise Place(found._origin.name).error("too-much-work", cause, remedy)
 
 
 def find_pairs(
@@ -82,18 +112,23 @@ def find_pairs(
         return side.image[at].astype(np.int64) if any_class else keys_of(side, at)
 
     objects = _Groups(keys(truth, slice(None)), partial(truth.shapes.bounds, protocol=protocol))
+    costs, object_costs = shapes.costs, truth.shapes.costs
+    budget = _Budget(detections, costs, object_costs)
+    counts = np.zeros(len(rows) + 1, np.int64)
 
-    def find(share: slice) -> tuple[Longs, Indices, Floats, Floats]:
-        own = rows[share]
-        owner, index = objects.touching(keys(detections, own), shapes.bounds(own, protocol))
-        overlap, cover = np.empty((2, len(index)))
-        for part in shares(len(index), _PAIRS):
-            found = shapes.overlaps(own[owner[part]], truth, index[part], protocol)
-            overlap[part], cover[part] = found
-        meet = cover > 0
-        return np.bincount(owner[meet], minlength=len(own)), index[meet], overlap[meet], cover[meet]
+    def find(share: slice) -> list[tuple[Indices, Floats, Floats]]:
+        own, found = rows[share], []
+        for owner, index in objects.touching(keys(detections, own), shapes.bounds(own, protocol)):
+            budget.spend(cost := np.maximum(costs[own[owner]], object_costs[index]))
+            overlap, cover = np.empty((2, len(index)))
+            for part in until_interrupted(shares_by_cost(cost, _PAIRS)):
+                overlaps = shapes.overlaps(own[owner[part]], truth, index[part], protocol)
+                overlap[part], cover[part] = overlaps
+            meet = cover > 0
+            counts[1:][share] += np.bincount(owner[meet], minlength=len(own))
+            found.append((index[meet], overlap[meet], cover[meet]))
+        return found
 
     size = min(_DETECTIONS, at_a_time(objects.largest))
-    found = run_all(find, shares(len(rows), size))
-    counts, *columns = map(np.concatenate, zip(*found, strict=True))
-    return Pairs(np.append(0, counts.cumsum()), *columns)
+    columns = zip(*chain(*run_all(find, shares(len(rows), size))), strict=True)
+    return Pairs(counts.cumsum(), *map(np.concatenate, columns))

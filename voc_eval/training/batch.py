@@ -15,7 +15,7 @@ from ..formats.ultralytics_results import is_results
 from ..loading.image_index import find_images
 from .entry import NO_LABEL, Entry
 from .settings import Settings
-from .state import FLOAT, INTEGER, SHAPE_KEYS, Image, State, joined, owners
+from .state import DEGREES, FLOAT, INTEGER, SHAPE_KEYS, Image, State, joined, owners
 
 Records = tuple[bytes, ...]
 Columns = tuple[bytes, bytes, bytes, bytes, bytes]  # those of the objects in an `Image`
@@ -45,6 +45,8 @@ def read_batch(preds: Any, target: Any, settings: Settings, nan_is_miss: bool) -
         boxes, shapes, boxless = _geometry(detections, settings)
         if not shapes and len(boxes) and len(detections.fields) > 3:
             batch.unread_keys.update(k for k in SHAPE_KEYS if detections.fields.get(k) is not None)
+        if detections.in_degrees:
+            batch.unread_keys.add(DEGREES)
         scores, labels = (
             detections.numbers("scores", len(boxes)),
             detections.labels(len(boxes), settings),

@@ -14,17 +14,19 @@ from ..dataset import IGNORE, Detections, GroundTruth, Origin, Shapes, frozen
 from ..dataset.declared import Declared
 from ..findings import Findings, InputError, Notice, Phrase, Words
 from ..formats.options import ReadOptions
+from ..formats.shapes import IN_RADIANS
 from ..loading.data_sets import context_for
 from ..loading.load import read_pair
 from .repeats import about_repeats
 from .settings import Settings
-from .state import FLAG, FLOAT, INTEGER, SHAPE_KEYS, Image, State, joined, owners
+from .state import DEGREES, FLAG, FLOAT, INTEGER, SHAPE_KEYS, Image, State, joined, owners
 
 _SMALL_LABEL = 1 << 16  # below this, a table indexed by label is far quicker than sorting
 # An untrained model can cause these, and a training run must go on.
 TOLERATED = (
     *("box-layout", "inside-out", "not-finite", "repeated-detection", "truth-among-detections"),
     *("shifted-classes", "exchanged-classes", "misplaced-boxes", "ids-or-names"),
+    *("misplaced-masks", "false-size"),
 )
 _FLAG_SPELLING = re.compile(r"(gt)?(is)?(crowd|difficult|difficulty|ignored?)(s|flags?)?")
 
@@ -180,7 +182,10 @@ def _about_batches(
         yield Notice(
             "passed-over", f"Predictions have {key}, and their boxes are scored", advice=remedy
         )
-    if flags := state.unread_keys - SHAPE_KEYS.keys():
+    if DEGREES in state.unread_keys:
+        message = "Predicted angles are more than a full turn, and are read as radians"
+        yield Notice("angle-unit", message, advice=IN_RADIANS)
+    if flags := state.unread_keys - {*SHAPE_KEYS, DEGREES}:
         message, advice = "Targets have a key that is not read", "Use 'difficult' or 'iscrowd'."
         notice = Notice.about("unread-key", message, sorted(flags), advice=advice)
         is_flag = any(_FLAG_SPELLING.fullmatch(re.sub(r"\W|_", "", key.lower())) for key in flags)

@@ -20,11 +20,12 @@ NO_LABEL = np.iinfo(INTEGER).min  # stands in for a label that is NaN or infinit
 class Entry:
     """`preds[position]` or `target[position]`: a dict, supervision's `Detections` or `Results`."""
 
-    __slots__ = ("fields", "image_id", "position", "side")
+    __slots__ = ("fields", "image_id", "in_degrees", "position", "side")
 
     def __init__(self, given: Any, side: str, position: int, settings: Settings) -> None:
         self.side, self.position = side, position
         self.image_id: str | None = None
+        self.in_degrees = False  # an angle is too large for radians
         self.fields: Mapping[str, Any] = given
         if type(given) is not dict and not isinstance(given, Mapping):
             self.fields = self._as_dict(given, settings)

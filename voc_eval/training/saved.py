@@ -24,7 +24,9 @@ from .state import Image, State
 VERSION = 3
 
 # What was not refused when versions 1 and 2 were written.
-_ONCE_WARNINGS = ("unread-key", "padded-targets", "missing-reset", "no-image-labels", "units")
+_ONCE_WARNINGS = (
+    *("unread-key", "padded-targets", "missing-reset", "no-image-labels", "units", "false-area"),
+)
 _TRUTH_COLUMNS = {
     "image": "<i4",
     "label": "<i4",

@@ -11,6 +11,7 @@ from ..dataset.keypoints import SIGMAS, Keypoints
 from ..dataset.masks import Masks
 from ..dataset.raw_shapes import RunLengths
 from ..dataset.rotated import RotatedBoxes, corners_of, hull
+from ..formats.shapes import IN_RADIANS, MOST_RADIANS
 from .entry import Entry
 from .settings import Settings
 
@@ -29,7 +30,7 @@ def read_shapes(entry: Entry, settings: Settings) -> tuple[Boxes, tuple[bytes, .
         shapes = _keypoints(entry, len(settings.protocol.sigmas or SIGMAS))
         around = np.hstack([shapes.points[..., :2].min(axis=1), shapes.points[..., :2].max(axis=1)])
     else:
-        shapes = _rotated(entry)
+        shapes = _rotated(entry, settings)
         around = hull(shapes.corners)
     layout = "xyxy" if settings.box_format == "voc" else settings.box_format
     needs_boxes = field == "keypoints" and entry.side == "target" and len(shapes)  # for OKS's scale
@@ -77,7 +78,7 @@ def _keypoints(entry: Entry, count: int) -> Keypoints:
     return Keypoints(points.reshape(-1, count, 3))
 
 
-def _rotated(entry: Entry) -> RotatedBoxes:
+def _rotated(entry: Entry, settings: Settings) -> RotatedBoxes:
     boxes = entry.floats("boxes")
     if boxes.shape[:1] != (0,) and boxes.shape[1:] not in ((5,), (8,), (4, 2)):
         remedy = "It must be (N, 5) for cx, cy, w, h and radians, or (N, 4, 2) for the corners."
@@ -85,5 +86,11 @@ def _rotated(entry: Entry) -> RotatedBoxes:
     if boxes.shape[1:] == (5,) and (negative := (boxes[:, 2:4] < 0).any(axis=1)).any():
         cause = f"has a negative width or height in row {negative.argmax()}"
         raise entry.refusal("boxes", cause, "Give cx, cy, w, h and radians.", "inside-out")
+    if boxes.shape[1:] == (5,) and "angle-unit" not in settings.accept:
+        beyond = np.isfinite(boxes[:, 4]) & (np.abs(boxes[:, 4]) > MOST_RADIANS)
+        entry.in_degrees = bool(beyond.any())
+        if entry.in_degrees and entry.side == "target":  # an untrained model may predict any angle
+            cause = f"has an angle of more than a full turn in radians in row {beyond.argmax()}"
+            raise entry.refusal("boxes", cause, IN_RADIANS, "angle-unit")
     with np.errstate(invalid="ignore"):
         return RotatedBoxes.of(corners_of(boxes) if boxes.shape[1:] == (5,) else boxes)

@@ -11,6 +11,7 @@ from ..findings import InputError
 
 FLOAT, INTEGER, FLAG = np.dtype("<f8"), np.dtype("<i8"), np.dtype("?")
 SHAPE_KEYS = {"masks": "segm", "keypoints": "keypoints"}  # with the IoU type that scores each
+DEGREES = "(degrees)"  # among the unread keys: a predicted angle was too large for radians
 
 
 class Image(NamedTuple):

@@ -54,7 +54,9 @@ def read_points(text: Bytes, at: int, shapes: Numbers, used: Longs) -> int:
     inner = skip_mark(text, at, OPEN_LIST)
     if byte(text, inner) != OPEN_LIST:
         return read_list(text, at, shapes, used)
-    at = read_list(text, inner, shapes, used)
+    start, at = used[0], read_list(text, inner, shapes, used)
+    if used[0] == start + 2:  # a list of points, and not of polygons
+        return FAILED
     while byte(text, at) == COMMA:
         shapes.values[used[0]] = np.nan
         used[0] += 1

@@ -13,6 +13,8 @@ from .run_lengths import encode
 
 FINE = 5
 MIDDLE = 2  # the fine column whose right side is the middle of a pixel
+DIGITS = 256  # of the sort by rows
+_FEW = 32  # marks in a column, which are sorted by insertion
 
 # The forms in which a file gives a shape.
 NOTHING, STRING, COUNTS, POINTS = range(4)
@@ -28,7 +30,7 @@ class Numbers(NamedTuple):
 
 
 class Room(NamedTuple):
-    """Each has room for a mask's marks, and `columns` for two more than it spans."""
+    """Each has room for a mask's marks, and `columns` for two more than it spans or DIGITS."""
 
     marks: Longs
     columns: Longs
@@ -98,16 +100,17 @@ def polygon_end(values: Floats, start: int) -> int:
 
 def fill(values: Floats, height: int, width: int, room: Room) -> int:
     """Leave the edges of the polygons' union in `room.whole`, and return their number."""
-    count = start = 0
+    count = start = parts = 0
     while start < len(values):
         points = values[start : polygon_end(values, start)]
-        edges = fill_one(points, height, width, room)
-        count = unite(room.whole, count, room.part, edges, room.marks)
-        start += len(points) + 1
+        count += fill_one(points, height, width, room, room.whole[count:])
+        start, parts = start + len(points) + 1, parts + 1
+    while parts > 1:  # two at a time, as in a merge sort; one by one would be quadratic
+        count, parts = unite_in_twos(room.whole, count, room.part)
     return count
 
 
-def fill_one(points: Floats, height: int, width: int, room: Room) -> int:
+def fill_one(points: Floats, height: int, width: int, room: Room, edges: Longs) -> int:
     corners, marks = len(points) // 2, 0
     for corner in range(corners):
         after = (corner + 1) % corners
@@ -115,16 +118,16 @@ def fill_one(points: Floats, height: int, width: int, room: Room) -> int:
         marks = trace(
             x, y, fine(points[2 * after]), fine(points[2 * after + 1]), height, width, room, marks
         )
-    sort_marks(room, marks)
-    edges = 0
+    sort_marks(room, marks, height)
+    count = 0
     for mark in range(marks):
         position = (room.part[mark] >> 32) * height + (room.part[mark] & 0xFFFFFFFF)
-        if edges and room.part[edges - 1] == position:
-            edges -= 1  # equal marks cancel
+        if count and edges[count - 1] == position:
+            count -= 1  # equal marks cancel
         else:
-            room.part[edges] = position
-            edges += 1
-    return edges
+            edges[count] = position
+            count += 1
+    return count - count % 2
 
 
 def fine(coordinate: float) -> int:
@@ -160,46 +163,66 @@ def trace(x: int, y: int, x2: int, y2: int, height: int, width: int, room: Room,
     return marks
 
 
-def sort_marks(room: Room, count: int) -> None:
-    """Sort `room.marks` into `room.part`: by counting to the column, and there by Shell's sort."""
-    marks, part, first, last = room.marks, room.part, 2**62, -1
-    for mark in range(count):
-        first, last = min(first, marks[mark] >> 32), max(last, marks[mark] >> 32)
-    start = room.columns[: max(last - first + 3, 0)]
-    for column in range(len(start)):
-        start[column] = 0
-    for mark in range(count):
-        start[(marks[mark] >> 32) - first + 2] += 1
-    gap = 1
-    for column in range(2, len(start)):
-        while 9 * gap < start[column]:
-            gap = 3 * gap + 1
-        start[column] += start[column - 1]
-    for mark in range(count):
-        column = (marks[mark] >> 32) - first + 1
-        part[start[column]] = marks[mark]
-        start[column] += 1
-    while gap:
-        for at in range(gap, count):
-            while at >= gap and part[at - gap] > part[at]:
-                part[at - gap], part[at] = part[at], part[at - gap]
-                at -= gap
-        gap //= 3
+def sort_marks(room: Room, count: int, height: int) -> None:
+    """Sort `room.marks` into `room.part`, in linear time whatever the polygon."""
+    marks, part, first, last = room.marks[:count], room.part[:count], 2**62, -1
+    for mark in marks:
+        first, last = min(first, mark >> 32), max(last, mark >> 32)
+    columns = room.columns[: max(last - first + 2, 0)]
+    if spread(marks, part, 32, first, -1, columns) > _FEW:
+        digits = room.columns[: DIGITS + 1]
+        for shift in range(0, 32 if height >> 16 else 16, 16):
+            spread(marks, part, shift, 0, DIGITS - 1, digits)
+            spread(part, marks, shift + 8, 0, DIGITS - 1, digits)
+        spread(marks, part, 32, first, -1, columns)
+    for at in range(1, count):
+        while at and part[at - 1] > part[at]:
+            part[at - 1], part[at] = part[at], part[at - 1]
+            at -= 1
 
 
-def unite(whole: Longs, count: int, part: Longs, edges: int, spare: Longs) -> int:
-    """Add one mask's runs to those of `whole`, and return the new number of edges."""
-    united = a = b = 0
-    while a + 1 < count or b + 1 < edges:
-        if b + 1 >= edges or (a + 1 < count and whole[a] <= part[b]):
-            on, off, a = whole[a], whole[a + 1], a + 2
-        else:
-            on, off, b = part[b], part[b + 1], b + 2
-        if united and on <= spare[united - 1]:
-            spare[united - 1] = max(spare[united - 1], off)
-        else:
-            spare[united], spare[united + 1] = on, off
-            united += 2
-    for edge in range(united):
-        whole[edge] = spare[edge]
-    return united
+def spread(marks: Longs, into: Longs, shift: int, first: int, mask: int, start: Longs) -> int:
+    """Sort stably by some bits, by counting. Returns the most marks that have the same bits."""
+    for key in range(len(start)):
+        start[key] = 0
+    for mark in marks:
+        start[((mark >> shift) - first & mask) + 1] += 1
+    most = 0
+    for key in range(1, len(start)):
+        most = max(most, start[key])
+        start[key] += start[key - 1]
+    for mark in marks:
+        key = (mark >> shift) - first & mask
+        into[start[key]] = mark
+        start[key] += 1
+    return most
+
+
+def unite_in_twos(edges: Longs, count: int, spare: Longs) -> tuple[int, int]:
+    """Unite each ascending stretch of runs with the next. Returns the edges and stretches left."""
+    kept = start = parts = 0
+    while start < count:
+        middle = stretch_end(edges, start, count)
+        end = stretch_end(edges, middle, count)
+        united, a, b = 0, start, middle
+        while a < middle or b < end:
+            if b == end or (a < middle and edges[a] <= edges[b]):
+                on, off, a = edges[a], edges[a + 1], a + 2
+            else:
+                on, off, b = edges[b], edges[b + 1], b + 2
+            if united and on <= spare[united - 1]:
+                spare[united - 1] = max(spare[united - 1], off)
+            else:
+                spare[united], spare[united + 1] = on, off
+                united += 2
+        for edge in range(united):
+            edges[kept + edge] = spare[edge]
+        kept, start, parts = kept + united, end, parts + 1
+    return kept, parts
+
+
+def stretch_end(edges: Longs, start: int, count: int) -> int:
+    end = min(start + 2, count)
+    while end < count and edges[end] > edges[end - 1]:
+        end += 2
+    return end
