@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ..dataset.raw_shapes import RawShapes
 
 ROTATED = "poly"  # Ultralytics' key for the corners; it stands for every way to write them
+_ROTATED_KEYS = (ROTATED, "rbox", "obb")
 _KEYS = {"segm": "segmentation", "keypoints": "keypoints", "obb": ROTATED, "probiou": ROTATED}
 
 
@@ -23,6 +24,9 @@ def shape_key(first: Any, iou_type: str) -> str | None:
     if not isinstance(first, Mapping) or len(listed(lower_keys(first).get("bbox"))):
         return None
     if isinstance(first.get("segmentation"), Mapping):
+        return "segmentation"
+    # Results with polygons alone are masks too, and may then be scanned.
+    if "score" in first and first.get("segmentation") and first.keys().isdisjoint(_ROTATED_KEYS):
         return "segmentation"
     return "keypoints" if "keypoints" in first and not first.get("segmentation") else None
 
