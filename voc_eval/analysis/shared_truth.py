@@ -111,7 +111,8 @@ class SharedGroundTruth:
     def _read_truth(self, truth: Any) -> GroundTruth:
         """Choose the images as `evaluate` would for each model, if they all agree."""
         gt = context_for("gt", truth, self._options, Findings())
-        sets = dict(self._read_ahead(lambda source: named_set_of(opened(source, Findings()))))
+        glances = dict(self._read_ahead(self._glance))
+        sets = {model: name for model, (name, _) in glances.items()}
         names = {name for name in sets.values() if name}
         # Only a set that the ground truth has a list of counts, and reading it all shows which.
         named = min(names) if len(names) == 1 else None
@@ -134,7 +135,7 @@ class SharedGroundTruth:
             found = read_detections(source, side.raw, self._context(source))
             return detected_images(side, found.raw, gt)
 
-        may_choose = is_open(side) or any(dict(self._read_ahead(self._lists_images)).values())
+        may_choose = is_open(side) or any(lists_images for _, lists_images in glances.values())
         chosen = dict(self._read_ahead(images_of)) if may_choose else {}
         distinct = {frozenset(choice.images): choice for choice in chosen.values() if choice}
         if len(distinct) > 1:
@@ -142,12 +143,17 @@ class SharedGroundTruth:
             self._refuse_sets(words, "the models have detections on different sets of images")
         return checked_truth(with_images(side, next(iter(distinct.values()), None), gt), gt)
 
-    def _lists_images(self, given: Any) -> bool:
-        """Whether a model may say which images it saw. Files are not read to learn it."""
+    def _glance(self, given: Any) -> tuple[str | None, bool]:
+        """Return the set that a model names, and whether it may say which images it saw.
+
+        Files are not read to learn it, and an archive is opened once for both.
+        """
         source = opened(given, Findings())
+        lists_images = not isinstance(source, Source)
         if isinstance(source, Source):
-            return recognise(source, self._context(given))[0].name == "darknet-json"
-        return True
+            with suppress(InputError):
+                lists_images = recognise(source, self._context(given))[0].name == "darknet-json"
+        return named_set_of(source), lists_images
 
     def _on_first_shape(
         self, side: Side, read: Callable[[ReadContext], Side], gt: ReadContext
