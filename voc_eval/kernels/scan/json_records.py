@@ -18,9 +18,10 @@ from .json_values import (
     QUOTE,
     has_leading_zero,
     skip_mark,
+    skip_number,
     skip_value,
 )
-from .numbers import MINUS, POINT, read_number
+from .numbers import MINUS, POINT, is_digit, read_number
 from .text import (
     BOX,
     DELETE,
@@ -76,9 +77,9 @@ def scan_records(text: Bytes, keys: Keys, rows: Rows, list_end: Longs) -> int:
 
 def read_record(text: Bytes, at: int, keys: Keys, rows: Rows, row: int) -> int:
     at = skip_mark(text, at, OPEN_OBJECT)
-    seen = 0  # one bit for each key
+    seen, key = 0, UNKNOWN  # one bit for each key
     while at != FAILED:
-        at, key = read_key(text, at, keys)
+        at, key = read_key(text, at, keys, key + 1)
         start = skip_mark(text, at, COLON)
         kind, column = IGNORED, 0
         if key != UNKNOWN:
@@ -95,7 +96,7 @@ def read_record(text: Bytes, at: int, keys: Keys, rows: Rows, row: int) -> int:
                 at, rows.boxes[row, side] = read_json_number(text, at)
             at = skip_mark(text, at, CLOSE_LIST)
         else:
-            at = skip_value(text, start)
+            at = skip_number(text, start) if is_digit(byte(text, start)) else skip_value(text, start)
             if kind == TOKEN:
                 rows.spans[column, row, 0], rows.spans[column, row, 1] = start, at
         at = skip_space(text, at)
@@ -105,9 +106,13 @@ def read_record(text: Bytes, at: int, keys: Keys, rows: Rows, row: int) -> int:
     return FAILED
 
 
-def read_key(text: Bytes, at: int, keys: Keys) -> tuple[int, int]:
+def read_key(text: Bytes, at: int, keys: Keys, likeliest: int) -> tuple[int, int]:
     """Return the key's place in the table, or UNKNOWN for one that can safely be ignored."""
     at = expect(text, at, QUOTE)
+    if likeliest < len(keys.names):
+        end = skip_name(text, at, keys.names, likeliest)
+        if end != FAILED:
+            return end, likeliest
     for key in range(len(keys.names)):
         end = skip_name(text, at, keys.names, key)
         if end != FAILED:

@@ -25,6 +25,11 @@ LONGEST_NUMBER = 100  # Python refuses integers of some thousand digits
 
 def skip_mark(text: Bytes, at: int, mark: int) -> int:
     """Skip a bracket, comma or colon, with the space on both sides."""
+    if byte(text, at) == mark:  # as nearly all writers have it
+        if byte(text, at + 1) > SPACE:
+            return at + 1
+        if byte(text, at + 1) == SPACE and byte(text, at + 2) > SPACE:
+            return at + 2
     return skip_space(text, expect(text, skip_space(text, at), mark))
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Bytes
-from .text import FAILED, byte
+from .text import FAILED, byte, word
 
 PLUS, MINUS, POINT, ZERO, NINE, SMALL_E, CAPITAL_E = b"+-.09eE"
 
@@ -11,6 +11,7 @@ MOST_DIGITS = 18  # so many fit an int64
 MOST_EXPONENT = 200  # nothing on the way to a result then overflows or underflows
 EXACT_INTEGERS = 2**53
 EXACT_EXPONENTS = 22
+EACH_BYTE = 0x0101010101010101
 
 
 def _power_of_ten(exponent: int) -> tuple[float, float]:
@@ -35,6 +36,17 @@ def read_digits(text: Bytes, at: int, value: int) -> tuple[int, int]:
     return at, value
 
 
+def read_eights(text: Bytes, at: int, value: int) -> tuple[int, int]:
+    """The same, while eight digits follow. Frameworks write some 14 after the point."""
+    while True:
+        digits = word(text, at) ^ ZERO * EACH_BYTE
+        if (digits + 6 * EACH_BYTE | digits) & ~(15 * EACH_BYTE):
+            return at, value
+        digits = (digits * 10 + (digits >> 8)) & 0x00FF00FF00FF00FF  # pairs, fours, and all eight
+        digits = (digits * 100 + (digits >> 16)) & 0x0000FFFF0000FFFF
+        at, value = at + 8, value * 10**8 + (digits * 10000 + (digits >> 32) & 0xFFFFFFFF)
+
+
 def read_number(text: Bytes, at: int) -> tuple[int, float]:
     """Read `-12.5e-3`. Only the first digits are required, and a point needs more after it."""
     negative = byte(text, at) == MINUS
@@ -42,7 +54,8 @@ def read_number(text: Bytes, at: int) -> tuple[int, float]:
     point, digits = read_digits(text, first, 0)
     end, exponent = point, 0
     if byte(text, point) == POINT:
-        end, digits = read_digits(text, point + 1, digits)
+        end, digits = read_eights(text, point + 1, digits)
+        end, digits = read_digits(text, end, digits)
         exponent = point + 1 - end
     if point == first or end == point + 1:
         return FAILED, 0.0
