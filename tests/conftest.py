@@ -2,10 +2,12 @@ import gc
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
 from tests.effort import rounds
+from tests.training.support import needs
 from voc_eval.cli.console import Terminal
 from voc_eval.findings import InputError, Notice
 from voc_eval.kinds import KINDS, is_among
@@ -77,3 +79,24 @@ def declared_kinds(monkeypatch):
 @pytest.fixture(scope="session")
 def demo():
     return Path(__file__).parents[1] / "fixtures" / "demo"
+
+
+@pytest.fixture(scope="module")
+def offline(tmp_path_factory):
+    """Ultralytics, which sends nothing, fetches nothing, and leaves this process as it was."""
+    folder, torch = tmp_path_factory.mktemp("ultralytics"), needs("torch")
+    needs("torchvision")
+    environment, threads = dict(os.environ), torch.get_num_threads()
+    os.environ.update(YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", YOLO_CONFIG_DIR=str(folder))
+    with np.printoptions():  # its import changes them, and our doctests print arrays
+        ultralytics = needs("ultralytics")
+    with pytest.MonkeyPatch.context() as patch:
+        switches = [key for key, value in ultralytics.settings.items() if value is True]
+        dict.update(ultralytics.settings, dict.fromkeys(switches, False))  # its own would save
+        assert not ultralytics.settings["sync"] and not ultralytics.utils.ONLINE
+        patch.setattr("ultralytics.data.utils.check_font", lambda font: None)  # it would download
+        yield ultralytics
+    torch.set_num_threads(threads)
+    torch.use_deterministic_algorithms(False)  # a refused run leaves it on
+    os.environ.clear()
+    os.environ.update(environment)

@@ -113,7 +113,7 @@ def test_rotated_boxes_stay_rotated(to):
     assert evaluate(*paths, "voc2012", iou_type="obb", image_size="100x100").map == 0.25
 
 
-def test_the_loader_of_ultralytics_opens_the_output(demo):
+def test_the_loader_of_ultralytics_opens_the_output(demo, offline):
     data = needs("ultralytics.data")
     assert "difficult flags" in refused(demo / "dataset", "yolo", "set").cause
     convert(demo / "dataset", "yolo", "set", accept="lossy")

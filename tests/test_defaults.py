@@ -172,6 +172,13 @@ def test_sigmas_are_those_of_ultralytics(yaml, sigmas):
     assert (result.protocol.sigmas, result.map) == (sigmas, pytest.approx(0.995))
 
 
+def test_ultralytics_misses_a_pose_without_labelled_points():
+    yolo_set("{} 0.5 0.5 0.4 0.2 0.4 0.5 0 0.6 0.5 0", "kpt_shape: [2, 3]")
+    poses = predictions(1, bbox=[30, 40, 40, 20], keypoints=[40, 50, 1, 60, 50, 1])
+    red = evaluate("set/data.yaml", poses, iou_type="keypoints").classes["red"]
+    assert (red.objects, red.tp, red.fp) == (2, 0, 2)
+
+
 def test_rotated_boxes_are_scored_by_probiou():
     yolo_set("{} 0.5 0.2 0.7 0.5 0.5 0.8 0.3 0.5")
     corners = [50, 20, 70, 50, 50, 80, 30, 50]

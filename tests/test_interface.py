@@ -10,6 +10,7 @@ import typing
 from importlib import import_module
 from pathlib import Path
 
+import numpy as np
 import pycocotools.cocoeval
 import pytest
 
@@ -78,6 +79,16 @@ print("numpy" in sys.modules)
     printed = subprocess.check_output([sys.executable, "-c", program], text=True)
     assert "--bad-boxes [repair|skip]" in printed
     assert printed.endswith("False\n")
+
+
+def test_scoring_boxes_imports_nothing_slow(demo):
+    program = f"""
+import sys, voc_eval
+voc_eval.evaluate({str(demo / "dataset")!r}, {str(demo / "good")!r}).to_dict()
+print(sys.modules.keys() & {{"numpy.ma", "matplotlib", "PIL", "yaml", "rich"}})
+"""
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert loaded == "set()\n" or np.__version__ < "2"
 
 
 def test_optional_packages_are_imported_only_for_their_objects(demo):

@@ -44,7 +44,7 @@ def by_shape(truth, found, iou_type):
 
 
 @pytest.fixture
-def ultralytics_result():
+def ultralytics_result(offline):
     torch, kind = needs("torch"), needs("ultralytics.engine.results").Results
 
     def make(iou_type):

@@ -34,27 +34,6 @@ STEADY |= {"mosaic": 0, "scale": 0, "translate": 0, "fliplr": 0, "hsv_s": 0, "hs
 
 
 @pytest.fixture(scope="module")
-def offline(tmp_path_factory):
-    """Ultralytics, which sends nothing, fetches nothing, and leaves this process as it was."""
-    folder, torch = tmp_path_factory.mktemp("ultralytics"), needs("torch")
-    needs("torchvision")
-    environment, threads = dict(os.environ), torch.get_num_threads()
-    os.environ.update(YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", YOLO_CONFIG_DIR=str(folder))
-    with np.printoptions():  # its import changes them, and our doctests print arrays
-        ultralytics = needs("ultralytics")
-    with pytest.MonkeyPatch.context() as patch:
-        switches = [key for key, value in ultralytics.settings.items() if value is True]
-        dict.update(ultralytics.settings, dict.fromkeys(switches, False))  # its own would save
-        assert not ultralytics.settings["sync"] and not ultralytics.utils.ONLINE
-        patch.setattr("ultralytics.data.utils.check_font", lambda font: None)  # it would download
-        yield ultralytics
-    torch.set_num_threads(threads)
-    torch.use_deterministic_algorithms(False)  # a refused run leaves it on
-    os.environ.clear()
-    os.environ.update(environment)
-
-
-@pytest.fixture(scope="module")
 def add_metric(offline):
     return import_module("voc_eval.training.ultralytics").add_metric
 

@@ -71,6 +71,7 @@ def main() -> None:
     # and the collector would search for cycles again and again, the last time on the way out.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.disable()
+    sys.setswitchinterval(1e-4)  # a thread between two kernels would wait 5 ms for its turn
     # After a block of this size is freed, glibc reuses smaller ones, with no page faults.
     bytes(30 << 20)
     try:

@@ -105,7 +105,9 @@ def are_fractions(values: Boxes) -> bool:
 
 def looks_normalised(values: Boxes) -> bool:
     """Judge by most of the boxes, since a detector's can reach far outside the image."""
-    return bool(len(values) and np.median(values.max(axis=1)) <= MOST_NORMALISED)
+    return bool(
+        2 * np.count_nonzero(values.max(axis=1, initial=0) <= MOST_NORMALISED) > len(values)
+    )
 
 
 def overruns(

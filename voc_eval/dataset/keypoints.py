@@ -88,6 +88,8 @@ class Keypoints(Shapes):
         for count in set(counts.tolist()):  # NumPy's order of summing depends on the length
             own = counts == count
             oks[own] = similar[own][used[own]].reshape(-1, count).sum(axis=1) / count
+        if protocol.arithmetic == "ultralytics":  # there, such an object is always missed
+            oks[unlabelled] = 0
         return oks, oks
 
     def lines(self, row: int) -> list[Floats2D]:

@@ -3,7 +3,7 @@
 Files, archives, DataFrames, loaded data, arrays and batches all take this line.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, cast
@@ -13,13 +13,15 @@ from ..dataset.declared import ImageChoice
 from ..findings import Findings, InputError, Option, Phrase
 from ..formats.context import ReadContext
 from ..formats.options import ReadOptions
+from ..io.files import Source
+from ..kernels.threads import run_all
 from ..protocol.keywords import IouType, PathLike, Readable, ReadKeywords, Unpack, spelled_out
 from .data_sets import context_for, is_loaded
 from .folders import opened
 from .iou_type import on_one_shape
 from .join import checked_truth, joined_detections
 from .selection import detected_images, with_images
-from .sources import named_set_of, read_detections, read_truth
+from .sources import begin_detections, named_set_of, read_truth
 
 Truth = Readable | GroundTruth
 Found = Readable | Detections
@@ -128,9 +130,16 @@ def read_pair(
         raise
     truth = opened(truth, gt.findings)
     read = partial(read_truth, truth, named=named_set_of(source))
-    annotated, choice, found = read(gt), None, None
+    # Side by side, so that one side's kernels run during the other's Python. The thread that
+    # reads the ground truth then helps with the detections, which are usually more.
+    tasks: list[Callable[[], Any]] = [partial(begin_detections, source, det), partial(read, gt)]
+    if isinstance(source, Source) and isinstance(truth, Source) and not gt.findings.keep_going:
+        finish, annotated = run_all(lambda task: task(), tasks)
+    else:
+        annotated, finish = (task() for task in tasks[::-1])
+    choice = found = None
     try:
-        found = read_detections(source, annotated.raw, det)
+        found = finish(annotated.raw)
         annotated, found = on_one_shape(annotated, found, read, gt, det)
         choice = detected_images(annotated, found.raw, gt)
     finally:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
@@ -122,21 +122,51 @@ def _heed_data_yaml(source: Source, context: ReadContext) -> dict[str, Any]:
 
 
 def read_detections(given: Any, truth: RawAnnotations, context: ReadContext) -> Side:
-    """The ground truth's names and its width of keypoints tell how text files are to be read."""
-    with within_memory(given):
-        if not isinstance(source := opened(given, context.findings), Source):
-            return _read_object(source, "the given results", context)
-        context.poses = bool(truth.declared.pose_width) or None
-        context.pose_numbers = truth.declared.pose_numbers
-        return _detections_in_files(source, truth, context)
+    return begin_detections(given, context)(truth)
 
 
-def _detections_in_files(source: Source, truth: RawAnnotations, context: ReadContext) -> Side:
-    if context.format in (None, "coco") and (run := _predictions_in(source)):
-        source = run
-    form, files = recognise(source, context)
+def begin_detections(given: Any, context: ReadContext) -> Callable[[RawAnnotations], Side]:
+    """Read as much as needs no ground truth. What is returned does the rest, or raises."""
+
+    def finish(truth: RawAnnotations) -> Side:
+        with within_memory(given):
+            if isinstance(done, InputError):
+                raise done
+            if not isinstance(source, Source):
+                return _read_object(source, "the given results", context)
+            return done or _with_truth(source, form, files, truth, context)
+
+    done: Side | InputError | None = None
+    try:
+        with within_memory(given):
+            if isinstance(source := opened(given, context.findings), Source):
+                source = (context.format in (None, "coco") and _predictions_in(source)) or source
+                form, files = recognise(source, context)
+                if form.holds != "image":
+                    done = _read_detections(source, form, files, context)
+    except InputError as error:
+        done = error
+    return finish
+
+
+def _with_truth(
+    source: Source, form: Format, files: list[File], truth: RawAnnotations, context: ReadContext
+) -> Side:
+    """The ground truth's names and its keypoints tell how a file for each image is to be read."""
+    context.poses = bool(truth.declared.pose_width) or None
+    context.pose_numbers = truth.declared.pose_numbers
     if form.name in ("text", "yolo") and not context.format:
         form = FORMATS[other_format(files, truth, context) or form.name]
+    return _read_detections(source, form, files, context, truth)
+
+
+def _read_detections(
+    source: Source,
+    form: Format,
+    files: list[File],
+    context: ReadContext,
+    truth: RawAnnotations | None = None,
+) -> Side:
     if form.name == "dota-results":  # those of task 2 may lie beside them
         own = [file for file in files if DOTA_NAME.fullmatch(file.stem)] or files
         for file in sorted({*files} - {*own}, key=lambda file: file.path):
@@ -153,7 +183,7 @@ def _detections_in_files(source: Source, truth: RawAnnotations, context: ReadCon
     elif isinstance(split := context.options.image_set, str):
         files = _of_split(files, split, form.holds == "image", context)
     keyed = {file.label: file for file in files}
-    if form.holds == "image":
+    if form.holds == "image" and truth is not None:
         above = _folders_in_truth(source, files, truth)
         keyed = {above + image: file for image, file in by_image(files, with_folders=True).items()}
     raw = _read(source, form, keyed, context)

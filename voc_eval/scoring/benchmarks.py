@@ -170,7 +170,7 @@ def benchmark_warnings(result: "Result") -> Iterator[Notice | InputError]:
     if protocol.is_kitti:
         annotated, found = result._given
         known = {name.lower() for name in (*annotated.class_names, *KITTI_CLASSES)}
-        named = (found.class_names[n] for n in np.unique(found.label).tolist())
+        named = (found.class_names[n] for n in np.flatnonzero(np.bincount(found.label)).tolist())
         if strange := [name for name in named if name.lower() not in known]:
             message = "Detections have classes that the ground truth lacks, and are not scored"
             advice = Phrase("If they are KITTI's under other names, give {rename}.")

@@ -125,7 +125,8 @@ class Matcher:
     def _roles(self, ignored: Flags) -> Codes2D:
         truth, protocol, rows = self.truth, self.protocol, self._objects
         outside = self._outside(self.measure.sizes(truth, rows, self._area))
-        if protocol.difficult == "marked" or protocol.iou_type == "keypoints":
+        poses = protocol.iou_type == "keypoints" and protocol.arithmetic != "ultralytics"
+        if protocol.difficult == "marked" or poses:
             outside |= truth._marked(IGNORE)[rows]
         role = outside * np.int8(kernel.OUT_OF_RANGE)  # or else COUNTED, 0
         if protocol.levels:

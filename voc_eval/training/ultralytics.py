@@ -31,7 +31,6 @@ _SHAPES: dict[str, tuple[IouType, ...]] = {
     "obb": ("obb", "probiou"),
 }
 _LETTERS = {"segm": "M", "keypoints": "P"}  # as Ultralytics' own columns end; the others have B
-_FAR_AWAY = 1e9
 
 
 @spelled_out
@@ -141,9 +140,6 @@ class _Column:
             points[..., :2] = self._placed(points[..., :2], image)
             if side is image:
                 entry["area"] = BOX_FILL * boxes[:, 2] * boxes[:, 3]
-            if side is image and self.is_in_input_frame:
-                # The metric ignores an object without labelled points. Ultralytics misses it.
-                points[~points[..., 2].any(axis=1)] = _FAR_AWAY, _FAR_AWAY, 1
         return entry | {"boxes": boxes}
 
     def _placed(self, points: NDArray[Any], image: Mapping[str, Any]) -> NDArray[Any]:

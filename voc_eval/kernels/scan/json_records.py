@@ -96,7 +96,9 @@ def read_record(text: Bytes, at: int, keys: Keys, rows: Rows, row: int) -> int:
                 at, rows.boxes[row, side] = read_json_number(text, at)
             at = skip_mark(text, at, CLOSE_LIST)
         else:
-            at = skip_number(text, start) if is_digit(byte(text, start)) else skip_value(text, start)
+            at = (
+                skip_number(text, start) if is_digit(byte(text, start)) else skip_value(text, start)
+            )
             if kind == TOKEN:
                 rows.spans[column, row, 0], rows.spans[column, row, 1] = start, at
         at = skip_space(text, at)
