@@ -54,10 +54,7 @@ def test_findings_as_data_frames(result, demo):
 
 
 @pytest.fixture
-def results_of(monkeypatch, tmp_path):
-    monkeypatch.setenv("YOLO_OFFLINE", "true")
-    monkeypatch.setenv("YOLO_CONFIG_DIR", str(tmp_path))
-    needs("torchvision")
+def results_of(offline):
     torch, kind = needs("torch"), needs("ultralytics.engine.results").Results
 
     def make(path, size, **arrays):
