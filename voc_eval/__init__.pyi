@@ -35,6 +35,7 @@ from .protocol import PRESETS as PRESETS
 from .protocol import Protocol as Protocol
 from .report.page import Report as Report
 from .report.page import html_report as html_report
+from .report.show import show as show
 from .scoring.evaluation import evaluate as evaluate
 from .scoring.matching import Matches as Matches
 from .scoring.matching import Outcome as Outcome

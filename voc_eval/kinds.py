@@ -26,6 +26,7 @@ KINDS: dict[Severity, dict[str, str]] = {
         "bad-json": "JSON is damaged.",
         "bad-xml": "XML is damaged.",
         "bad-picture": "An image cannot be read.",
+        "missing-picture": "`show` finds no file for an image.",
         "unknown-format": "No format fits.",
         "ambiguous-format": "Two formats fit.",
         "several-sets": "A folder has several years, splits or annotation files.",
@@ -227,8 +228,8 @@ KINDS: dict[Severity, dict[str, str]] = {
         "unknown-group-image": "The groups name images that are not scored.",
         "similar-groups": "Groups with nearly the same name are kept apart.",
         "missing-picture": "An image's file is missing.",
-        "bad-picture": "The gallery cannot read an image.",
-        "resized-picture": "An image in the gallery does not have its annotated size.",
+        "bad-picture": "An image cannot be read, and is not drawn.",
+        "resized-picture": "An image that is drawn does not have its annotated size.",
         "missing-font": "No installed font has the letters of a name.",
         # Ranked lists, classification and segmentation
         "one-class": "No item is positive, or none is negative.",

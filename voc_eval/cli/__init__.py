@@ -25,6 +25,7 @@ _COMMANDS = [
     "classify",
     "segment",
     "diagnose",
+    "show",
     "compare",
     "rank",
     "report",

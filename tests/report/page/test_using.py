@@ -12,6 +12,7 @@ from tests.report.page.test_in_browser import NAMES, cut_off, heading, texts
 from voc_eval import html_report
 
 PHONE = {"viewport": {"width": 390, "height": 700}, "has_touch": True, "is_mobile": True}
+LAPTOP = {"viewport": {"width": 1280, "height": 800}}
 
 
 def many(classes):
@@ -33,7 +34,11 @@ def is_in_view(page, selector):
 def swipe(page, selector, across, down):
     page.locator(selector).evaluate("element => element.scrollIntoView({ block: 'center' })")
     box, session = page.locator(selector).bounding_box(), page.context.new_cdp_session(page)
-    x, y, before = box["x"] + 0.8 * box["width"], box["y"] + 100, page.evaluate("scrollY")
+    x, y, before = (
+        box["x"] + 0.8 * box["width"],
+        box["y"] + box["height"] / 2,
+        page.evaluate("scrollY"),
+    )
     for step, event in enumerate(["touchStart", *["touchMove"] * 8, "touchEnd"]):
         at = [{"x": x + across * step / 8, "y": y + down * step / 8}] if step < 9 else []
         session.send("Input.dispatchTouchEvent", {"type": event, "touchPoints": at})
@@ -47,8 +52,8 @@ def type_in(page, field, text):
     return page.text_content("#answer")
 
 
-@pytest.mark.parametrize("chart", ["#pr-chart", "#score-chart"])
-def test_a_scroll_that_starts_on_a_chart_leaves_the_cut_off(show, poor, chart):
+@pytest.mark.parametrize("chart", ["#pr-chart", "#score-chart", "#threshold"])
+def test_a_scroll_that_starts_on_a_chart_or_the_slider_leaves_the_cut_off(show, poor, chart):
     page = show(html_report(poor, gallery=False), **PHONE)
     before = cut_off(page)
     assert swipe(page, chart, -25, -150) > 50
@@ -61,6 +66,53 @@ def test_a_tap_or_a_sideways_drag_moves_the_cut_off(show, poor):
     assert float(cut_off(page)[0]) == pytest.approx(0.8, abs=0.02)
     swipe(page, "#score-chart", -180, 5)
     assert float(cut_off(page)[0]) < 0.3
+
+
+def test_a_tap_or_a_sideways_drag_moves_the_slider(show, poor):
+    page = show(html_report(poor, gallery=False), **PHONE)
+    page.locator("#track").tap()
+    steps = int(page.get_attribute("#threshold", "max"))
+    assert int(page.input_value("#threshold")) == pytest.approx(steps / 2, abs=2)
+    before = cut_off(page)
+    swipe(page, "#threshold", -0.7 * page.locator("#threshold").bounding_box()["width"], 3)
+    assert int(page.input_value("#threshold")) == pytest.approx(steps / 10, abs=3)
+    assert float(cut_off(page)[0]) < float(before[0])
+
+
+def test_the_last_class_stays_above_the_footer_when_it_is_chosen(show):
+    page = show(html_report(many(80)), **LAPTOP)
+    page.locator("#class-card .tall").evaluate("frame => frame.scrollTop = 1e6")
+    page.locator("#class-table").get_by_role("button", name="c79").click()
+    row, footer = (page.locator(f"#class-table {s}").bounding_box() for s in (".current", "tfoot"))
+    assert row["y"] + row["height"] <= footer["y"] + 1
+
+
+def test_a_matrix_of_twenty_classes_shows_its_last_row(show):
+    page = show(html_report(many(20)), **LAPTOP)
+    page.click("nav [href='#confusion']")
+    assert is_in_view(page, ".heat thead th >> nth=0")
+    assert is_in_view(page, ".heat tbody th >> nth=-1")
+
+
+def test_the_comparison_follows_the_class(show):
+    page = show(html_report(many(80), many(80), resamples=100), **LAPTOP)
+    page.locator("#comparison").evaluate("card => card.scrollIntoView()")
+    page.select_option("#chooser", label="c70")
+    assert texts(page, "#comparison .current th") == ["c70"]
+    assert is_in_view(page, "#comparison .current th")
+
+
+def test_an_undefined_interval_is_one_dash(show):
+    result = planted.result_of(planted.perfect(), classes=["cat", "dog", "bird", "unseen"])
+    page = show(html_report(result, result, resamples=100))
+    assert texts(page, "#comparison tbody td.soft")[-2:] == ["+0.00 to +0.00", "-"]
+
+
+def test_paper_gets_the_cut_off_without_its_controls(show, poor):
+    page = show(html_report(poor, gallery=False))
+    page.emulate_media(media="print")
+    assert page.locator("input:visible, #best:visible").count() == 0
+    assert page.is_visible("#at-score")
 
 
 def test_on_a_phone_a_choice_shows(show):

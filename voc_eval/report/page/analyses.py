@@ -48,11 +48,12 @@ class Analyses:
         scope = ["model A"] if self.b else []
         if len(self.result.protocol.iou) > 1:  # the headline's mAP is then another one
             at = self.diagnosis
-            scope += [f"at IoU {at.iou:g}, where the mAP is {percent(at.map)}"]
+            scope += [f"at {at.protocol.iou_in_words(at.iou)}, where the mAP is {percent(at.map)}"]
         if errors and scope:
             errors = f"{errors.removesuffix('.')} ({', '.join(scope)})."
         if (lost := self.diagnosis.map - self.result.map) >= 0.00005:
-            errors += f" The stricter IoU thresholds cost another {percent(lost)} points."
+            overlap = self.result.protocol._overlap
+            errors += f" The stricter {overlap} thresholds cost another {percent(lost)} points."
         verdict = self.comparison.verdict if self.comparison else ""
         return list(filter(None, [verdict, errors.strip()]))
 

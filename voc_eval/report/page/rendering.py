@@ -15,6 +15,7 @@ from ... import __version__
 from ...findings import Notice
 from ...output import jsonable
 from ...protocol import PRESETS, rule_in_words
+from ...scoring.limits import in_words, limits_of
 from .. import comparison, diagnosis, evaluation, explanation
 from ..blocks import Block, Bullets, Facts, Table, percent
 from ..render import as_html, printable
@@ -23,7 +24,7 @@ from .gallery import Gallery
 from .panels import heat_map, make_panels
 
 _STYLES = ("page.css", "graphics.css")
-_SCRIPTS = ("charts.js", "sorting.js", "cutoff.js", "classes.js")
+_SCRIPTS = ("charts.js", "sorting.js", "cutoff.js", "classes.js", "enlarge.js")
 
 
 def render(analyses: Analyses, gallery: Gallery | None, warnings: Sequence[Notice]) -> str:
@@ -37,6 +38,8 @@ def render(analyses: Analyses, gallery: Gallery | None, warnings: Sequence[Notic
         gallery=gallery,
         warnings=Bullets([str(notice) for notice in warnings]),
         panels=jsonable(make_panels(analyses)),
+        panel_of={name: index for index, name in enumerate(analyses.result.ap, 1)},
+        limit=in_words(*limits_of(analyses.result.protocol)),
         heat=heat_map(analyses.diagnosis.confusion),
         style=_static(_STYLES),
         script=script,

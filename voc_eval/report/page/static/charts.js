@@ -20,6 +20,22 @@ function ticks(low, high) {
   return Array.from({ length: steps + 1 }, (_, n) => (first + n) * step);
 }
 
+// A finger that comes down may be about to scroll the page, so it must first show its way.
+function onTapOrDrag(element, point) {
+  let start, dragging;
+  element.onpointerdown = (event) => {
+    [start, dragging] = [event, event.pointerType === "mouse"];
+    if (dragging) point(event);
+  };
+  element.onpointermove = (event) => {
+    if (!event.buttons || !start) return;
+    const [across, down] = [event.clientX - start.clientX, event.clientY - start.clientY];
+    dragging ||= Math.abs(across) > Math.max(DRAG, 2 * Math.abs(down));
+    if (dragging) point(event);
+  };
+  element.onclick = point;
+}
+
 class Chart {
   constructor(svg, title, low, high) {
     const { width, height } = svg.getBoundingClientRect();
@@ -77,18 +93,6 @@ class Chart {
       const distances = xs.map((x) => Math.abs(this.x(x) - at));
       if (xs.length) callback(distances.indexOf(distances.reduce((a, b) => Math.min(a, b))));
     };
-    // A finger that comes down may be about to scroll the page, so it must first show its way.
-    let start, dragging;
-    this.svg.onpointerdown = (event) => {
-      [start, dragging] = [event, event.pointerType === "mouse"];
-      if (dragging) point(event);
-    };
-    this.svg.onpointermove = (event) => {
-      if (!event.buttons || !start) return;
-      const [across, down] = [event.clientX - start.clientX, event.clientY - start.clientY];
-      dragging ||= Math.abs(across) > Math.max(DRAG, 2 * Math.abs(down));
-      if (dragging) point(event);
-    };
-    this.svg.onclick = point;
+    onTapOrDrag(this.svg, point);
   }
 }

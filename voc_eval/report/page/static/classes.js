@@ -52,6 +52,13 @@ function showInMatrix(index) {
   );
 }
 
+function showInComparison(index) {
+  for (const row of all("#comparison tr[data-class]")) {
+    row.classList.toggle("current", Number(row.dataset.class) === index);
+  }
+  centre(document.querySelector("#comparison tbody .current"));
+}
+
 function showMistakes(index) {
   for (const shelf of all(".shelf")) {
     for (const tile of shelf.querySelectorAll("figure")) {
@@ -81,15 +88,23 @@ function choose(index) {
   showMistakes(index);
   showPairs(panels[index]);
   showInMatrix(index);
+  showInComparison(index);
   resetCutOff(panels[index].curve);
   drawCurves();
 }
 
-// Scrolls a long table to the chosen row, and leaves the page where it is.
-function revealRow() {
-  const frame = classTable.parentElement;
-  const row = frame.querySelector("tbody .current");
+// Scrolls a long table to a row, and leaves the page where it is.
+function centre(row) {
+  const frame = row?.closest(".scroll");
   if (row) frame.scrollTop = row.offsetTop - frame.clientHeight / 2;
+}
+
+const revealRow = () => centre(classTable.querySelector("tbody .current"));
+
+// The table is as tall as the cards beside it, so a choice can move its footer over the chosen row.
+function uncover(row) {
+  const covered = row.getBoundingClientRect().bottom - classTable.tFoot.getBoundingClientRect().top;
+  if (covered > 0 && !classTable.tFoot.contains(row)) classTable.parentElement.scrollTop += covered;
 }
 
 // A choice must show: goes to the curves, unless enough of something that it changed is in view.
@@ -100,7 +115,7 @@ function revealChoice() {
     const seen = Math.min(bottom, innerHeight) - Math.max(top, below);
     return height > 0 && seen >= Math.min(0.8 * height, innerHeight / 2);
   };
-  const changed = all("#curves .charts, #cut-off, #errors, .shelf, #matrix, #pairs");
+  const changed = all("#curves .charts, #cut-off, #errors, #comparison, .shelf, #matrix, #pairs");
   if (!changed.some(isInView)) byId("curves").scrollIntoView();
 }
 
@@ -129,6 +144,7 @@ classTable.addEventListener("click", (event) => {
   const row = event.target.closest("tr[data-panel]");
   if (!row) return;
   choose(Number(row.dataset.panel));
+  uncover(row);
   writeLink();
   revealChoice();
 });

@@ -117,6 +117,13 @@ function drawCurves() {
   byRecall.onPoint(panel.curve.objects ? points.map((point) => point.recall) : [], moveTo);
   byScore.onPoint(scores, moveTo);
   slider.oninput = () => moveTo(mirrored(slider.valueAsNumber));
+  // A slider jumps to any finger that touches it, so on a touch screen its track takes the events.
+  onTapOrDrag(byId("track"), ({ target, clientX }) => {
+    if (target === slider) return;
+    const { left, width } = slider.getBoundingClientRect();
+    slider.value = Math.round(((clientX - left) / width) * slider.max);
+    slider.oninput();
+  });
   byId("best").onclick = () => moveTo(panel.curve.best);
   byId("typed").onchange = ({ target }) => {
     forgetTyped(target);

@@ -1,23 +1,22 @@
-"""Cutting the surroundings of some boxes out of an image."""
+"""A data set's images, for drawing on: their files, their pixels, and where boxes fall on them."""
 
-import io
 import math
 import struct
 import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from PIL import ExifTags, Image
 
-from ...dataset.boxes import Boxes
-from ...io.files import IMAGE_SUFFIXES, File
-from ...io.images import ON_ITS_SIDE
-from ...kernels.arrays import Floats
+from ..dataset import Detections, GroundTruth
+from ..dataset.boxes import Boxes, to_corners
+from ..io.files import IMAGE_SUFFIXES, File
+from ..io.images import ON_ITS_SIDE
+from ..kernels.arrays import Floats, Floats2D
+from ..loading.folders import list_images
+from ..loading.image_index import Index
 
-WIDTH, HEIGHT = 320, 240
-_CONTEXT = 1.6  # the crop is this many times as large as the boxes
-_NARROWEST = 160  # pixels, so that a tiny box is not enlarged to a blur
-_QUALITY = 70
 # By EXIF orientation. Pillow's exif_transpose rewrites the other tags too, and fails on odd ones.
 _TRANSPOSES: dict[object, Image.Transpose] = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -30,31 +29,58 @@ _TRANSPOSES: dict[object, Image.Transpose] = {
 }
 _DECODING_ERRORS = (OSError, ValueError, SyntaxError, EOFError, TypeError, struct.error)
 
+# From an image's size and the pixels per unit of its boxes, to a corner, an extent and a zoom.
+Window = Callable[[Floats, Floats], tuple[Floats, Floats, float]]
+
 
 @dataclass(frozen=True, eq=False)
-class Crop:
-    """A JPEG of at most WIDTH by HEIGHT, and where the data set's coordinates fall on it."""
+class View:
+    """An upright RGB image, or a part of one, and where the data set's coordinates fall on it."""
 
-    jpeg: bytes
-    size: tuple[int, int]
+    image: Image.Image
     scale: Floats  # x, y
     shift: Floats
-    resized: bool  # the image does not have the size that the annotation gives
+    resized: bool  # the file does not have the size that the annotation gives
 
-    def place(self, corners: Boxes) -> Boxes:
-        return np.asarray(corners * np.tile(self.scale, 2) + np.tile(self.shift, 2))
+    def place(self, points: Floats2D) -> Floats2D:
+        """Take rows of x and y, or of a box's corners."""
+        return np.asarray(points.reshape(-1, 2) * self.scale + self.shift).reshape(points.shape)
 
 
-def crop(file: File, corners: Boxes, annotated: Floats | None, normalised: bool) -> Crop | None:
-    """Return the part of an image around the boxes, or None if it cannot be read.
+def find_files(truth: GroundTruth) -> tuple[dict[int, File], list[str]]:
+    """Return each image's file, and the names that have none, or several.
 
-    `annotated` is the width and height that the coordinates refer to, if that is known.
+    It looks in the folder's listing, so that a name in an annotation cannot lead out of it.
     """
+    if truth.image_folder is None:
+        return {}, []
+    listed = list_images(truth.image_folder)
+    names = [truth._file_name(n) or image for n, image in enumerate(truth.image_ids)]
+    found = Index([file.path for file in listed]).find_all(names)
+    files = {image: listed[at] for image, at in enumerate(found.positions) if at >= 0}
+    return files, [names[image] for image in found.missing]
+
+
+def outer_edges(side: GroundTruth | Detections, rows: Sequence[int]) -> Boxes:
+    """Return the boxes' corners, counted from 0."""
+    corners = to_corners(side.boxes[list(rows)], side.frame)
+    return corners - np.array([1, 1, 0, 0]) if side.frame == "voc" else corners
+
+
+def read_view(
+    file: File, image: int, sides: Sequence[GroundTruth | Detections], window: Window
+) -> View | None:
+    """Decode what the window asks for, or return None if the file cannot be read.
+
+    The sides, ground truth first, tell the size that the image's coordinates refer to.
+    """
+    sizes = (side.image_sizes[image] for side in sides if side.image_sizes is not None)
+    annotated = next((size for size in sizes if (size > 0).all()), None)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about odd metadata, or many pixels
-            with Image.open(file.label, formats=_formats()) as image:
-                return _cut(image, corners, annotated, normalised)
+            with Image.open(file.label, formats=_formats()) as opened:
+                return _view(opened, annotated, sides[0].frame == "unit", window)
     except (*_DECODING_ERRORS, Image.DecompressionBombError):
         return None
 
@@ -65,7 +91,7 @@ def _formats() -> list[str]:
     return sorted({named[suffix] for suffix in IMAGE_SUFFIXES & named.keys()} & Image.OPEN.keys())
 
 
-def _cut(image: Image.Image, corners: Boxes, annotated: Floats | None, normalised: bool) -> Crop:
+def _view(image: Image.Image, annotated: Floats | None, normalised: bool, window: Window) -> View:
     if image.format == "TIFF":
         image = image.copy()  # Pillow turns a TIFF itself, as it loads it
         orientation = None
@@ -76,8 +102,7 @@ def _cut(image: Image.Image, corners: Boxes, annotated: Floats | None, normalise
     if annotated is not None and (annotated == stored).all() and (annotated != size).any():
         orientation, size = None, stored  # it was labelled as stored, not as viewers show it
     to_pixels = size if normalised else np.ones(2) if annotated is None else size / annotated
-    start, extent = _window(corners * np.tile(to_pixels, 2), size)
-    zoom = float((np.array([WIDTH, HEIGHT]) / extent).min())
+    start, extent, zoom = window(size, to_pixels)
     width, height = (max(round(side * zoom), 1) for side in extent.tolist())
 
     # A large JPEG is decoded at a fraction of its size, which is many times quicker.
@@ -89,20 +114,10 @@ def _cut(image: Image.Image, corners: Boxes, annotated: Floats | None, normalise
     edges = np.append(start, start + extent) / np.tile(size, 2) * decoded
     left, top, right, bottom = np.minimum(edges, decoded).tolist()
     part = upright.resize((width, height), Image.Resampling.BICUBIC, (left, top, right, bottom))
-    part.info.clear()  # the page is sent around, and a photo's comments should not go with it
-    part.save(jpeg := io.BytesIO(), "JPEG", quality=_QUALITY, optimize=True)
+    part.info.clear()  # it is sent around, and a photo's comments should not go with it
     scale = np.array([width, height]) / extent
     resized = not normalised and annotated is not None and bool((abs(annotated - size) > 1).any())
-    return Crop(jpeg.getvalue(), (width, height), to_pixels * scale, -start * scale, resized)
-
-
-def _window(corners: Boxes, size: Floats) -> tuple[Floats, Floats]:
-    """Return the top left corner and the extent of the crop, which stays inside the image."""
-    inside = corners.reshape(-1, 2).clip(0, size)
-    low, high = inside.min(axis=0), inside.max(axis=0)
-    shape = np.array([1, HEIGHT / WIDTH])
-    extent = np.minimum(max(_CONTEXT * ((high - low) / shape).max(), _NARROWEST) * shape, size)
-    return ((low + high - extent) / 2).clip(0, size - extent), extent
+    return View(part, to_pixels * scale, -start * scale, resized)
 
 
 def _as_rgb(image: Image.Image) -> Image.Image:

@@ -1,0 +1,96 @@
+"""voc-eval show"""
+
+import os
+from typing import Any
+
+import click
+
+from ..progress import track
+from ..report.blocks import Block, Table
+from .console import flag_of
+from .options import SectionedCommand, input_options, rule_options
+from .outputs import deliver
+
+
+@click.command("show", cls=SectionedCommand)
+@click.argument("gt")
+@click.argument("det", required=False)
+@click.option(
+    "-o", "--output", "folder", required=True, metavar="DIR", help="The folder for the PNG files."
+)
+@click.option(
+    "--image",
+    "names",
+    multiple=True,
+    metavar="ID",
+    help="Draw the image with this id or file name; may be repeated.",
+)
+@click.option(
+    "--worst",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Draw the images with the most false positives and misses; without DET, those with the"
+    " most objects. Default: 10, unless --image is given.",
+)
+@click.option(
+    "--score-threshold",
+    type=float,
+    metavar="S",
+    help="The least score that is drawn. Default: the one that gives the highest F1.",
+)
+@rule_options
+@input_options
+def command(
+    gt: str,
+    det: str | None,
+    folder: str,
+    names: tuple[str, ...],
+    worst: int | None,
+    score_threshold: float | None,
+    protocol: str | None,
+    **options: Any,
+) -> None:
+    """Draw images with their objects and detections.
+
+    Each is marked TP, FP, missed or ignored, with its class and score. Objects are dashed and
+    detections solid. Without DET it draws the labels, to check that they were read rightly.
+
+    \b
+      voc-eval show VOCdevkit/VOC2007 results/ -o worst/ --worst 20
+      voc-eval show instances.json results.json --images val2017/ -o shown/ --image 139
+      voc-eval show data.yaml -o labels/ --iou-type segm
+    """
+    # Notebooks name their own backend here, and matplotlib will not load if it is not installed.
+    os.environ.pop("MPLBACKEND", None)
+    from ..loading.load import load_ground_truth
+    from ..report.show import Painter
+    from ..report.show.saving import destinations, save
+    from ..scoring.evaluation import evaluate, split_options
+
+    rules, reading = split_options(protocol, options)
+    unused = [name for name, value in rules.items() if value is not None and name != "iou_type"]
+    if det is None and (protocol or unused):
+        raise click.UsageError(f"{flag_of(unused[0] if unused else 'protocol')} needs DET.")
+    subject = evaluate(gt, det, protocol, **options) if det else load_ground_truth(gt, **reading)
+    painter = Painter(subject, score_threshold)
+    named = [*map(painter.find, names)]
+    others = painter.worst(worst or 10) if worst or not named else []
+    targets = destinations(folder, painter.files, dict.fromkeys([*named, *others]))
+    rows = []
+    for image, target in track(targets.items(), "Drawing images", len(targets)):
+        if drawn := painter.paint(image):
+            save(drawn, target)
+            rows.append([painter.truth._image_name(image), target.name])
+        elif image in named:
+            raise painter.unreadable(image)
+
+    blocks: list[Block] = []
+    if result := painter.result:
+        blocks.append(
+            f"Under {result.protocol.name} at {result.protocol.iou_in_words(result.matches().iou)},"
+            f" from a score of {painter.score_threshold:g} up. TP is blue, FP red, missed yellow"
+            " and ignored grey. Objects are dashed."
+        )
+    table = Table(["image", f"file in {folder}"], rows, text_columns=2)
+    blocks.append(table if rows else "No image with an error was found, so none was drawn.")
+    deliver(blocks, (*subject.warnings, *painter.findings.notices), json=dict)
