@@ -57,9 +57,9 @@ def test_options_for_detections_need_them(demo, tmp_path, flag):
 
 
 def test_names_stay_in_the_folder_and_apart(tmp_path):
-    files = {"../../up": "a/b.jpg", f"{tmp_path}/root": "A_b.jpg", "c": "..c.jpg"}
+    files = {"../../up": "a/b.jpg", f"{tmp_path}/root": "A_b.jpg", "c": "c:$d.jpg"}
     assert run(*coco(tmp_path, files), "-o", tmp_path / "out").exit_code == 0
-    assert names_in(tmp_path / "out") == ["A_b-2.png", "a_b.png", "c.png"]
+    assert names_in(tmp_path / "out") == ["A_b-2.png", "a_b.png", "c__d.png"]
     assert names_in(tmp_path) == ["images", "out", "truth.json"]
 
 

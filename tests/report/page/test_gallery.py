@@ -122,7 +122,7 @@ def test_images_of_any_mode(tmp_path, mode):
 def test_odd_boxes_still_get_an_image(tmp_path, box):
     scene().save(tmp_path / "a.png")
     (tile,) = missed(tmp_path, box).misses
-    assert np.abs(tile.object).max() < 1000
+    assert np.abs(tile.object).max() <= 3 * max(tile.size)
     assert min(tile.object[2:]) > 0
 
 
@@ -133,7 +133,8 @@ def test_a_photos_metadata_stays_behind(tmp_path):
     assert b"private" not in jpeg_of(missed(tmp_path).misses[0])
 
 
-def test_missing_and_damaged_images_are_said(tmp_path):
+def test_missing_and_damaged_images_are_said(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     for name in ("cut.jpg", "fine.jpg"):
         scene().save(tmp_path / name)
     (tmp_path / "cut.jpg").write_bytes((tmp_path / "cut.jpg").read_bytes()[:900])
@@ -142,7 +143,7 @@ def test_missing_and_damaged_images_are_said(tmp_path):
     assert [tile.pick.image for tile in found.misses] == [3]
     assert {notice.kind: notice.examples for notice in found.warnings} == {
         "missing-picture": ("absent",),
-        "bad-picture": (str(tmp_path / "cut.jpg"), str(tmp_path / "empty.png")),
+        "bad-picture": ("cut.jpg", "empty.png"),
     }
 
 
