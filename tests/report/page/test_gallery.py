@@ -143,7 +143,7 @@ def test_missing_and_damaged_images_are_said(tmp_path, monkeypatch):
     assert [tile.pick.image for tile in found.misses] == [3]
     assert {notice.kind: notice.examples for notice in found.warnings} == {
         "missing-picture": ("absent",),
-        "bad-picture": ("cut.jpg", "empty.png"),
+        "bad-picture": ("./cut.jpg", "./empty.png"),
     }
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from PIL import Image
 
-from ...analysis.diagnose.confusion import balanced_score, worst_images
+from ...analysis.diagnose.confusion import balanced_score, image_errors
 from ...dataset import Detections, GroundTruth, pair, positions_in
 from ...findings import Findings, InputError, Phrase, shown, warn
 from ...io.images import is_image_file
@@ -69,8 +69,10 @@ class Painter:
         """Return the images with the most errors, or without detections the most objects."""
         ids = self.truth.image_ids
         if self.result:
-            rows = worst_images(self.result, self.result.matches(), self.score_threshold, len(ids))
-            order = positions_in(ids, [row.image for row in rows]).tolist()
+            kept = self.result.detections.score >= self.score_threshold
+            rows = image_errors(self.result, self.result.matches(), kept)
+            wrong = [row.image for row in rows if row.false_positives or row.misses]
+            order = positions_in(ids, wrong).tolist()
         else:
             objects = np.bincount(self.truth.image, minlength=len(ids))
             order = np.argsort(-objects, kind="stable").tolist()
