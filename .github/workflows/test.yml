@@ -30,6 +30,7 @@ jobs:
           python -m pip wheel --no-deps --wheel-dir dist .
           python -m pip install dist/*.whl
           voc-eval evaluate fixtures/demo/dataset fixtures/demo/good | grep "mAP 82.60"
+          python scripts/check_install.py
       # One wheel serves every version of Python.
       - uses: actions/upload-artifact@v4
         if: matrix.python == '3.10'

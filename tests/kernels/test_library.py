@@ -2,11 +2,14 @@
 
 import json
 import os
+import platform
+import re
 import shutil
 import subprocess
 import sys
 
 import pytest
+from llvmlite.binding import get_process_triple
 
 from voc_eval import evaluate
 from voc_eval.kernels import build, library, sorting
@@ -143,4 +146,24 @@ def test_a_kernel_that_could_raise_is_not_built():
         return size
 
     with pytest.raises(ValueError, match="can raise or allocate"):
-        build._object_code("raises", build._entry(raises))
+        build._object_code("raises", build._entry(raises), get_process_triple())
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it builds for Intel's processors")
+def test_every_kernel_links_for_windows():
+    """A kernel that needs more of the C runtime would stop the install there."""
+    code = build.machine_code("x86_64-pc-windows-msvc")
+    assert set(re.findall(rb"[\w-]+\.dll", code)) == {b"ucrtbase.dll"}
+    assert all(kernel.symbol.encode() + b"\0" in code for kernel in build.all_kernels())
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it builds for Intel's processors")
+def test_the_library_for_a_new_mac_opens_on_macos_11(tmp_path):
+    triple, kernel = "x86_64-apple-darwin24.0.0", sorting.group
+    (path := tmp_path / "group.o").write_bytes(build._compiled(kernel.symbol, triple))
+    code = build._linked([path], triple, tmp_path)
+    assert kernel.symbol.encode() in code
+    # The load command LC_BUILD_VERSION: its size, the platform macOS, and the oldest version.
+    assert re.search(rb"\x32\0{3}.\0{3}\x01\0{3}(....)", code, re.S)[1] == b"\0\0\x0b\0"
