@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -122,6 +123,7 @@ def test_refusals(run, line, status, cause):
     assert (done.exit_code, cause in done.stderr) == (status, True)
 
 
+@pytest.mark.skipif(os.name != "posix", reason="the recipe is for a Unix shell")
 def test_the_hosting_recipe_takes_plain_zips_and_submissions(run, demo):
     page = (demo.parents[1] / "docs/submitting.md").read_text("utf-8")
     recipe = re.search(r"### Hosting a challenge.*?```sh\n(.*?)```", page, re.S)[1]
