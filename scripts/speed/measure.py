@@ -102,7 +102,7 @@ def describe_machine() -> str:
     model = details.exists() and re.search(r"model name\s*: (.*)", details.read_text())
     cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     try:
-        versions = [f"{name} {metadata.version(name)}" for name in ("numpy", "numba", *PEERS)]
+        versions = [f"{name} {metadata.version(name)}" for name in ("numpy", *PEERS)]
     except metadata.PackageNotFoundError as error:
         sys.exit(f'{error}. Install the peers with: pip install ".[bench]"')
     machine = f"{model[1] if model else platform.machine()}, {cpus} CPUs, {platform.system()}"

@@ -98,6 +98,20 @@ def test_a_damaged_library_is_not_opened(kernels, monkeypatch, damage):
     assert not library.current()
 
 
+@pytest.mark.parametrize("fault", ["damaged", "stale", "for another system"])
+def test_without_numba_an_unusable_library_is_one_clear_error(kernels, demo, fault):
+    path = kernels / "sorting.py" if fault == "stale" else machine_code(kernels)
+    path.write_bytes(path.read_bytes() + b"#")
+    if fault == "for another system":
+        (kernels / library.name_for(b"other")).write_bytes(b"other")
+    program = "import sys; sys.modules['numba'] = None; import voc_eval.cli as c; c.main()"
+    command = [sys.executable, "-c", program, "evaluate", demo / "dataset", demo / "good"]
+    done = subprocess.run(command, cwd=kernels.parents[1], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (1, "")
+    (line,) = done.stderr.splitlines()
+    assert str(kernels) in line and "Install voc-eval again" in line
+
+
 @pytest.mark.slow
 def test_a_library_that_the_system_cannot_open_costs_only_time(kernels):
     machine_code(kernels).unlink()

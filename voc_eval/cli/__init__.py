@@ -77,7 +77,7 @@ def main() -> None:
     bytes(30 << 20)
     try:
         commands(prog_name="voc-eval")
-    except OSError as error:  # as when click cannot print the help
+    except (ImportError, OSError) as error:  # a broken install, or click cannot print the help
         discard(sys.stdout)
         complain("error", str(error))
         sys.exit(1)

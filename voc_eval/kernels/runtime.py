@@ -26,6 +26,11 @@ _WHY = (
     "Compiling with numba, as the kernels' machine code is missing or out of date. "
     "Installing voc-eval again builds it."
 )
+_NO_WAY = (
+    f"the kernels' machine code in {library.FOLDER} is missing, damaged or out of date, and numba "
+    "cannot be imported to compile them. Install voc-eval again, or install numba, and then "
+    "restart Python."
+)
 
 
 class Kernel(Generic[Arguments, Returned]):
@@ -63,10 +68,12 @@ class Kernel(Generic[Arguments, Returned]):
     def _under_numba(self, values: Sequence[Any]) -> Returned:
         values = list(_typed(self._parameters, values))
         _make_forks_wait()
-        progress.announce(_WHY)
         with _compiling:
-            from . import compiler
-
+            try:
+                from . import compiler
+            except ImportError as error:
+                raise ImportError(_NO_WAY) from error
+            progress.announce(_WHY)
             function = compiler.jitted(self.function)
             compiler.compile_for(function, values)
         with np.errstate(all="ignore"):  # as plain Python, it must wrap around as silently
