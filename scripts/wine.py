@@ -2,10 +2,10 @@
 
     python scripts/wine.py [PYTEST ARGUMENTS]
 
-It needs Python 3.11 or later with pip, git, wine and micromamba. It installs a copy of the checkout
-with Windows' pip, scores the demo, and runs the tests. Without arguments it also runs the suites
-that .ci/run names, if it finds them in ../shared or in VOC_EVAL_SHARED. The Windows programs are
-kept in ~/.cache/voc-eval-wine; delete that folder to get newer ones.
+It needs Python 3.11 or later with the `test` extra, git, wine and micromamba. It installs a copy of
+the checkout with Windows' pip, scores the demo, and runs the tests. Without arguments it also runs
+the suites that .ci/run names, if it finds them in ../shared or in VOC_EVAL_SHARED. The Windows
+programs are kept in ~/.cache/voc-eval-wine; delete that folder to get newer ones.
 """
 
 import os
@@ -17,7 +17,7 @@ import tempfile
 from pathlib import Path
 
 import tomllib
-from pip._vendor.packaging.requirements import Requirement
+from packaging.requirements import Requirement
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = Path(os.environ.get("VOC_EVAL_SHARED", ROOT.parent / "shared")).resolve()
@@ -29,6 +29,7 @@ WINE = {
     "WINEDEBUG": "-all",
     # No Mono or Gecko. NumPy 2 crashes on Wine's C runtime, so take the one that comes with Python.
     "WINEDLLOVERRIDES": "mscoree,mshtml=;ucrtbase=n,b",
+    "MPLBACKEND": "agg",  # matplotlib takes it that Windows has a screen
 }
 
 
