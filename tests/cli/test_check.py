@@ -34,7 +34,8 @@ def test_every_problem_is_listed_in_one_run():
     lines = ["img1 nan 1 2 3 4", "img1 0.5 1 2", *(f"x{n}\x1b[2J 0.5 1 2 3 4" for n in range(30))]
     write({"gt/img1.xml": "<annotation>", "gt/img2.xml": f"<annotation>{objects}</annotation>"})
     write({"det/comp4_det_test_cat.txt": "\n".join([*lines, *["img1 0.5 1 2 3 4"] * 2])})
-    write({"det/comp4_det_test_Dog.txt": "img1 0.5 1 2 3 4", "det/comp4_det_test_cow.txt": b"\xff"})
+    write({"det/comp4_det_test_D-og.txt": "img1 0.5 1 2 3 4"})  # on Windows, Dog.txt is dog.txt
+    write({"det/comp4_det_test_cow.txt": b"\xff"})
     report = json.loads(check("gt", "det", "--json", "-").stdout)
     assert {error["kind"]: error["count"] for error in report["errors"]} == {
         "bad-xml": 1,

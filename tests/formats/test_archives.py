@@ -192,7 +192,7 @@ def test_a_huge_picture_is_measured_and_pillows_limit_stays(monkeypatch):
     assert Image.MAX_IMAGE_PIXELS == 1000
 
 
-@pytest.mark.skipif(not Path("/dev/fd").exists(), reason="needs /dev/fd")
+@pytest.mark.skipif(os.name != "posix", reason="needs /dev/fd")
 @pytest.mark.parametrize("tar", [False, True])
 def test_gzip_through_a_pipe(tar):
     ours, theirs = os.pipe()
