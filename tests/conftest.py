@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import settings
+from PIL import Image
 
 from tests.effort import rounds
 from tests.training.support import needs
@@ -88,8 +89,10 @@ def offline(tmp_path_factory):
     needs("torchvision")
     environment, threads = dict(os.environ), torch.get_num_threads()
     os.environ.update(YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", YOLO_CONFIG_DIR=str(folder))
+    open_image = Image.open  # its own installs a package when a file is damaged
     with np.printoptions():  # its import changes them, and our doctests print arrays
         ultralytics = needs("ultralytics")
+    Image.open = open_image
     with pytest.MonkeyPatch.context() as patch:
         switches = [key for key, value in ultralytics.settings.items() if value is True]
         dict.update(ultralytics.settings, dict.fromkeys(switches, False))  # its own would save

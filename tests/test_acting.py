@@ -42,6 +42,7 @@ def test_stored_cut_offs_give_each_class_its_own(demo, good, poor):
     judged = (found.score >= least) & (poor.matches().outcome != Outcome.IGNORED)
     assert np.sum(report["confusion"]["matrix"], axis=0)[:-1].sum() == judged.sum()
     assert repr(chosen["star"].threshold) in run("evaluate", *other[:-2]).stdout
+    assert "each class's" in run("show", *other[:-2], "-o", "shown", "--worst", 1).stdout
 
 
 def test_a_class_without_a_cut_off_keeps_nothing_and_an_unlisted_one_is_refused(good):

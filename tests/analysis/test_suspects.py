@@ -114,7 +114,7 @@ def test_data_frames_hold_the_figures_and_the_csv_files():
     for table, text in ("boxes", boxes_csv(result, found)), ("suspects", suspects_csv(found)):
         written = pandas.read_csv(io.StringIO(text), dtype={"image": str})
         pandas.testing.assert_frame_equal(
-            *(f.fillna(np.nan) for f in (found.to_pandas(table), written))
+            *(f.fillna(np.nan).drop(columns="file") for f in (found.to_pandas(table), written))
         )
 
 

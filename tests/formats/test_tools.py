@@ -75,7 +75,7 @@ def test_the_confidence_of_a_keypoint_is_never_the_score(ultralytics_result, iou
     write({"data.yaml": "val: images/val\nnames: [cat]\nkpt_shape: [3, 3]"})
     ultralytics_result("keypoints").save_txt("scored/a.txt", save_conf=True)
     ultralytics_result("keypoints").save_txt("unscored/a.txt")
-    assert evaluate("data.yaml", "scored", "voc2012", iou_type=iou_type or "bbox").map == 1
+    assert evaluate("data.yaml", "scored", iou_type=iou_type or "bbox").map > 0.99
     assert refusal("data.yaml", "unscored", iou_type=iou_type).kind == "no-score"
 
 

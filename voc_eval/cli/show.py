@@ -8,7 +8,7 @@ import click
 from ..progress import track
 from ..report.blocks import Block, Table
 from .console import flag_of
-from .options import SectionedCommand, input_options, rule_options
+from .options import SectionedCommand, input_options, rule_options, score_threshold_option
 from .outputs import deliver
 
 
@@ -32,12 +32,7 @@ from .outputs import deliver
     help="Draw the images with the most false positives and misses; without DET, those with the"
     " most objects. Default: 10, unless --image is given.",
 )
-@click.option(
-    "--score-threshold",
-    type=float,
-    metavar="S",
-    help="The least score that is drawn. Default: the one that gives the highest F1.",
-)
+@score_threshold_option("The least score that is drawn. Default: the one with the highest F1.")
 @rule_options
 @input_options
 def command(
@@ -46,7 +41,7 @@ def command(
     folder: str,
     names: tuple[str, ...],
     worst: int | None,
-    score_threshold: float | None,
+    score_threshold: float | str | None,
     protocol: str | None,
     **options: Any,
 ) -> None:
@@ -86,9 +81,13 @@ def command(
 
     blocks: list[Block] = []
     if result := painter.result:
+        least = painter.score_threshold
+        least_words = (
+            "each class's threshold" if isinstance(least, dict) else f"a score of {least:g}"
+        )
         blocks.append(
             f"Under {result.protocol.name} at {result.protocol.iou_in_words(result.matches().iou)},"
-            f" from a score of {painter.score_threshold:g} up. TP is blue, FP red, missed yellow"
+            f" from {least_words} up. TP is blue, FP red, missed yellow"
             " and ignored grey. Objects are dashed."
         )
     table = Table(["image", f"file in {folder}"], rows, text_columns=2)

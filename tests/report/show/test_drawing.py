@@ -44,7 +44,10 @@ def bounds(mask):
 
 def test_each_outcome_has_its_words_and_its_colour(sides):
     result = voc_eval.evaluate(*sides)
-    assert [(mark.text, mark.dashed) for mark in marks.of_result(result, 0, 0.5)] == [
+    assert [
+        (mark.text, mark.dashed)
+        for mark in marks.of_result(result, 0, result.detections.score >= 0.5)
+    ] == [
         ("FP dog 0.8", False),
         ("missed cat", True),
         ("", True),

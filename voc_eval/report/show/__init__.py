@@ -5,6 +5,7 @@ import math
 import numpy as np
 from PIL import Image
 
+from ...analysis.detection_curves import Threshold, kept_at
 from ...analysis.diagnose.confusion import balanced_score, image_errors
 from ...dataset import Detections, GroundTruth, pair, positions_in
 from ...findings import Findings, InputError, Phrase, shown, warn
@@ -24,7 +25,7 @@ _GIVE_IMAGES = Phrase("Give the folder of images with {images:DIR}.")
 class Painter:
     """Draws any number of the images of a result, or of ground truth alone."""
 
-    def __init__(self, subject: Result | GroundTruth, score_threshold: float | None) -> None:
+    def __init__(self, subject: Result | GroundTruth, score_threshold: Threshold | None) -> None:
         if not isinstance(subject, Result | GroundTruth):
             raise TypeError(
                 f"expected a Result or a GroundTruth, not {type(subject).__name__}: pass what"
@@ -32,12 +33,17 @@ class Painter:
             )
         self.result = subject if isinstance(subject, Result) else None
         self.truth = subject.truth if isinstance(subject, Result) else _in_pixels(subject)
-        if score_threshold is not None and not (self.result and math.isfinite(score_threshold)):
+        finite = not isinstance(score_threshold, float) or math.isfinite(score_threshold)
+        if score_threshold is not None and not (self.result and finite):
             cause = Phrase("{score_threshold} needs detections, and a finite number")
             raise InputError(cause, kind="bad-option")
         if score_threshold is None and self.result:
             score_threshold = balanced_score(self.result, self.result.matches())
-        self.score_threshold = score_threshold or 0.0
+        self.score_threshold, self._kept = (
+            kept_at(self.result, score_threshold or 0.0)
+            if self.result
+            else (0.0, np.zeros(0, bool))
+        )
         self.files, self.missing = find_files(self.truth)
         if not self.files:
             raise InputError("no image was found", remedy=_GIVE_IMAGES, kind="missing-picture")
@@ -69,8 +75,7 @@ class Painter:
         """Return the images with the most errors, or without detections the most objects."""
         ids = self.truth.image_ids
         if self.result:
-            kept = self.result.detections.score >= self.score_threshold
-            rows = image_errors(self.result, self.result.matches(), kept)
+            rows = image_errors(self.result, self.result.matches(), self._kept)
             wrong = [row.image for row in rows if row.false_positives or row.misses]
             order = positions_in(ids, wrong).tolist()
         else:
@@ -96,7 +101,7 @@ class Painter:
             message = "Images do not have their annotated size, so the boxes are scaled to them"
             self.findings.warn("resized-picture", message, [file.label])
         if self.result:
-            drawn = marks.of_result(self.result, image, self.score_threshold)
+            drawn = marks.of_result(self.result, image, self._kept)
         else:
             drawn = [*marks.of_labels(self.truth, image)]
         if unreadable := without_font(mark.text for mark in drawn):
@@ -124,7 +129,7 @@ def _whole(size: Floats, to_pixels: Floats) -> tuple[Floats, Floats, float]:
 
 
 def show(
-    result: Result | GroundTruth, image: str | int, *, score_threshold: float | None = None
+    result: Result | GroundTruth, image: str | int, *, score_threshold: Threshold | None = None
 ) -> Image.Image:
     """Draw an image with its objects and detections, marked TP, FP, missed or ignored.
 
@@ -132,7 +137,8 @@ def show(
         result: What `evaluate` returned. Given what `load_ground_truth` returned, it draws the
             labels.
         image: The image's id or its file name. A number is an id, and not a position.
-        score_threshold: The least score that is drawn. By default the one with the highest F1.
+        score_threshold: The least score that is drawn, as `counts_at` takes it. By default the one
+            with the highest F1.
 
     Returns:
         A Pillow image, which a notebook shows and whose `save(path)` writes it.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...dataset import Detections, GroundTruth
-from ...kernels.arrays import Floats, Floats2D
+from ...kernels.arrays import Flags, Floats, Floats2D
 from ...scoring.matching import Outcome
 from ...scoring.result import Result
 from ..images import outer_edges
@@ -35,11 +35,11 @@ def of_labels(truth: GroundTruth, image: int) -> Iterator[Mark]:
         yield _mark(truth, row, _class_of(truth, row) + flag, colour, bool(flag), by_shape=True)
 
 
-def of_result(result: Result, image: int, least_score: float) -> list[Mark]:
+def of_result(result: Result, image: int, shown: Flags) -> list[Mark]:
     """Return the marks, those that matter most first. Objects are dashed, and detections solid."""
     truth, detections, matches = result.truth, result.detections, result.matches()
     by_shape, marks = result.protocol.iou_type != "bbox", []
-    kept = np.flatnonzero((detections.image == image) & (detections.score >= least_score))
+    kept = np.flatnonzero((detections.image == image) & shown)
     found = set(matches.object[kept[matches.outcome[kept] == Outcome.TRUE_POSITIVE]].tolist())
     for row in np.flatnonzero(truth.image == image).tolist():
         word, colour = ("missed", MISSED) if matches.counted[row] else ("ignored", IGNORED)
