@@ -39,11 +39,9 @@ class Painter:
             raise InputError(cause, kind="bad-option")
         if score_threshold is None and self.result:
             score_threshold = balanced_score(self.result, self.result.matches())
-        self.score_threshold, self._kept = (
-            kept_at(self.result, score_threshold or 0.0)
-            if self.result
-            else (0.0, np.zeros(0, bool))
-        )
+        self.score_threshold: float | dict[str, float] = 0.0
+        if self.result:
+            self.score_threshold, self._kept = kept_at(self.result, score_threshold or 0.0)
         self.files, self.missing = find_files(self.truth)
         if not self.files:
             raise InputError("no image was found", remedy=_GIVE_IMAGES, kind="missing-picture")
