@@ -160,3 +160,59 @@ def test_what_is_missing_is_asked_for(demo):
     assert "--truth" in str(refused(demo / "good", "coco", "a.json"))
     kitti = demo.with_name("benchmarks") / "kitti/label_2"
     assert "levels" in refused(kitti, "coco", "a.json").cause
+
+
+def with_both_shapes():
+    boxes = [[20, 30, 60, 40], [100, 50, 50, 70]]
+    records = [
+        {"image_id": 1, "category_id": 1, "bbox": [x, y, w, h]}
+        | {"segmentation": [[x, y, x + w, y, x + 5, y + 5, x, y + h]]}
+        | {"keypoints": [v for n in range(17) for v in (x + n, y + n, 2)]}
+        for x, y, w, h in boxes
+    ]
+    objects = [own | {"id": n, "area": 300, "iscrowd": 0} for n, own in enumerate(records, 1)]
+    tables = {
+        "images": [{"id": 1, "file_name": "a.jpg", "width": 200, "height": 160}],
+        "categories": [{"id": 1, "name": "cat"}],
+    }
+    write("a.json", tables | {"annotations": objects})
+    write("b.json", [own | {"score": 0.9} for own in records])
+
+
+@pytest.mark.parametrize("iou_type", ["segm", "keypoints"])
+def test_detections_keep_every_shape_even_masks_of_four_corners(iou_type):
+    with_both_shapes()
+    convert("b.json", "coco", "det.json", truth="a.json")
+    assert evaluate("a.json", "det.json", iou_type=iou_type).map == pytest.approx(1)
+
+
+def test_a_label_file_is_not_replaced():
+    write("set/labels/a.txt", "0 0.5 0.5 0.2 0.2")
+    write("elsewhere.txt", "0 0.5 0.5 0.2 0.2")
+    write("set/labels/notes.csv", "")
+    for path in ("set/labels/a.txt", "elsewhere.txt", "set/labels/notes.csv"):
+        error = refused("set/labels", "csv", path, gt_format="yolo", image_size="20x20")
+        assert "may be an input" in error.cause
+
+
+@pytest.mark.parametrize("to", ["voc-xml", "yolo"])
+def test_no_file_is_hidden(to):
+    assert refused(one_box(".a"), to, "out").kind == "unwritable-id"
+
+
+@pytest.mark.parametrize("to", ["csv", "voc-xml", "yolo", "voc-results"])
+def test_detections_do_not_move_to_an_image_of_a_similar_name(to):
+    names = enumerate(["a.jpg", "a.jpg.png"], 1)
+    images = [{"id": n, "file_name": name, "width": 20, "height": 20} for n, name in names]
+    box = {"image_id": 2, "category_id": 1, "bbox": [1, 1, 9, 9]}
+    categories = [{"id": 1, "name": "cat"}]
+    write("a.json", {"images": images, "categories": categories, "annotations": [box | {"id": 1}]})
+    write("b.json", [box | {"score": 0.9}])
+    assert refused("b.json", to, PATHS[to].format("out"), truth="a.json").kind == "unwritable-id"
+
+
+def test_an_ultralytics_set_keeps_its_split_and_its_pixels(demo):
+    convert(demo / "dataset", "yolo", "set", image_set="test", accept="lossy")
+    options = {"truth": "set/data.yaml", "image_set": "test"}
+    assert len(load_ground_truth("set/data.yaml", image_set="test")) == 232
+    assert refused(demo / "good", "voc-results", "out", **options).kind == "lossy"

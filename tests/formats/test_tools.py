@@ -294,3 +294,17 @@ def test_a_workbook_is_called_one_wherever_it_is_given(demo):
     ):
         with pytest.raises(InputError, match="workbook"):
             call()
+
+
+def test_flags_of_cvat_and_hugging_face(tmp_path):
+    box = '<box label="cat" xtl="1" ytl="1" xbr="{}" ybr="9">'
+    box += '<attribute name="{}">true</attribute></box>'
+    boxes = "".join(box.format(*own) for own in enumerate(["iscrowd", "is_crowd", "difficult"], 5))
+    (tmp_path / "a.xml").write_text(f'<annotations><image name="a">{boxes}</image></annotations>')
+    objects = {"bbox": [[1, 1, n, 9] for n in (5, 6, 7)], "category": ["cat"] * 3}
+    objects |= {"iscrowd": [1, True, None], "difficult": [0, None, 1]}
+    (tmp_path / "metadata.jsonl").write_text(json.dumps({"file_name": "a.jpg", "objects": objects}))
+    for name in ("a.xml", "metadata.jsonl"):
+        truth = load_ground_truth(tmp_path / name)
+        assert truth.crowd.tolist() == [True, True, False]
+        assert truth.difficult.tolist() == [False, False, True]

@@ -31,7 +31,7 @@ from .writers import WRITERS, Boxed
 
 Target = Literal["coco", "voc-xml", "yolo", "csv", "voc-results"]
 
-_UNSAFE = re.compile(r'(^|/)\.{0,2}(/|$)|[\\:*?"<>|\x00-\x1f]')  # on any system
+_UNSAFE = re.compile(r'(^|/)([./]|$)|[\\:*?"<>|\x00-\x1f]')  # or hidden, on any system
 _RENAME = Phrase("Change the name, that of a class with {rename}, or convert to coco.")
 
 
@@ -83,17 +83,14 @@ def converted(
             raise
         boxed = _in_pixels(side, side, shapes, to, options)
     else:
-        truth, found = _detections(data, truth, options)
+        truth, found, shapes = _detections(data, truth, options)
         findings.add(found.warnings)
-        boxed = _in_pixels(found, truth, [found.shapes] if found.shapes else [], to, options)
-    inputs = [boxed.side._origin.path, boxed.truth._origin.path]
-    if os.path.realpath(path) in inputs:
-        cause = "the output would replace an input"
-        raise Place(os.fspath(path)).error("bad-option", cause, "Name another.")
+        boxed = _in_pixels(found, truth, shapes, to, options)
+    _keep_inputs(boxed, to, path)
     findings.add(losses(boxed, to))
     with _draft_of(Path(path), is_folder=to not in ("coco", "csv")) as draft:
         _write(boxed, to, draft)
-        _check_names(boxed, to, draft)
+        _read_back(boxed, to, draft)
     return boxed.side, findings.notices
 
 
@@ -127,19 +124,35 @@ def _kinds_of_shape(given: Any, options: ReadOptions) -> list[Any]:
     return [kind for kind in ("keypoints", "segm") if shapes_in(kind)]
 
 
-def _detections(given: Any, truth: Any, options: dict[str, Any]) -> tuple[GroundTruth, Detections]:
+def _detections(
+    given: Any, truth: Any, options: dict[str, Any]
+) -> tuple[GroundTruth, Detections, list[Shapes]]:
     if truth is None and given._loaded_with:
         truth = given._loaded_with[0]
     elif truth is None:
         tables = {
             name: getattr(given, name) for name in ("image_ids", "class_names", "image_sizes")
         }
-        return GroundTruth(**tables, image=[], label=[], boxes=[]), given  # type: ignore[arg-type]
-    annotated, found = load_pair(truth, given, **options)
-    beside = found._origin.declared.shape_beside
-    if beside and not (options.get("iou_type") or isinstance(given, Detections)):
-        annotated, found = load_pair(truth, given, **options | {"iou_type": beside})
-    return annotated, on_tables(found, annotated)
+        truth = GroundTruth(**tables, image=[], label=[], boxes=[])  # type: ignore[arg-type]
+        return truth, given, [given.shapes] if given.shapes else []
+    pairs = [load_pair(truth, given, **options)]
+    if not (options.get("iou_type") or isinstance(given, Detections)):
+        kinds = pairs[0][1]._origin.declared.shapes_beside
+        pairs = [load_pair(truth, given, **options | {"iou_type": kind}) for kind in kinds] or pairs
+    annotated, found = pairs[0]
+    return annotated, on_tables(found, annotated), [own.shapes for _, own in pairs if own.shapes]
+
+
+def _keep_inputs(data: Boxed, to: str, path: PathLike) -> None:
+    """Labels can lie wherever a list or a data.yaml says, so files of other types stay too."""
+    target = Path(path).resolve()
+    inputs = [own for side in (data.side, data.truth) if (own := side._origin.path)]
+    is_own_type = target.suffix.lower() == (".json" if to == "coco" else ".csv")
+    if str(target) in inputs or (
+        target.is_file() and (not is_own_type or any(map(target.is_relative_to, inputs)))
+    ):
+        cause = "the output would replace a file that may be an input"
+        raise Place(os.fspath(path)).error("bad-option", cause, "Name another, or delete it first.")
 
 
 def _in_pixels(
@@ -208,7 +221,7 @@ def _write(data: Boxed, to: str, draft: Path) -> None:
         raise InputError(cause, remedy=_RENAME, kind="unwritable-id") from None
 
 
-def _check_names(data: Boxed, to: str, draft: Path) -> None:
+def _read_back(data: Boxed, to: str, draft: Path) -> None:
     """Read the files again: each format changes some names, as CSV does those like a formula."""
     side = data.side
     options: dict[str, Any] = {"accept": list(KINDS["refusal"]), "similar_classes": "keep"}
@@ -220,18 +233,27 @@ def _check_names(data: Boxed, to: str, draft: Path) -> None:
     try:
         if isinstance(side, Detections):
             again = load_pair(data.truth, draft, det_format=to, **options)[1]
+            moved = _scores_by_image(again) - _scores_by_image(side)
         else:
-            source = draft / "data.yaml" if to == "yolo" and data.image_files else draft
+            if is_data_set := to == "yolo" and bool(data.image_files):
+                options["image_set"] = data.split
+            source = draft / "data.yaml" if is_data_set else draft
             again = truth_from(source, ReadOptions(gt_format=to, **options), Findings())
+            moved = set()
         names = [
             {each.class_names[n] for n in np.unique(each.label).tolist()} for each in (side, again)
         ]
-        cause = (
-            f"the class {shown(min(lost))} would change" if (lost := names[0] - names[1]) else ""
-        )
+        cause = f"detections would move to the image {shown(min(moved)[0])}" if moved else ""
+        if lost := names[0] - names[1]:
+            cause = f"the class {shown(min(lost))} would change"
     except InputError as error:
         cause = error.cause
     if cause:
         raise InputError(
             f"{to} would not read back the same: {cause}", remedy=_RENAME, kind="unwritable-id"
         )
+
+
+def _scores_by_image(found: Detections) -> set[tuple[str, float]]:
+    images = (found.image_ids[n] for n in found.image.tolist())
+    return set(zip(images, found.score.tolist(), strict=True))

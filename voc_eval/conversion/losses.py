@@ -19,6 +19,8 @@ def losses(data: Boxed, to: str) -> Iterator[InputError | Notice]:
     lost = [rule_in_words("iou_type", kind) for kind in kinds if kind not in _SHAPES.get(to, ())]
     if isinstance(side, GroundTruth):
         lost += [what for what, has in _of_truth(side, data, to).items() if has]
+    elif to.startswith("voc") and data.truth._origin.declared.benchmark == "ultralytics":
+        lost.append("boxes in Ultralytics' pixels, which count from 0")
     if lost:
         cause = f"{to} cannot hold the {', nor the '.join(lost)}"
         yield InputError(cause, remedy="Choose another format.", kind="lossy")

@@ -68,5 +68,5 @@ class Declared(NamedTuple):
     pose_numbers: int = 0  # those of all keypoints in one of YOLO's rows
     skeleton: Sequence[Sequence[int]] = ()
     sigmas: Sequence[float] = ()
-    shape_beside: str = ""  # the IoU type of a shape that the records have beside their boxes
+    shapes_beside: Sequence[str] = ()  # IoU types of the shapes that go with the boxes
     only_shape: str = ""  # the IoU type of boxes that were given as nothing but that shape

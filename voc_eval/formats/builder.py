@@ -37,6 +37,7 @@ class _Object(NamedTuple):
     shape: Outline | None
     score: float
     difficult: bool
+    crowd: bool
     area: float | None
     place: Place
     beside: Mapping[str, Any]
@@ -89,6 +90,7 @@ class Builder:
         difficult: bool = False,
         group: str | None = None,
         area: float | None = None,
+        crowd: bool = False,
         **beside: Any,
     ) -> None:
         """Outlines of one class and `group` are the pieces of one object.
@@ -104,7 +106,7 @@ class Builder:
         image = len(self._images) - 1
         if group is not None and not (shape and shape.rotated):
             self._groups.setdefault((image, name, group), []).append(len(self._objects))
-        entry = _Object(image, name, box, shape, score, difficult, area, place, beside)
+        entry = _Object(image, name, box, shape, score, difficult, crowd, area, place, beside)
         self._objects.append(entry)
 
     def mask_within(self, points: Sequence[float] | None, place: Place) -> list[Any] | None:
@@ -124,7 +126,7 @@ class Builder:
     ) -> RawAnnotations:
         absorbed = {row for rows in self._groups.values() for row in self._merge(rows)}
         objects = [entry for row, entry in enumerate(self._objects) if row not in absorbed]
-        image, names, boxes, shapes, scores, difficult, areas, places, beside = (
+        image, names, boxes, shapes, scores, difficult, crowds, areas, places, beside = (
             zip(*objects, strict=True) if objects else [()] * len(_Object._fields)
         )
         classes, label = factorise(names)
@@ -136,7 +138,7 @@ class Builder:
             if self.context.iou_type == iou_type:
                 column, facts["pose_width"] = shapes_in(beside, key), 3
             elif self.context.is_detections and self.context.options.iou_type is None:
-                facts["shape_beside"] = iou_type
+                facts.setdefault("shapes_beside", []).append(iou_type)
                 advice = Phrase("To score them, give {iou_type:{}}.", iou_type)
                 self.context.findings.unscored(f"the {words} in {places[0].file}", advice)
         return RawAnnotations(
@@ -150,6 +152,7 @@ class Builder:
             place=places.__getitem__,
             score=np.array(scores, np.float64),
             difficult=np.array(difficult, bool),
+            crowd=np.array(crowds, bool),
             area=np.array(areas, np.float64) if any(areas) else None,
             file_names=[one.file_name for one in self._images.values()],
             sizes=np.array(sizes, np.float64).reshape(-1, 2),
@@ -172,5 +175,6 @@ class Builder:
         self._objects[owner] = self._objects[owner]._replace(
             shape=Outline([polygon for piece in pieces.values() for polygon in piece.polygons]),
             difficult=any(self._objects[row].difficult for row in rows),
+            crowd=any(self._objects[row].crowd for row in rows),
         )
         return [row for row in rows if row != owner]

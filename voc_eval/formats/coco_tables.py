@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from operator import length_hint
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -112,7 +111,7 @@ def with_tables(
         if any("neg_category_ids" in entry for entry in image_table.values()):
             labels = _lvis_labels(image_table, table, raw.classes, file)
             raw = replace(raw, labels=labels).declaring(benchmark="lvis")
-    raw = raw.declaring(shape_beside=_note_unscored(records, file, context))
+    raw = raw.declaring(shapes_beside=_note_unscored(records, file, context))
     if len(raw) and min(raw.image.min(), raw.label.min()) < 0:
         raw = raw.keep((raw.image >= 0) & (raw.label >= 0))
     if raw.shapes is not None and (empty := raw.boxless & (raw.shapes.form == 0)).any():
@@ -188,23 +187,18 @@ def _skeleton(categories: Entries) -> list[list[int]]:
         return []
 
 
-def _note_unscored(records: Records, file: str, context: ReadContext) -> str:
-    """Also returns the IoU type of a shape that the first record has beside its box."""
-    findings, beside = context.findings, ""
+def _note_unscored(records: Records, file: str, context: ReadContext) -> list[str]:
+    """Also returns the IoU types of the shapes that the first record has beside its box."""
+    findings, beside = context.findings, []
     first = records.first if isinstance(records.first, Mapping) and not records.shape_key else {}
     masks = first.get("segmentation")
     for given, what, iou_type in (
-        # The one polygon of four corners that loadRes adds only repeats the box.
-        (
-            context.is_detections and masks and [*map(length_hint, listed(masks))] != [8],
-            "masks",
-            "segm",
-        ),
+        (context.is_detections and masks and not _repeats_box(first), "masks", "segm"),
         (context.is_detections and len(listed(first.get("keypoints"))), "keypoints", "keypoints"),
         ("bbox" in first and first.keys() & {"obb", "rbox", "poly"}, "rotated boxes", "obb"),
     ):
         if given and "bbox" in first and context.options.iou_type is None:
-            beside = iou_type
+            beside.append(iou_type)
             findings.unscored(
                 f"the {what} in {file}", Phrase("To score them, give {iou_type:{}}.", iou_type)
             )
@@ -215,6 +209,15 @@ def _note_unscored(records: Records, file: str, context: ReadContext) -> str:
         )
         findings.warn("repeated-id", message, [file], records.repeated_ids)
     return beside
+
+
+def _repeats_box(record: Mapping[str, Any]) -> bool:
+    """As does the polygon that pycocotools' loadRes adds."""
+    try:
+        x, y, w, h = record["bbox"]
+        return np.allclose(record["segmentation"], [[x, y, x, y + h, x + w, y + h, x + w, y]])
+    except (KeyError, TypeError, ValueError, OverflowError):
+        return False
 
 
 def _table(items: Any, name: str, file: str, context: ReadContext) -> dict[str, Mapping[str, Any]]:

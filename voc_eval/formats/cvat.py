@@ -112,10 +112,12 @@ def _add_shape(
     extra = {attributes(child).get("name", "").lower(): child.text or "" for child in own}
     if geometry := _geometry(tag(shape), facts, place, context):
         difficult = context.is_set("difficult", (extra | facts).get("difficult", ""), place)
+        crowd = context.is_set("iscrowd", extra.get("iscrowd", extra.get("is_crowd", "")), place)
         group = facts.get("group_id", group)
         group = None if group in ("", "0") else group  # CVAT's "no group"
         score = builder.score_in(extra | facts)
-        builder.add_object(facts.get("label", label), geometry, place, score, difficult, group)
+        label = facts.get("label", label)
+        builder.add_object(label, geometry, place, score, difficult, group, crowd=crowd)
 
 
 def _geometry(

@@ -1,7 +1,6 @@
 """The metadata.jsonl of a Hugging Face image folder. Boxes are left, top, width and height."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 from msgspec import Struct
@@ -23,7 +22,8 @@ class Annotation(Struct):
     bbox: tuple[float, float, float, float]
     category: int | str
     area: float | None = None
-    iscrowd: bool | float = False
+    iscrowd: bool | float | None = None
+    difficult: bool | float | None = None
     segmentation: Any = None
     keypoints: Any = None
 
@@ -54,13 +54,13 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
                     str(one.category),
                     one.bbox,
                     place,
-                    difficult=bool(one.iscrowd),
+                    difficult=bool(one.difficult),
+                    crowd=bool(one.iscrowd),
                     area=one.area,
                     segmentation=one.segmentation,
                     keypoints=one.keypoints,
                 )
     raw = builder.finish("Hugging Face metadata", layout="xywh", classes_are="positions")
-    raw = replace(raw, crowd=raw.difficult, difficult=None)
     return raw if has_ids else raw.with_short_ids()
 
 

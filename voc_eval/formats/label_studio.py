@@ -35,7 +35,7 @@ class Value(Struct):
     polygonlabels: list[str] = []
     ellipselabels: list[str] = []
     labels: list[str] = []
-    choices: list[str] = []
+    choices: list[str | list[str]] = []  # a nested one is the path to it
 
 
 class Result(Struct):
@@ -91,7 +91,9 @@ def _add_task(task: Task, place: Place, builder: Builder) -> None:
     # Without one, a single choice for the region is its class.
     choices = defaultdict[str | int | None, list[str]](list)
     for one in results:
-        choices[one.id] += one.value.choices
+        choices[one.id] += [
+            own if isinstance(own, str) else "/".join(own) for own in one.value.choices
+        ]
     apart = {region: own for region, own in choices.items() if len(own) == 1}
     apart |= {one.id: one.value.labels for one in results if one.type == "labels"}
     drawn = {one.id for one in results if one.type.removesuffix("labels") in _SHAPES}

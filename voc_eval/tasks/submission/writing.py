@@ -154,9 +154,9 @@ def _shape_to_keep(source: Any, archive: str, benchmark: Benchmark, options: Rea
         return "keypoints"
     trial = ReadContext("det", options, Findings(keep_going=True))
     raw = read_detections(source, as_raw(benchmark.images, trial), trial).raw
-    shape = only_shape(raw) or raw.declared.shape_beside
     wanted = ("segm",) if archive.startswith("detections_") else ("segm", "keypoints")
-    return shape if shape in wanted else None
+    shapes = [only_shape(raw), *reversed(raw.declared.shapes_beside)]
+    return next((shape for shape in shapes if shape in wanted), None)
 
 
 def _write_masks(
