@@ -215,7 +215,7 @@ def test_memory_holds_the_names_of_masks_and_not_the_masks(tmp_path, suffix):
         masks = PACKERS[suffix](tmp_path / f"{images}{suffix}", {f"{n}.png": data for n in ids})
         tracemalloc.start()
         try:
-            segment(masks, masks)
+            segment(masks, masks, accept="detections-as-truth")
             write_submission(masks, tmp_path / "up.tgz", image_set=ids, competition="comp6")
             return tracemalloc.get_traced_memory()[1]
         finally:

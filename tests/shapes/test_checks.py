@@ -116,6 +116,16 @@ def test_the_remedy_for_false_boxes_gives_the_true_numbers():
     assert {model.name for model in board.models} == {"honest", "also"}
 
 
+def test_a_weak_pose_model_may_fill_the_image_with_its_boxes():
+    truth, found = scenes.poses(3)
+    for image in truth["images"]:
+        image |= {"width": 4000, "height": 3000}
+    found = [record | {"bbox": [0, 0, 4000, 3000]} for record in found]
+    assert scenes.stats(truth, found, iou_type="keypoints") == pytest.approx(
+        list(scenes.oracle(truth, found, "keypoints").stats), abs=1e-12
+    )
+
+
 def test_one_far_keypoint_cannot_excuse_a_false_positive():
     truth, found = scenes.poses(3, boxes=False)
     found[2]["keypoints"][:2] = 1e6, 1e6

@@ -105,11 +105,10 @@ def _note_false_sizes(
         rows = np.flatnonzero(size * 3 < most)
         points = shapes.points[rows, :, :2]  # a missing one is written as 0, 0 or as -1, -1
         least[rows] = _extent(points, points.max(axis=2) > 0, 0)
-        # A weak model's keypoints gather in the middle of a box that is sound.
-        largest = to_xywh(truth.boxes, truth.frame)[:, 2:].prod(axis=1).max(initial=0)
-        if truth.frame == "unit" and truth.image_sizes is not None:
-            largest *= np.nanmax(truth.image_sizes.prod(axis=1))
-        most = np.maximum(most * _box_per_extent(truth), largest / 2)
+        # A weak model's keypoints gather in the middle of a box that may fill the image.
+        sides = to_xywh(truth.boxes, truth.frame)[:, 2:]
+        sides = sides if truth.image_sizes is None else np.vstack([sides, truth.image_sizes])
+        most = np.maximum(most * _box_per_extent(truth), np.nanmax(sides.prod(axis=1), initial=0))
     assert least is not None
     false, drawn = (size < 0) | (size > _LARGEST), _area(around, 0) > 0
     for factor, share in _TOO_FAR:
