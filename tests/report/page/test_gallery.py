@@ -1,5 +1,6 @@
 import base64
 import io
+import os
 from dataclasses import replace
 
 import numpy as np
@@ -143,7 +144,7 @@ def test_missing_and_damaged_images_are_said(tmp_path, monkeypatch):
     assert [tile.pick.image for tile in found.misses] == [3]
     assert {notice.kind: notice.examples for notice in found.warnings} == {
         "missing-picture": ("absent",),
-        "bad-picture": ("./cut.jpg", "./empty.png"),
+        "bad-picture": (f".{os.sep}cut.jpg", f".{os.sep}empty.png"),
     }
 
 
