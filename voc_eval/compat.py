@@ -39,22 +39,23 @@ def voc_eval(
     ovthresh: float | None = None,
     use_07_metric: bool | None = None,
 ) -> tuple[Curve, Curve, float]:
-    """Score one class, as the function of py-faster-rcnn and detectron2 does.
+    """Score one class. This replaces the `voc_eval` function of py-faster-rcnn and detectron2.
 
     Args:
-        detpath: The results file, with {} for the class.
-        annopath: An annotation, with {} for the image's id.
-        imagesetfile: The list of the images.
+        detpath: The path of the results file, with `{}` in place of the class.
+        annopath: The path of an annotation file, with `{}` in place of the image id.
+        imagesetfile: The file that lists the images.
         classname: The class to score.
-        *rest: The next three in their order as in py-faster-rcnn, or the last two as in detectron2.
-        cachedir: It is never used.
-        ovthresh: The IoU to exceed. By default 0.5.
-        use_07_metric: Whether to take the 11-point rule. By default not.
+        *rest: `cachedir`, `ovthresh` and `use_07_metric` by position as in py-faster-rcnn, or only
+            the last two as in detectron2.
+        cachedir: Ignored, because nothing is cached.
+        ovthresh: The IoU that a match must exceed. By default 0.5.
+        use_07_metric: Whether to use 11-point AP. By default all-point AP is used.
 
     Returns:
-        Recall and precision after each ranked detection, and the AP.
+        The recall and the precision after each ranked detection, and the AP.
 
-    Example:
+    Examples:
         >>> results, data = "fixtures/demo/good/comp4_det_test_{}.txt", "fixtures/demo/dataset"
         >>> paths = data + "/Annotations/{}.xml", data + "/ImageSets/Main/test.txt"
         >>> recall, precision, ap = voc_eval(results, *paths, "star")
@@ -93,17 +94,20 @@ def voc_eval(
 
 
 def voc_ap(rec: ArrayLike, prec: ArrayLike, use_07_metric: bool = False) -> float:
-    """Return the all-point AP of a curve, or its 11-point AP.
+    """Return the average precision (AP) of a precision-recall curve.
+
+    Let `p(r)` be the highest precision at a recall of `r` or more. All-point AP is the sum of
+    `(rec[i] - rec[i - 1]) * p(rec[i])`. 11-point AP is the mean of `p(r)` for `r` = 0, 0.1, ..., 1.
 
     Args:
         rec: The recall after each ranked detection.
-        prec: The precision after each.
-        use_07_metric: Whether to take the 11-point rule.
+        prec: The precision after each ranked detection.
+        use_07_metric: Whether to use 11-point AP instead of all-point AP.
 
     Returns:
         The AP, from 0 to 1.
 
-    Example:
+    Examples:
         >>> float(voc_ap([0.5, 0.5, 1.0], [1.0, 0.5, 0.5]))
         0.75
     """
@@ -128,7 +132,7 @@ def parse_rec(filename: PathLike) -> list[dict[str, Any]]:
     Returns:
         A dict for each object, with its name, pose, truncated, difficult and bbox.
 
-    Example:
+    Examples:
         >>> sorted(parse_rec("fixtures/demo/dataset/Annotations/000002.xml")[0])
         ['bbox', 'difficult', 'name', 'pose', 'truncated']
     """

@@ -72,9 +72,13 @@ def _sentences(statement: str, remedy: Words) -> str:
 
 
 class InputError(ValueError):
-    """Input that cannot be scored: where it is, what is wrong, and what to do about it.
+    """The error for input that cannot be scored. Its message gives the place, cause and remedy.
 
-    `kind` is a short, stable name for the sort of problem, such as "unknown-image".
+    Attributes:
+        kind: A short, stable name for the type of problem, such as "unknown-image".
+        file: The file that has the problem, or None.
+        line: The line number in that file, or None.
+        count: How many problems like this one were found.
     """
 
     def __init__(
@@ -95,13 +99,15 @@ class InputError(ValueError):
 
     @property
     def cause(self) -> str:
+        """What is wrong."""
         return str(self.args[0])
 
     @property
     def remedy(self) -> str:
+        """What to do about it."""
         if self.kind not in KINDS["refusal"]:
             return str(self.advice)
-        go_on = Phrase("To go on all the same, give {accept:{}}.", self.kind)
+        go_on = Phrase("To continue anyway, give {accept:{}}.", self.kind)
         return str(joined([self.advice, go_on]))
 
     @property
@@ -116,12 +122,21 @@ class InputError(ValueError):
 
 
 class InputWarning(UserWarning):
-    """The category under which a `Notice` reaches Python's `warnings` module."""
+    """The category of voc-eval's warnings in Python's `warnings` module."""
 
 
 @dataclass(frozen=True)
 class Notice:
-    """A warning: one kind of usable but suspect input, with its count and a few examples."""
+    """A warning about input that can be scored, but may not be what you intended.
+
+    `str(notice)` is the full text, with the examples and the remedy.
+
+    Attributes:
+        kind: A short, stable name for the type of problem, such as "class-without-detections".
+        message: What was found.
+        count: How many times it was found.
+        examples: Up to five of the affected files, images or classes.
+    """
 
     kind: str
     message: str
@@ -158,6 +173,7 @@ class Notice:
         return InputError(self._statement, remedy=self.advice, file=file, kind=self.kind)
 
     def to_dict(self) -> dict[str, object]:
+        """Return the warning, as in the JSON report."""
         message, examples = _sentences(self.message, self.advice), list(self.examples)
         return {"kind": self.kind, "message": message, "count": self.count, "examples": examples}
 
@@ -294,7 +310,12 @@ class Findings:
 
     def unscored(self, what: str, advice: Words = "") -> None:
         """Name a field that the files' own benchmark would act on."""
-        self.warn("passed-over", "The files hold more than is scored", [what], advice=advice)
+        self.warn(
+            "passed-over",
+            "The files contain data that is not used for scoring",
+            [what],
+            advice=advice,
+        )
 
     def skip(
         self, kind: str, what: str, examples: Iterable[object], count: int = 1, advice: Words = ""

@@ -36,7 +36,7 @@ def test_the_worst_images_are_those_of_diagnose_as_the_library_draws_them(demo, 
     result = voc_eval.evaluate(*inputs)
     worst = [row.image for row in voc_eval.diagnose(result, worst=2).worst_images]
     assert names_in(tmp_path / "new/out") == [f"{name}.png" for name in sorted(["000001", *worst])]
-    assert "from a score of 0.3609 up" in done.stdout
+    assert "with scores of 0.3609 or more" in done.stdout
     with Image.open(tmp_path / "new/out/000001.png") as written:
         assert written.tobytes() == voc_eval.show(result, "000001").tobytes()
 

@@ -80,4 +80,4 @@ def test_the_report_replaces_neither_the_list_nor_the_archive(demo, listed, tmp_
 def test_running_out_of_memory_at_any_stage_is_a_refusal(demo, listed, tmp_path, monkeypatch):
     monkeypatch.setattr("voc_eval.tasks.submission.packing.tar_gz", lambda files: bytes(1 << 60))
     done = run("submit", demo / "good", *listed, "-o", tmp_path / "out.tgz")
-    assert (done.exit_code, "too large for the memory" in done.stderr) == (1, True)
+    assert (done.exit_code, "too large for the available memory" in done.stderr) == (1, True)

@@ -42,7 +42,15 @@ class Interval:
 
 @dataclass(frozen=True, repr=False)
 class Intervals(Tabular):
-    """Confidence intervals for one model's mAP and for each class's AP."""
+    """95% confidence intervals for one model, as returned by `confidence_intervals`.
+
+    Attributes:
+        map: The interval of the mAP, with its ends `low` and `high`.
+        classes: The interval of each class's AP.
+        resamples: The number of bootstrap resamples.
+        seed: The random seed of the bootstrap.
+        warnings: Reasons why the intervals may be unreliable.
+    """
 
     map: Interval
     classes: dict[str, Interval]
@@ -54,6 +62,7 @@ class Intervals(Tabular):
         return f"<Intervals: mAP {self.map.low:.4f} to {self.map.high:.4f}>"
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the intervals, as in the JSON report."""
         report = {
             **settings(self.resamples, self.seed),
             "map": vars(self.map),
@@ -64,17 +73,20 @@ class Intervals(Tabular):
 
 @takes_results
 def confidence_intervals(result: Result, *, resamples: int = 1000, seed: int = 0) -> Intervals:
-    """Return 95% intervals for the mAP and for each class's AP, from a bootstrap over images.
+    """Return 95% confidence intervals for the mAP and each class's AP, by bootstrap.
+
+    The images are resampled with replacement. An interval runs from the 2.5th to the 97.5th
+    percentile of the resampled values, shifted so that their median lies on the measured value.
 
     Args:
-        result: What `evaluate` returns.
-        resamples: How many times the images are drawn, from 100.
-        seed: The same seed gives the same intervals, on any number of threads.
+        result: The result of `evaluate`.
+        resamples: The number of bootstrap resamples, at least 100.
+        seed: The random seed. The same seed gives the same intervals on any number of threads.
 
     Returns:
-        `Intervals`, with the `low` and `high` of `map` and of each of the `classes`.
+        The `low` and `high` ends of the intervals, under `map` and `classes`.
 
-    Example:
+    Examples:
         >>> import voc_eval
         >>> result = voc_eval.evaluate("fixtures/demo/dataset", "fixtures/demo/good")
         >>> interval = voc_eval.confidence_intervals(result).map

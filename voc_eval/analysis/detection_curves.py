@@ -34,27 +34,31 @@ Threshold = float | Mapping[str, float] | str | os.PathLike[str]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class DetectionCurve(Curve):
-    """A curve with a point after each detection. An ignored one repeats the point before it.
+    """A precision-recall curve with a point after each detection.
 
-    `positives` is the number of objects that count. FROC is `recall` against `fppi`.
+    An ignored detection repeats the point before it. `positives` is the number of ground-truth
+    objects that count. The FROC curve is `recall` against `fppi`.
+
+    Attributes:
+        images: The number of images that were scored.
     """
 
     images: int
 
     @property
     def fppi(self) -> Floats:
-        """False positives per image."""
+        """The false positives per image at each point: `fp / images`."""
         return np.asarray(ratio(self.fp, self.images))
 
     def recall_at(self, fppi: ArrayLike) -> Floats:
-        """Return the best recall of a threshold that stays within each number of FPs per image."""
+        """Return the highest recall with at most `fppi` false positives per image."""
         curve = self.per_score()
         within = np.searchsorted(curve.fppi, np.asarray(fppi, float), "right")
         return np.asarray(ratio(from_origin(curve.tp)[within], self.positives))
 
     @property
     def log_average_miss_rate(self) -> float:
-        """The geometric mean of 1 - recall, from 0.01 to 1 false positives per image."""
+        """The geometric mean of `1 - recall` at nine log-spaced values of `fppi` from 0.01 to 1."""
         missed = np.maximum(1 - self.recall_at(MISS_RATE_FPPI), _LEAST_MISS_RATE)
         return math.exp(np.log(missed).mean())
 
@@ -64,7 +68,13 @@ class DetectionCurve(Curve):
 
 @dataclass(frozen=True, repr=False)
 class CutOff(Tabular):
-    """What is left when the detections below a score are removed."""
+    """The counts at a confidence threshold, as returned by `counts_at`.
+
+    Attributes:
+        threshold: The lowest confidence score that is kept, overall or for each class.
+        iou: The IoU threshold at which the detections were matched.
+        classes: The counts, precision, recall and F1 of each class.
+    """
 
     threshold: float | Mapping[str, float]
     iou: float
@@ -75,10 +85,12 @@ class CutOff(Tabular):
 
     @property
     def total(self) -> Counts:
+        """The counts summed over all classes."""
         rows = self.classes.values()
         return Counts(*(sum(getattr(row, key) for row in rows) for key in ("tp", "fp", "fn")))
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the threshold and the counts, as in the JSON report."""
         classes = {name: counts.to_dict() for name, counts in self.classes.items()}
         cut = {"threshold": jsonable(self.threshold), "iou": self.iou}
         return {**cut, **self.total.to_dict(), "classes": classes}
@@ -86,16 +98,16 @@ class CutOff(Tabular):
 
 @takes_results
 def class_curves(result: Result, iou: float | None = None) -> dict[str, DetectionCurve]:
-    """Return each class's curve at one IoU threshold, by default the lowest.
+    """Return the precision-recall curve of each class at one IoU threshold.
 
     Args:
-        result: What `evaluate` returns.
+        result: The result of `evaluate`.
         iou: The IoU threshold. By default the protocol's lowest.
 
     Returns:
-        By class, a `DetectionCurve` with `precision`, `recall`, `threshold` and `fppi`.
+        A curve for each class name, with the arrays `precision`, `recall`, `threshold` and `fppi`.
 
-    Example:
+    Examples:
         >>> import voc_eval
         >>> result = voc_eval.evaluate("fixtures/demo/dataset", "fixtures/demo/good")
         >>> float(voc_eval.class_curves(result)["star"].recall[-1])
@@ -129,18 +141,18 @@ def _curve(result: Result, matches: Matches, rows: Indices, objects: int) -> Det
 
 @takes_results
 def counts_at(result: Result, threshold: Threshold, iou: float | None = None) -> CutOff:
-    """Count what is left when the detections below a score are removed.
+    """Count true positives, false positives and missed objects at a confidence threshold.
 
     Args:
-        result: What `evaluate` returns.
-        threshold: The least score that is kept: one number, one for each class by name, or the
-            path of the JSON that `voc-eval thresholds` wrote.
+        result: The result of `evaluate`.
+        threshold: The lowest confidence score that is kept. Give a number, a dict with a number for
+            each class name, or the path of a JSON file written by `voc-eval thresholds`.
         iou: The IoU threshold. By default the protocol's lowest.
 
     Returns:
-        A `CutOff`, with the counts, precision and recall of the `classes` and their `total`.
+        The counts, precision and recall of each class, and their `total`.
 
-    Example:
+    Examples:
         >>> import voc_eval
         >>> result = voc_eval.evaluate("fixtures/demo/dataset", "fixtures/demo/good")
         >>> voc_eval.counts_at(result, 0).total.tp

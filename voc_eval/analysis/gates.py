@@ -32,7 +32,11 @@ class Gate(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Gates(Tabular):
-    """The gates that were asked for, and how each went. It is true if all passed."""
+    """The result of `check_gates`. It is true if every quality gate passed.
+
+    Attributes:
+        checks: For each requested gate, its `name`, whether it `passed`, and a `message`.
+    """
 
     checks: tuple[Gate, ...]
 
@@ -41,13 +45,14 @@ class Gates(Tabular):
 
     @property
     def passed(self) -> bool:
+        """Whether every gate passed."""
         return all(gate.passed for gate in self.checks)
 
     def __bool__(self) -> bool:
         return self.passed
 
     def to_dict(self) -> dict[str, Any]:
-        """Return what the JSON report holds under `gates`."""
+        """Return the `gates` part of the JSON report."""
         return {"passed": self.passed, "checks": [gate._asdict() for gate in self.checks]}
 
 
@@ -60,24 +65,26 @@ def check_gates(
     max_drop: float | None = None,
     strict: bool = False,
 ) -> Gates:
-    """Hold a result to the gates of the command line, in their units: percent and points.
+    """Check a result against quality gates, for example to fail a CI build.
 
-    Values are compared unrounded, and an undefined mAP passes no gate.
+    The limits are in percent, as on the command line. Values are compared without rounding, and an
+    undefined mAP fails every gate.
 
     Args:
-        result: What `evaluate` returned.
+        result: The result of `evaluate`.
         fail_under: The lowest mAP that passes, in percent.
-        baseline: An earlier run: the path of its JSON report, that report, or its `Result`.
-        max_drop: How many points the mAP may lie below the baseline's. The default is 0.
-        strict: Whether any of the result's warnings fails.
+        baseline: An earlier run: the path of its JSON report, the report as a dict, or its
+            `Result`.
+        max_drop: How many points the mAP may drop below the baseline's. By default 0.
+        strict: Whether to fail if the result has any warning.
 
     Returns:
-        `Gates`, which is true if all passed. Its `checks` say why, or why not.
+        An object that is true if every gate passed. Its `checks` give the details.
 
     Raises:
-        InputError: If the baseline is unreadable, or of another protocol or ground truth.
+        InputError: If the baseline cannot be read, or has another protocol or ground truth.
 
-    Example:
+    Examples:
         >>> from voc_eval import Detections, GroundTruth, evaluate
         >>> tables = dict(image_ids=["a"], class_names=["cat"], image=[0, 0], label=[0, 0])
         >>> truth = GroundTruth(**tables, boxes=[[10, 10, 50, 50], [60, 60, 90, 90]])

@@ -95,21 +95,32 @@ class Choice:
 
 @dataclass(frozen=True, repr=False)
 class Thresholds(Tabular):
-    """A cut-off for each class, and one for all, which is judged on the classes' summed counts."""
+    """The confidence thresholds that `choose_thresholds` found.
+
+    Attributes:
+        protocol: The scoring rules.
+        iou: The IoU threshold at which the detections were matched.
+        goal: What was maximised.
+        classes: For each class, its best `threshold` and the `counts` there. If the goal cannot be
+            met, they are NaN and None.
+        shared: The best single threshold for all classes, judged on their summed counts.
+        at_shared: The counts of each class at the shared threshold, or None if there is none.
+        warnings: The warnings of the result, then those about goals that cannot be met.
+    """
 
     protocol: Protocol
     iou: float
     goal: Goal
     classes: dict[str, Choice]
     shared: Choice
-    at_shared: CutOff | None  # what the shared cut-off leaves of each class
+    at_shared: CutOff | None
     warnings: tuple[Notice, ...]
 
     def __repr__(self) -> str:
         return f"<Thresholds: {self.goal}, shared cut-off {self.shared.threshold:g}>"
 
     def to_pandas(self) -> "DataFrame":
-        """Return a row for each class, with its cut-off and the counts there."""
+        """Return a row for each class, with its threshold and the counts at that threshold."""
         return data_frame(self.to_dict()["classes"])
 
     def to_dict(self) -> dict[str, Any]:
@@ -143,22 +154,22 @@ def choose_thresholds(
     fppi: float | None = None,
     iou: float | None = None,
 ) -> Thresholds:
-    """Find each class's best score cut-off, and the best one for all classes.
+    """Find the best confidence threshold for each class, and the best one for all classes.
 
-    Give at most one goal.
+    Give at most one of `beta`, `precision`, `recall` and `fppi`. By default F1 is maximised.
 
     Args:
-        result: What `evaluate` returns.
-        beta: Seek the best F-beta. By default, F1.
-        precision: Seek the best recall with at least this precision.
-        recall: Seek the best precision with at least this recall.
-        fppi: Seek the best recall with at most so many false positives per image.
+        result: The result of `evaluate`.
+        beta: Maximise the F-score with this beta.
+        precision: Maximise recall, with at least this precision.
+        recall: Maximise precision, with at least this recall.
+        fppi: Maximise recall, with at most this many false positives per image.
         iou: The IoU threshold. By default the protocol's lowest.
 
     Returns:
-        `Thresholds`, with a choice for each of the `classes`, and a `shared` one.
+        A threshold for each of the `classes`, and a `shared` one.
 
-    Example:
+    Examples:
         >>> import voc_eval
         >>> result = voc_eval.evaluate("fixtures/demo/dataset", "fixtures/demo/good")
         >>> voc_eval.choose_thresholds(result, precision=0.9).shared.counts.precision >= 0.9

@@ -51,18 +51,20 @@ class _Commands(click.Group):
                 ctx.exit(2 if error.kind in KINDS["usage"] else 1)
             except MemoryError:
                 pass  # leaving this block frees what the command held
-        complain("error", "the input is too large for the memory there is. Is it the right file?")
+        complain("error", "the input is too large for the available memory. Is it the right file?")
         ctx.exit(1)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, message="voc-eval %(version)s")
 def commands() -> None:
-    """Score object detectors under the protocols of PASCAL VOC, COCO, LVIS, Open Images and DOTA.
+    """Score object detectors with the rules of PASCAL VOC, COCO and related benchmarks.
 
-    In each command, GT is the ground truth and DET the detections: a folder, a file or an archive.
+    GT is the ground truth and DET is the detections. Each can be a folder, a file or an archive. To
+    start, run: voc-eval evaluate GT DET
 
-    Exit status: 0 done, 1 bad input or a failed check, 2 wrong usage, 3 scored but under a gate.
+    The exit status is 0 on success, 1 for bad input or a failed check, 2 for wrong usage, and 3 if
+    a quality gate such as --fail-under fails.
     """
 
 

@@ -4,23 +4,26 @@ from typing import Any
 
 import click
 
-from .options import SectionedCommand, input_options, rule_option
+from .options import PATH, SectionedCommand, input_options, rule_option
 from .outputs import deliver, output_options
 
 
 @click.command("check", cls=SectionedCommand)
-@click.argument("gt")
-@click.argument("det", required=False)
+@click.argument("gt", type=PATH)
+@click.argument("det", required=False, type=PATH)
 @output_options()
 @rule_option("iou_type")
 @input_options
 def command(gt: str, det: str | None, **options: Any) -> None:
-    """List every problem in the files.
+    """List every problem in the input files.
 
-    The exit status is 1 if there is one that would stop `evaluate`. Warnings alone give 0.
-    Given a submission and its --image-set, it finds what would waste an upload.
+    GT is the ground truth and DET is the detections. To check a submission before you upload it,
+    give the archive as GT, with its --image-set.
+
+    The exit status is 1 if a problem would stop `evaluate`, and 0 if there are only warnings.
 
     \b
+    Examples:
       voc-eval check Annotations/
       voc-eval check VOCdevkit/VOC2007 results/
       voc-eval check results.tar.gz --image-set test.txt
@@ -34,8 +37,9 @@ def command(gt: str, det: str | None, **options: Any) -> None:
         given = {name: value for name, value in options.items() if value is not None}
         if "image_set" not in given or given.keys() - {"image_set", "classes", "images"}:
             raise click.UsageError(
-                f"{gt} holds results. To check it as a submission, give --image-set FILE, and no "
-                "reading flag but --classes and --images. Otherwise name the ground truth first."
+                f"{gt} contains results. To check it as a submission, give --image-set FILE; the "
+                "only other options allowed are --classes and --images. To check it as "
+                "detections, give the ground truth first."
             )
         inspection = check_submission(gt, **given)
     else:

@@ -5,19 +5,19 @@ from typing import Any
 import click
 
 from .gates import enforce, gate_options
-from .options import SectionedCommand, bootstrap_options, input_options, rule_options
+from .options import PATH, SectionedCommand, bootstrap_options, input_options, rule_options
 from .outputs import deliver, output_options
 
 
 @click.command("compare", cls=SectionedCommand)
-@click.argument("gt")
-@click.argument("det_a")
-@click.argument("det_b")
-@bootstrap_options("The number of resamples. Default: 1000.", default=1000)
+@click.argument("gt", type=PATH)
+@click.argument("det_a", type=PATH)
+@click.argument("det_b", type=PATH)
+@bootstrap_options("The number of bootstrap resamples. Default: 1000.", default=1000)
 @output_options(csv="each class's metrics as CSV", markdown="the table as Markdown")
 @gate_options(
-    fail_under="Fail if B's mAP is lower.",
-    max_drop="Fail if B's mAP is further below A's.",
+    fail_under="Fail if B's mAP is below this value.",
+    max_drop="Fail if B's mAP is more than this many points below A's.",
     strict="Fail on any warning.",
 )
 @rule_options
@@ -33,12 +33,15 @@ def command(
     strict: bool,
     **options: Any,
 ) -> None:
-    """Say whether model B is better than model A.
+    """Test whether model B is better than model A.
 
-    Gives B minus A for the mAP and for each class, with 95% intervals from a paired bootstrap over
-    the images, and a verdict that allows for testing many classes.
+    GT is the ground truth. DET_A and DET_B are the detections of the two models.
+
+    Reports B minus A for the mAP and for each class, with 95% confidence intervals from a paired
+    bootstrap over the images. The verdict is corrected for testing many classes.
 
     \b
+    Example:
       voc-eval compare VOCdevkit/VOC2007 baseline/ candidate/
     """
     from ..analysis.compare import compare, evaluate_both

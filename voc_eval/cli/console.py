@@ -41,7 +41,9 @@ def show(content: str | bytes) -> None:
         discard(sys.stdout)
         if not isinstance(error, BrokenPipeError):
             cause = f"cannot write to standard output: {error.strerror}"
-            raise InputError(cause, remedy="Send it elsewhere.", kind="unwritable") from error
+            raise InputError(
+                cause, remedy="Redirect it to another file.", kind="unwritable"
+            ) from error
 
 
 def _tell(line: str) -> None:

@@ -5,12 +5,12 @@ from typing import Any
 import click
 
 from ..output import counted
-from .options import SectionedCommand, input_options, rule_option
+from .options import PATH, SectionedCommand, input_options, rule_option
 from .outputs import deliver
 
 
 @click.command("convert", cls=SectionedCommand)
-@click.argument("source")
+@click.argument("source", type=PATH)
 @click.option(
     "--to",
     type=click.Choice(["coco", "voc-xml", "yolo", "csv", "voc-results"]),
@@ -21,19 +21,27 @@ from .outputs import deliver
     "-o",
     "--output",
     "path",
+    type=PATH,
     metavar="PATH",
     required=True,
-    help="A file for coco and csv, and a new folder for the others.",
+    help="Where to write: a file for coco and csv, or a new folder for the other formats.",
 )
-@click.option("--truth", metavar="GT", help="The ground truth, if SOURCE holds detections.")
+@click.option(
+    "--truth",
+    type=PATH,
+    metavar="GT",
+    help="The ground truth. It is needed if SOURCE contains detections.",
+)
 @rule_option("iou_type")
 @input_options
 def command(source: str, to: str, path: str, truth: str | None, **options: Any) -> None:
-    """Write ground truth or detections in another format.
+    """Convert ground truth or detections to another format.
 
-    The converted files score the same. What the format cannot hold is refused.
+    The converted files give the same mAP as SOURCE. If the new format cannot store something that
+    affects the mAP, the conversion is refused.
 
     \b
+    Examples:
       voc-eval convert VOCdevkit/VOC2007 --image-set test --to coco -o gt.json
       voc-eval convert results/ --truth VOCdevkit/VOC2007 --to coco -o results.json
     """

@@ -9,7 +9,7 @@ from ..findings import Notice
 from ..output import SCHEMA
 from ..protocol import SWITCHES
 from .destinations import destinations
-from .options import SectionedCommand
+from .options import PATH, SectionedCommand
 from .outputs import Plot, deliver, output_options, plot_option, write_plots
 
 if TYPE_CHECKING:
@@ -21,38 +21,64 @@ def _four_counts(context: click.Context, option: click.Parameter, text: str | No
         return []
     cells = [cell.strip() for cell in text.split(",")]
     if len(cells) != 4 or not all(map(str.isdecimal, cells)):
-        raise click.BadParameter("Give four whole numbers, as in 90,10,10,999890.")
+        raise click.BadParameter("Give four whole numbers, such as 90,10,10,999890.")
     return list(map(int, cells))
 
 
 @click.command("curve", cls=SectionedCommand)
-@click.argument("scores", required=False)
-@click.option("--threshold", type=float, metavar="S", help="Count the items that score S or more.")
-@click.option("--top", type=click.IntRange(0), metavar="N", help="Count the best N items.")
-@click.option("--table", is_flag=True, help="Show the counts from top-1 to the end, or to --top.")
+@click.argument("scores", required=False, type=PATH)
+@click.option(
+    "--threshold",
+    type=float,
+    metavar="S",
+    help="Show the confusion matrix when items with a score of S or more are kept.",
+)
+@click.option(
+    "--top",
+    type=click.IntRange(0),
+    metavar="N",
+    help="Show the confusion matrix when the N highest-scoring items are kept.",
+)
+@click.option(
+    "--table", is_flag=True, help="Show the counts at every rank, down to --top if it is given."
+)
 @click.option(
     "--counts",
     metavar="TP,FP,FN,TN",
     callback=_four_counts,
-    help="Give the rates of this confusion matrix, in place of reading SCORES.",
+    help="Compute the metrics of this confusion matrix instead of reading SCORES.",
 )
-@click.option("--beta", type=float, default=1.0, metavar="B", help="Of the F-score. Default: 1.")
+@click.option(
+    "--beta", type=float, default=1.0, metavar="B", help="The beta of the F-score. Default: 1."
+)
 @click.option(
     "--points",
     type=click.Choice(["per-item", "per-score"]),
     default="per-score",
-    help="Whether AP, --table and --csv have a point for each score (the default) or each item.",
+    help="Whether AP, --table and --csv use one point per distinct score (the default) or one per "
+    "item.",
 )
 @click.option(
     "--recall-grid",
     type=click.Choice(list(SWITCHES["recall_grid"])),
     default="exact",
-    help="The 11 recall levels: as NumPy and Octave, as MATLAB, or k/10 (the default).",
+    help="How the 11 recall levels are rounded: as in NumPy and Octave (step), as in MATLAB "
+    "(two-ended), or as k/10 (exact, the default).",
 )
-@click.option("--positive", metavar="LABEL", help="The positive label; all others are negative.")
-@click.option("--encoding", metavar="NAME", help="Of a file that is not UTF-8, such as cp1252.")
+@click.option(
+    "--positive",
+    metavar="LABEL",
+    help="The label of the positive items. All other labels are negative.",
+)
+@click.option(
+    "--encoding", metavar="NAME", help="The encoding of SCORES if it is not UTF-8, such as cp1252."
+)
 @output_options(csv="the curve's points as CSV")
-@plot_option(roc="ROC beside PR", pr="PR alone", f1="the F-score against the threshold")
+@plot_option(
+    roc="the ROC and PR curves side by side",
+    pr="the PR curve",
+    f1="the F-score against the threshold",
+)
 def command(
     scores: str | None,
     threshold: float | None,
@@ -66,12 +92,13 @@ def command(
     encoding: str | None,
     plots: list[Plot],
 ) -> None:
-    """PR and ROC of any ranked list.
+    """Compute precision-recall (PR) and ROC curves from scores.
 
-    SCORES is a table with the columns score and label. A label is 1 or 0, 1 or -1, true or false,
-    or yes or no.
+    SCORES is a table with the columns score and label. The labels can be 1 and 0, 1 and -1, true
+    and false, or yes and no.
 
     \b
+    Examples:
       voc-eval curve scores.csv --top 5 --plot curves.png
       voc-eval curve --counts 90,1910,10,997990
     """
@@ -83,7 +110,9 @@ def command(
     if scores is None or counts:
         of_a_list = {scores, threshold, top} != {None} or table or plots or "csv" in destinations()
         if not counts or of_a_list:
-            raise click.UsageError("Give either SCORES, or --counts with only --beta and --json.")
+            raise click.UsageError(
+                "Give either SCORES or --counts. With --counts, only --beta and --json are allowed."
+            )
         return _bare_counts(Counts(*counts), beta)
 
     given = read_score_table(scores, positive, encoding)

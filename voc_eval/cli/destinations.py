@@ -41,7 +41,7 @@ def check_outputs(context: click.Context) -> list[str]:
     redirected = "/dev/stdout" if Path("/dev/stdout").is_file() else "-"
     places = [os.path.realpath(redirected if target == "-" else target) for target in targets]
     if len(set(places)) < len(places):
-        raise click.UsageError("Two outputs go to the same place. Give each a file of its own.")
+        raise click.UsageError("Two outputs go to the same place. Give each one its own file.")
     for parameter in context.command.params:
         if isinstance(parameter, click.Argument) or parameter.name in _OPTIONS_THAT_READ:
             given = context.params.get(str(parameter.name))
@@ -60,7 +60,9 @@ def _refuse_foreign(target: str, file: Path, unnamed: bool) -> None:
     with suppress(OSError), file.open("rb") as stream:
         head = stream.read(4096)
         if head.startswith((b"\x89PNG", b"\xff\xd8\xff")) and b"Matplotlib" not in head:
-            raise click.UsageError(f"{target!r} is an image, and no plot. Name another file.")
+            raise click.UsageError(
+                f"{target!r} is an existing image that is not a plot. Choose another file name."
+            )
         if unnamed and head and b'name="generator" content="voc-eval' not in head:
             message = f"voc-eval did not write {target!r}. To replace it, give -o {target}."
             raise click.UsageError(message)

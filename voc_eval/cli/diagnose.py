@@ -4,19 +4,22 @@ from typing import Any
 
 import click
 
-from .options import SectionedCommand, input_options, rule_options, score_threshold_option
+from .options import PATH, SectionedCommand, input_options, rule_options, score_threshold_option
 from .outputs import Plot, deliver, output_options, plot_option, write_plots
 
 
 @click.command("diagnose", cls=SectionedCommand)
-@click.argument("gt")
-@click.argument("det")
+@click.argument("gt", type=PATH)
+@click.argument("det", type=PATH)
 @score_threshold_option(
-    "The least score that the confusion matrix and the images' errors count. Default: the one"
-    " that gives the highest F1."
+    "The confidence threshold for the confusion matrix and the errors per image. Default: the one "
+    "with the highest F1."
 )
 @click.option(
-    "--groups", metavar="FILE", help="A table of images and their groups: each gets its own AP."
+    "--groups",
+    type=PATH,
+    metavar="FILE",
+    help="A table that assigns images to groups. AP is reported for each group.",
 )
 @click.option(
     "--worst",
@@ -28,13 +31,13 @@ from .outputs import Plot, deliver, output_options, plot_option, write_plots
 @output_options(
     csv="every detection and missed object, with its outcome, as CSV",
     confusion="the confusion matrix as CSV",
-    suspects="likely faults in the ground truth, likeliest first, as CSV",
-    images_csv="a row for every image, with its errors, as CSV",
+    suspects="likely label errors in the ground truth, most likely first, as CSV",
+    images_csv="the errors of each image as CSV",
 )
 @plot_option(
     errors="the cost of each kind of error",
     confusion="the confusion matrix",
-    calibration="precision against the score",
+    calibration="precision against the confidence score",
 )
 @rule_options
 @input_options
@@ -47,13 +50,17 @@ def command(
     plots: list[Plot],
     **options: Any,
 ) -> None:
-    """Say what each kind of error costs.
+    """Show how much mAP each kind of error costs.
 
-    Every false positive and miss gets a kind: class, location, both, duplicate, background or
-    missed. Its cost is the AP that fixing it would gain, at the protocol's lowest IoU threshold.
-    Also gives the confusion matrix, calibration, AP by object size, and the worst images.
+    GT is the ground truth and DET is the detections.
+
+    Each false positive and missed object is assigned a kind of error: class, location, both,
+    duplicate, background or missed. The cost of a kind is the AP gained by fixing it, at the
+    protocol's lowest IoU threshold. Also reports the confusion matrix, calibration, AP by object
+    size and the worst images.
 
     \b
+    Examples:
       voc-eval diagnose VOCdevkit/VOC2007 results/ --csv boxes.csv
       voc-eval diagnose data.yaml predictions.json --suspects suspects.csv
       voc-eval diagnose instances.json results.json --protocol coco --iou 0.75

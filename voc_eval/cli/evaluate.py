@@ -6,6 +6,7 @@ import click
 
 from .gates import enforce, gate_options
 from .options import (
+    PATH,
     SectionedCommand,
     bootstrap_options,
     input_options,
@@ -16,29 +17,35 @@ from .outputs import Plot, deliver, output_options, plot_option, write_plots
 
 
 @click.command("evaluate", cls=SectionedCommand)
-@click.argument("gt")
-@click.argument("det")
-@click.option("--name", metavar="TEXT", help="The model's name in tables. Default: that of DET.")
-@bootstrap_options("Add 95% intervals, from N resamples of the images; 1000 is usual.")
+@click.argument("gt", type=PATH)
+@click.argument("det", type=PATH)
+@click.option(
+    "--name", metavar="TEXT", help="The model's name in tables. Default: the name of DET."
+)
+@bootstrap_options(
+    "Add 95% confidence intervals, from N bootstrap resamples of the images. 1000 is usual."
+)
 @score_threshold_option(
-    "Add precision, recall and F1 of the detections that score S or more. AP does not change."
+    "Add precision, recall and F1 for the detections with a confidence score of S or more. AP "
+    "does not change."
 )
 @output_options(
     csv="each class's metrics as CSV",
     markdown="the table as Markdown",
-    latex="a row for a paper's VOC table",
+    latex="a LaTeX row for a paper's results table",
     curves="each class's PR curve as CSV",
 )
 @plot_option(
     pr="each class's PR curve",
-    ap="AP as bars",
+    ap="a bar chart of each class's AP",
     f1="F1 against the score threshold",
     froc="recall against false positives per image",
 )
 @gate_options(
-    fail_under="Fail if the mAP is lower.",
-    baseline="The --json report of an earlier run, on the same ground truth and protocol.",
-    max_drop="Fail if the mAP is further below the baseline's. Default: 0.",
+    fail_under="Fail if the mAP is below this value.",
+    baseline="The --json report of an earlier run with the same ground truth and protocol. Fail "
+    "if the mAP has dropped.",
+    max_drop="How many points the mAP may drop below the baseline's. Default: 0.",
     strict="Fail on any warning.",
 )
 @rule_options
@@ -57,12 +64,13 @@ def command(
     strict: bool,
     **options: Any,
 ) -> None:
-    """Score detections: AP for each class, and mAP.
+    """Score detections: the AP of each class, and the mAP.
 
-    GT is the ground truth and DET the detections: each a folder, a file or an archive, in any
-    supported format.
+    GT is the ground truth and DET is the detections. Each can be a folder, a file or an archive.
+    Their formats are detected automatically.
 
     \b
+    Examples:
       voc-eval evaluate VOCdevkit/VOC2007 results/
       voc-eval evaluate instances.json results.json
       voc-eval evaluate data.yaml runs/detect/val

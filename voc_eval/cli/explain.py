@@ -4,29 +4,33 @@ from typing import Any
 
 import click
 
-from .options import SectionedCommand, input_options, rule_options
+from .options import PATH, SectionedCommand, input_options, rule_options
 from .outputs import deliver, output_options
 
 
 @click.command("explain", cls=SectionedCommand)
-@click.argument("gt")
-@click.argument("det")
+@click.argument("gt", type=PATH)
+@click.argument("det", type=PATH)
 @click.option(
     "--target",
+    type=PATH,
     metavar="NUMBER|FILE",
-    help="Find the rules that give this: a number as a paper prints it (72.1, 0.7214), or a JSON"
-    " or CSV file of per-class APs.",
+    help="Find the rules that reproduce this result: an mAP as printed in a paper (72.1, 0.7214), "
+    "or a JSON or CSV file of per-class APs.",
 )
 @output_options()
 @rule_options
 @input_options
 def command(gt: str, det: str, target: str | None, **options: Any) -> None:
-    """Show why evaluators disagree on these detections.
+    """Show why evaluators give different mAPs.
 
-    Gives the mAP under every preset, what each single rule is worth, and how far the order of tied
-    scores can move it.
+    GT is the ground truth and DET is the detections.
+
+    Reports the mAP under every preset protocol, how much each rule changes it, and how much the
+    order of equal scores can change it.
 
     \b
+    Example:
       voc-eval explain VOCdevkit/VOC2007 results/ --target 67.98
     """
     from ..analysis.explain import explain

@@ -6,7 +6,7 @@ import click
 
 from ..report.render import as_markdown
 from .console import complain, flag_of
-from .options import Decorator, together
+from .options import PATH, Decorator, together
 
 if TYPE_CHECKING:
     from ..analysis.gates import Gates
@@ -14,14 +14,14 @@ if TYPE_CHECKING:
 _UNDER_A_GATE = 3
 _FORMS: dict[str, dict[str, Any]] = {
     "fail_under": {"type": click.FloatRange(0, 100), "metavar": "PERCENT"},
-    "baseline": {"metavar": "REPORT.json"},
+    "baseline": {"type": PATH, "metavar": "REPORT.json"},
     "max_drop": {"type": click.FloatRange(0, 100), "metavar": "POINTS"},
     "strict": {"is_flag": True},
 }
 
 
 class _GateOption(click.Option):
-    section = f"Gates, under which the exit status is {_UNDER_A_GATE}"
+    section = f"Quality gates (the exit status is {_UNDER_A_GATE} if one fails)"
 
 
 def gate_options(**helps: str) -> Decorator:

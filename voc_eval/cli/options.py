@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
@@ -13,8 +13,14 @@ from ..protocol.presets import ALIASES
 from .console import Terminal, flag_of
 from .destinations import check_outputs
 
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
 Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
+
+# The shell completes files and folders. Click checks nothing: the readers give better messages.
+PATH = click.Path(readable=False)
 
 
 class RuleOption(click.Option):
@@ -22,7 +28,7 @@ class RuleOption(click.Option):
 
 
 class RareOption(click.Option):
-    section = "Rules that reproduce an evaluator's last digit"
+    section = "Rarely needed rules, to reproduce another evaluator exactly"
 
 
 class InputOption(click.Option):
@@ -30,7 +36,7 @@ class InputOption(click.Option):
 
 
 def _show_all(context: click.Context, parameter: click.Parameter, asked: bool) -> None:
-    if asked:
+    if asked and not context.resilient_parsing:
         context.meta["help_all"] = True
         click.echo(context.get_help())
         context.exit()
@@ -49,13 +55,19 @@ class SectionedCommand(click.Command):
                 expose_value=False,
                 callback=_show_all,
                 hidden=not any(isinstance(option, RareOption) for option in self.params),
-                help="Show the rare rules too, and exit.",
+                help="Show this message with the rarely needed rules, and exit.",
             )
         )
 
     def invoke(self, ctx: click.Context) -> Any:
         ctx.ensure_object(Terminal).outputs = check_outputs(ctx)
         return super().invoke(ctx)
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
+        """Bash splits KIND=FILE and --json=FILE at the =, so FILE looks like an extra argument."""
+        if incomplete.startswith("-"):
+            return super().shell_complete(ctx, incomplete)
+        return PATH.shell_complete(ctx, self.params[0], incomplete)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {"Options": []}
@@ -80,7 +92,7 @@ def _use_threads(context: click.Context, parameter: click.Parameter, count: int 
 
 def _once(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> str | None:
     if len(given) > 1:  # click would keep the last
-        raise click.BadParameter(f"Give it once, as in {parameter.opts[0]} {','.join(given)}")
+        raise click.BadParameter(f"Give it only once, as in {parameter.opts[0]} {','.join(given)}")
     return given[0] if given else None
 
 
@@ -92,7 +104,7 @@ def rule_option(name: str) -> Decorator:
     elif isinstance(rule.values[0], bool):
         form = {"is_flag": True, "default": None}
     if name == "only_classes":
-        form |= {"multiple": True, "callback": _once}
+        form |= {"type": PATH, "multiple": True, "callback": _once}
     section = RareOption if rule.rare else RuleOption
     return click.option(flag_of(name), cls=section, help=rule.help, **form)
 
@@ -105,8 +117,9 @@ def rule_options(command: Command) -> Command:
             cls=RuleOption,
             type=click.Choice([*PRESETS, *ALIASES], case_sensitive=False),
             metavar="NAME",
-            help=f"One of {', '.join(PRESETS)}. Default: that of the ground truth's benchmark,"
-            " or else voc2012. Each of the next options changes one of its rules.",
+            help=f"The scoring rules. One of {', '.join(PRESETS)}. Default: the protocol of the "
+            "ground truth's benchmark, otherwise voc2012. Each option below changes one "
+            "rule.",
         ),
         *map(rule_option, OFFERED),
         click.option(
@@ -115,7 +128,7 @@ def rule_options(command: Command) -> Command:
             metavar="N",
             callback=_use_threads,
             expose_value=False,
-            help="Default: the CPUs that the process may use, up to 16.",
+            help="The number of threads. Default: one per available CPU, up to 16.",
         ),
     ]
     return together(options)(command)
@@ -130,6 +143,8 @@ def input_option(name: str) -> Decorator:
             form["help"] += f" One of {', '.join(CHOICES[name])}."
     elif (kind := get_args(hint)[0]) in (int, float):
         form["type"] = kind
+    elif flag.metavar.startswith(("FILE", "DIR")):
+        form["type"] = PATH
     if flag.repeated:
         form |= {"multiple": True, "callback": lambda _context, _parameter, given: given or None}
     return click.option(flag_of(name), cls=InputOption, **form)
@@ -147,7 +162,7 @@ def detection_options(command: Command) -> Command:
 
 def unlisted_images_option(command: Command) -> Command:
     """Add --unknown-images where an image set decides, so that none can be taken as empty."""
-    words = "Skip results on images that are not in the set."
+    words = "Skip results for images that are not in the image set."
     return click.option("--unknown-images", type=click.Choice(["skip"]), help=words)(command)
 
 
@@ -160,8 +175,8 @@ def score_threshold_option(help: str) -> Decorator:
                 raise click.BadParameter(f"{given!r} is neither a number nor a file.") from None
             return given
 
-    help += " A FILE that `thresholds --json` wrote gives each class its own."
-    return click.option("--score-threshold", metavar="S|FILE", callback=parse, help=help)
+    help += " For a threshold per class, give a FILE written by `thresholds --json`."
+    return click.option("--score-threshold", type=PATH, metavar="S|FILE", callback=parse, help=help)
 
 
 def bootstrap_options(help: str, default: int | None = None) -> Decorator:
@@ -174,7 +189,7 @@ def bootstrap_options(help: str, default: int | None = None) -> Decorator:
         type=click.IntRange(0),
         default=0,
         metavar="N",
-        help="The seed of the resamples. Default: 0.",
+        help="The random seed for the bootstrap. Default: 0.",
     )
     return together([resamples, seed])
 

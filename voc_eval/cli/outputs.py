@@ -16,7 +16,7 @@ from ..report.render import as_markdown, as_text
 from .console import complain, show, width
 from .destinations import destinations, note_destination, refuse_to_overwrite
 from .gates import gates_markdown, with_gates
-from .options import Decorator, together
+from .options import PATH, Decorator, together
 
 if TYPE_CHECKING:
     from ..analysis.gates import Gates
@@ -27,12 +27,13 @@ def output_options(**contents: str) -> Decorator:
     return together(
         click.option(
             f"--{name.replace('_', '-')}",
+            type=PATH,
             metavar="FILE|-",
             callback=note_destination,
             expose_value=False,
-            help=f"Write {what}; with -, to standard output in place of the text.",
+            help=f"Write {what}. With -, print it instead of the usual text.",
         )
-        for name, what in {"json": "everything as JSON", **contents}.items()
+        for name, what in {"json": "the full report as JSON", **contents}.items()
     )
 
 
@@ -88,20 +89,24 @@ def plot_option(**kinds: str) -> Decorator:
             if not (equals and kind.isalnum()):
                 kind, file = next(iter(kinds)), text
             if kind not in kinds:
-                raise click.BadParameter(f"There is no plot {kind!r}. Use {', '.join(kinds)}.")
+                raise click.BadParameter(
+                    f"There is no plot {kind!r}. Use one of: {', '.join(kinds)}."
+                )
             if Path(file).suffix.lower() not in (".png", ".svg", ".pdf"):
                 raise click.BadParameter(f"{file!r} must end in .png, .svg or .pdf.")
             plots.append(Plot(kind, file))
         return plots
 
-    listed = "; ".join(f"{kind}, {what}" for kind, what in kinds.items())
+    listed = ", ".join(f"{kind} ({what})" for kind, what in kinds.items())
     return click.option(
         "--plot",
         "plots",
+        type=PATH,
         metavar="[KIND=]FILE",
         multiple=True,
         callback=parse,
-        help=f"Draw a PNG, SVG or PDF; may be repeated. The kinds, the default first: {listed}.",
+        help="Save a plot as PNG, SVG or PDF. Can be repeated. KIND is one of these, by default "
+        f"the first: {listed}.",
     )
 
 

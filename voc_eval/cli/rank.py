@@ -10,7 +10,7 @@ import click
 from .console import complain
 from .destinations import destinations
 from .gates import enforce, gate_options
-from .options import SectionedCommand, bootstrap_options, input_options, rule_options
+from .options import PATH, SectionedCommand, bootstrap_options, input_options, rule_options
 from .outputs import Plot, deliver, output_options, plot_option, unaccepted, write_plots
 
 
@@ -33,17 +33,21 @@ def _by_name(context: click.Context, _: click.Parameter, given: Sequence[str]) -
 
 
 @click.command("rank", cls=SectionedCommand)
-@click.argument("gt")
-@click.argument("models", metavar="[NAME=]DET...", nargs=-1, required=True, callback=_by_name)
-@bootstrap_options("The number of resamples. Default: 1000.", default=1000)
+@click.argument("gt", type=PATH)
+@click.argument(
+    "models", metavar="[NAME=]DET...", nargs=-1, required=True, callback=_by_name, type=PATH
+)
+@bootstrap_options("The number of bootstrap resamples. Default: 1000.", default=1000)
 @output_options(
     csv="a row for each model as CSV",
     markdown="the tables as Markdown",
-    latex="a table for a paper, with the best in bold",
+    latex="a LaTeX table for a paper, with the best values in bold",
 )
-@click.option("--latex-intervals", is_flag=True, help="Put the 95% intervals in that table.")
-@plot_option(pr="each model's PR curve", map="each model's mAP with its interval")
-@gate_options(strict="Fail on any warning, and so on a refused model.")
+@click.option(
+    "--latex-intervals", is_flag=True, help="Add the 95% confidence intervals to the LaTeX table."
+)
+@plot_option(pr="each model's PR curve", map="each model's mAP with its confidence interval")
+@gate_options(strict="Fail on any warning, including a model that cannot be scored.")
 @rule_options
 @input_options
 def command(
@@ -56,13 +60,17 @@ def command(
     strict: bool,
     **options: Any,
 ) -> None:
-    """Rank many models, and say which differences are real.
+    """Rank many models, and test which differences are significant.
 
-    All are scored on the same images, classes and resamples. A model without a NAME is named after
-    the part of its path that differs. One that cannot be scored is listed with its cause, and
-    stops no other; the exit status is 1 only if none can.
+    GT is the ground truth, and each DET is the detections of one model. A model without a NAME is
+    named after the part of its path that differs from the others.
+
+    All models are scored on the same images, classes and bootstrap resamples. A model that cannot
+    be scored is listed with the reason, and the others are still ranked. The exit status is 1 only
+    if no model can be scored.
 
     \b
+    Examples:
       voc-eval rank VOCdevkit/VOC2007 runs/*/results --latex table.tex
       voc-eval rank instances.json Baseline=a.json Ours=b.json
     """

@@ -6,24 +6,31 @@ import click
 
 from ..progress import announce
 from .destinations import note_destination
-from .options import SectionedCommand, bootstrap_options, input_options, rule_options
+from .options import PATH, SectionedCommand, bootstrap_options, input_options, rule_options
 from .outputs import deliver, output_options
 
 
 @click.command("report", cls=SectionedCommand)
-@click.argument("gt")
-@click.argument("det")
-@click.argument("det_b", required=False)
+@click.argument("gt", type=PATH)
+@click.argument("det", type=PATH)
+@click.argument("det_b", required=False, type=PATH)
 @click.option(
     "-o",
     "--output",
     callback=note_destination,
     default="report.html",
+    type=PATH,
     metavar="FILE|-",
-    help="Where the page goes. Default: report.html.",
+    help="The HTML file to write. Default: report.html.",
 )
-@click.option("--no-gallery", is_flag=True, help="Put no part of any image into the page.")
-@bootstrap_options("The number of resamples that compare DET_B. Default: 1000.", default=1000)
+@click.option(
+    "--no-gallery",
+    is_flag=True,
+    help="Leave out the gallery, so that the page contains no part of any image.",
+)
+@bootstrap_options(
+    "The number of bootstrap resamples for the comparison with DET_B. Default: 1000.", default=1000
+)
 @output_options()
 @rule_options
 @input_options
@@ -37,13 +44,17 @@ def command(
     seed: int,
     **options: Any,
 ) -> None:
-    """Put every metric and analysis on one HTML page.
+    """Write an HTML page with every metric and analysis.
 
-    The file needs no network or server. It has each class's curves, thresholds and error costs,
-    the confusion matrix, what other evaluators would say and, where the images are available, the
-    worst mistakes. It is about DET; DET_B adds the comparison of the two.
+    GT is the ground truth and DET is the detections. Give DET_B to add a comparison with a second
+    model.
+
+    The page is one file that works offline. It shows each class's curves, thresholds and error
+    costs, the confusion matrix, and the mAP under other protocols. If the images are available, it
+    also shows the worst errors.
 
     \b
+    Examples:
       voc-eval report VOCdevkit/VOC2007 results/ -o report.html
       voc-eval report instances.json a.json b.json --images val2017/
     """

@@ -8,31 +8,40 @@ import click
 from ..progress import track
 from ..report.blocks import Block, Table
 from .console import flag_of
-from .options import SectionedCommand, input_options, rule_options, score_threshold_option
+from .options import PATH, SectionedCommand, input_options, rule_options, score_threshold_option
 from .outputs import deliver
 
 
 @click.command("show", cls=SectionedCommand)
-@click.argument("gt")
-@click.argument("det", required=False)
+@click.argument("gt", type=PATH)
+@click.argument("det", required=False, type=PATH)
 @click.option(
-    "-o", "--output", "folder", required=True, metavar="DIR", help="The folder for the PNG files."
+    "-o",
+    "--output",
+    "folder",
+    required=True,
+    type=PATH,
+    metavar="DIR",
+    help="The folder for the PNG files.",
 )
 @click.option(
     "--image",
     "names",
     multiple=True,
     metavar="ID",
-    help="Draw the image with this id or file name; may be repeated.",
+    help="Draw the image with this id or file name. Can be repeated.",
 )
 @click.option(
     "--worst",
     type=click.IntRange(1),
     metavar="N",
-    help="Draw the images with the most false positives and misses; without DET, those with the"
-    " most objects. Default: 10, unless --image is given.",
+    help="Draw the N images with the most false positives and missed objects. Without DET, draw "
+    "those with the most objects. Default: 10, unless --image is given.",
 )
-@score_threshold_option("The least score that is drawn. Default: the one with the highest F1.")
+@score_threshold_option(
+    "Draw only detections with at least this confidence score. Default: the threshold with the "
+    "highest F1."
+)
 @rule_options
 @input_options
 def command(
@@ -45,12 +54,16 @@ def command(
     protocol: str | None,
     **options: Any,
 ) -> None:
-    """Draw images with their objects and detections.
+    """Draw images with their ground truth and detections.
 
-    Each is marked TP, FP, missed or ignored, with its class and score. Objects are dashed and
-    detections solid. Without DET it draws the labels, to check that they were read rightly.
+    GT is the ground truth and DET is the detections. Each box is marked as a true positive (TP),
+    false positive (FP), missed or ignored, with its class and confidence score. Ground-truth boxes
+    are dashed and detections are solid.
+
+    Without DET, only the ground truth is drawn, so you can check that it was read correctly.
 
     \b
+    Examples:
       voc-eval show VOCdevkit/VOC2007 results/ -o worst/ --worst 20
       voc-eval show instances.json results.json --images val2017/ -o shown/ --image 139
       voc-eval show data.yaml -o labels/ --iou-type segm
@@ -83,13 +96,15 @@ def command(
     if result := painter.result:
         least = painter.score_threshold
         least_words = (
-            "each class's threshold" if isinstance(least, dict) else f"a score of {least:g}"
+            "at or above each class's threshold"
+            if isinstance(least, dict)
+            else f"of {least:g} or more"
         )
         blocks.append(
-            f"Under {result.protocol.name} at {result.protocol.iou_in_words(result.matches().iou)},"
-            f" from {least_words} up. TP is blue, FP red, missed yellow"
-            " and ignored grey. Objects are dashed."
+            f"Under {result.protocol.name} at "
+            f"{result.protocol.iou_in_words(result.matches().iou)}, with scores {least_words}. TP "
+            "is blue, FP red, missed yellow and ignored grey. Ground-truth boxes are dashed."
         )
     table = Table(["image", f"file in {folder}"], rows, text_columns=2)
-    blocks.append(table if rows else "No image with an error was found, so none was drawn.")
+    blocks.append(table if rows else "No image has an error, so none was drawn.")
     deliver(blocks, (*subject.warnings, *painter.findings.notices), json=dict)

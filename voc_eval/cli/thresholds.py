@@ -5,34 +5,53 @@ from typing import Any
 
 import click
 
-from .options import SectionedCommand, input_options, rule_options
+from .options import PATH, SectionedCommand, input_options, rule_options
 from .outputs import Plot, deliver, output_options, plot_option, write_plots
 
 
 @click.command("thresholds", cls=SectionedCommand)
-@click.argument("gt")
-@click.argument("det")
-@click.option("--beta", type=float, metavar="B", help="Seek the best F-beta. Default: F1.")
+@click.argument("gt", type=PATH)
+@click.argument("det", type=PATH)
 @click.option(
-    "--precision", type=float, metavar="P", help="Seek a precision of P (0 to 1) or more."
+    "--beta", type=float, metavar="B", help="Maximise the F-score with this beta. Default: 1."
 )
-@click.option("--recall", type=float, metavar="R", help="Seek a recall of R (0 to 1) or more.")
-@click.option("--fppi", type=float, metavar="N", help="Allow N false positives per image.")
-@output_options(csv="each cut-off and its metrics as CSV")
+@click.option(
+    "--precision",
+    type=float,
+    metavar="P",
+    help="Maximise recall, with a precision of at least P (0 to 1).",
+)
+@click.option(
+    "--recall",
+    type=float,
+    metavar="R",
+    help="Maximise precision, with a recall of at least R (0 to 1).",
+)
+@click.option(
+    "--fppi",
+    type=float,
+    metavar="N",
+    help="Maximise recall, with at most N false positives per image.",
+)
+@output_options(csv="each threshold and its metrics as CSV")
 @plot_option(
-    goal="what the goal measures, against the threshold",
+    goal="the chosen metric against the threshold",
     f1="the F-score against the threshold",
     froc="recall against false positives per image",
 )
 @rule_options
 @input_options
 def command(gt: str, det: str, plots: list[Plot], **options: Any) -> None:
-    """Find the score cut-offs to deploy, per class and shared.
+    """Choose confidence thresholds for deployment.
 
-    Keeping the detections with a score at or above a cut-off gives exactly the counts shown. They
-    are counted at the lowest IoU threshold.
+    GT is the ground truth and DET is the detections.
+
+    Finds the best threshold for each class, and the best single threshold for all classes. Keeping
+    the detections with a score at or above a threshold gives exactly the counts shown. They are
+    counted at the lowest IoU threshold.
 
     \b
+    Examples:
       voc-eval thresholds VOCdevkit/VOC2007 results/
       voc-eval thresholds VOCdevkit/VOC2007 results/ --precision 0.9
     """

@@ -1,4 +1,7 @@
-"""Drop-ins for pycocotools' `COCOeval` and torchvision's `CocoEvaluator`. They need pycocotools."""
+"""Drop-in replacements for pycocotools' `COCOeval` and torchvision's `CocoEvaluator`.
+
+Both need pycocotools to be installed.
+"""
 
 from importlib import import_module
 from importlib.util import find_spec
@@ -26,12 +29,12 @@ def __getattr__(name: str) -> Any:
 
 
 def init_as_pycocotools() -> None:
-    """Give our `COCOeval` to all code that imports pycocotools' from now on.
+    """Replace pycocotools' `COCOeval` with voc-eval's, for all code that imports it afterwards.
 
-    Call it before importing the framework. The `COCOeval_opt` of detectron2 and of YOLOX then runs
-    our code too. `COCO` and `mask` stay pycocotools' own.
+    Call it before you import the framework. The `COCOeval_opt` classes of detectron2 and YOLOX then
+    use voc-eval too. pycocotools' `COCO` and `mask` are not replaced.
 
-    Example:
+    Examples:
         >>> import voc_eval
         >>> voc_eval.init_as_pycocotools()
         >>> from pycocotools.cocoeval import COCOeval

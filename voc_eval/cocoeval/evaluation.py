@@ -77,17 +77,15 @@ class _Evaluated:
 
 
 class COCOeval(Original):  # type: ignore[misc]
-    """pycocotools' own class, many times as fast. Values, arrays and printed lines are identical.
+    """A faster replacement for pycocotools' `COCOeval`, with identical values, arrays and output.
 
-    `ious` and `evalImgs` are built when they are read, at the original's speed. If a subclass
-    overrides a step, `evalImgs` is assigned, or the data is unusual, the original's code runs.
+    `ious` and `evalImgs` are built only when you read them, at pycocotools' speed. pycocotools' own
+    code runs if a subclass overrides a step, if you assign `evalImgs`, or if the data is unusual.
 
-    Args:
-        cocoGt: The ground truth, as a `pycocotools.coco.COCO`.
-        cocoDt: The detections, as its `loadRes` returns them.
-        iouType: "bbox", "segm" or "keypoints".
+    Call it as `COCOeval(cocoGt, cocoDt, iouType)`. `cocoGt` is the ground truth as a pycocotools
+    `COCO`, `cocoDt` is the result of its `loadRes`, and `iouType` is "bbox", "segm" or "keypoints".
 
-    Example:
+    Examples:
         >>> import contextlib, io
         >>> from pycocotools.coco import COCO
         >>> from voc_eval.cocoeval import COCOeval
@@ -112,7 +110,7 @@ class COCOeval(Original):  # type: ignore[misc]
                 delattr(cls, name)
 
     def evaluate(self) -> None:
-        """Match the detections, as `params` says."""
+        """Match the detections to the ground truth, with the settings in `params`."""
         started, p = time.time(), copy.deepcopy(self.params)
         self._evaluated = None
         try:
@@ -150,7 +148,7 @@ class COCOeval(Original):  # type: ignore[misc]
         return self.__dict__.setdefault(name, self._evaluated.table(name))
 
     def accumulate(self, p: Any = None) -> None:
-        """Fill `eval` with `precision`, `recall` and `scores`."""
+        """Compute the arrays `precision`, `recall` and `scores`, and store them in `eval`."""
         started, done, p = time.time(), self._evaluated, p or self.params
         # A list that was handed out may have been changed since.
         if (
@@ -176,7 +174,7 @@ class COCOeval(Original):  # type: ignore[misc]
 
     @property
     def result(self) -> Result:
-        """The last `evaluate` as a `Result`, for `diagnose`, `html_report` and the others."""
+        """The last evaluation as a `Result`, for functions such as `diagnose`."""
         if "result" in vars(self):
             return vars(self)["result"]  # type: ignore[no-any-return]
         if (done := self._evaluated) and done.fits(self._paramsEval):

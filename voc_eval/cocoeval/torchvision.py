@@ -21,17 +21,19 @@ _LOSSES = ("conflicting-image", "skipped-not-finite")  # the metric's other warn
 
 
 class CocoEvaluator:
-    """Collects a model's outputs, and scores the images that it was given.
+    """A replacement for the `CocoEvaluator` of torchvision's detection reference scripts.
 
-    `coco_eval[iou_type]` is a `COCOeval`: set its `params` before the first `update`, and read its
-    `stats`, `eval` and `result` at the end.
+    It collects a model's outputs, and scores the images that it received. `coco_eval[iou_type]` is
+    a `COCOeval`: set its `params` before the first `update`, and read its `stats`, `eval` and
+    `result` at the end.
 
     Args:
         coco_gt: The ground truth: a `COCO` of pycocotools or faster-coco-eval. It is not changed.
         iou_types: Any of "bbox", "segm" and "keypoints".
-        on_nan: Whether a detection that holds NaN will "raise" an error, or be a "miss".
+        on_nan: What to do with a detection that contains NaN: "raise" an error, or skip it with
+            "miss".
 
-    Example:
+    Examples:
         >>> import contextlib, io
         >>> from pycocotools.coco import COCO
         >>> from voc_eval.cocoeval import CocoEvaluator
@@ -80,7 +82,12 @@ class CocoEvaluator:
         }
 
     def update(self, predictions: Mapping[Any, Mapping[str, Any]]) -> None:
-        """Add a batch: by image id, `boxes` as corners, `scores`, `labels` and any shapes."""
+        """Add a batch of predictions.
+
+        Args:
+            predictions: For each image id, a dict with `boxes` (as corners), `scores`, `labels`,
+                and `masks` or `keypoints` if those are scored.
+        """
         ids = [str(key.item() if hasattr(key, "item") else key) for key in predictions]
         if unknown := [image for image in ids if image not in self._ids]:
             cause = f"the image {unknown[0]} is not in the ground truth"

@@ -15,13 +15,18 @@ _LOPSIDED = 10  # negatives per positive, from which ROC gives too good an impre
 
 @dataclass(frozen=True)
 class Counts:
-    """A confusion matrix. Detection has no true negatives, so there `tn` is None.
+    """A confusion matrix and its metrics. A metric whose denominator is 0 is NaN.
 
-    A rate whose denominator is 0 is NaN.
+    Attributes:
+        tp: The number of true positives.
+        fp: The number of false positives.
+        fn: The number of false negatives.
+        tn: The number of true negatives. It is None for object detection, which has none.
 
-    >>> counts = Counts(tp=3, fp=2, fn=2, tn=13)
-    >>> counts.precision, counts.recall, counts.f1
-    (0.6, 0.6, 0.6)
+    Examples:
+        >>> counts = Counts(tp=3, fp=2, fn=2, tn=13)
+        >>> counts.precision, counts.recall, counts.f1
+        (0.6, 0.6, 0.6)
     """
 
     tp: float
@@ -40,10 +45,20 @@ class Counts:
 
     @classmethod
     def from_totals(cls, *, items: int, positives: int, returned: int, correct: int) -> "Counts":
-        """Complete the matrix of a search that returned some items, `correct` of them positive.
+        """Build the confusion matrix of a search from four totals.
 
-        >>> Counts.from_totals(items=1_000_000, positives=100, returned=2000, correct=90)
-        Counts(tp=90, fp=1910, fn=10, tn=997990)
+        Args:
+            items: The number of all items.
+            positives: The number of positive items.
+            returned: The number of items that the search returned.
+            correct: The number of returned items that are positive.
+
+        Returns:
+            The confusion matrix.
+
+        Examples:
+            >>> Counts.from_totals(items=1_000_000, positives=100, returned=2000, correct=90)
+            Counts(tp=90, fp=1910, fn=10, tn=997990)
         """
         fp, fn = returned - correct, positives - correct
         if min(correct, fp, fn, items - returned - fn) < 0:
@@ -56,31 +71,39 @@ class Counts:
 
     @property
     def precision(self) -> float:
+        """The precision: `tp / (tp + fp)`."""
         return float(ratio(self.tp, self.tp + self.fp))
 
     @property
     def recall(self) -> float:
-        """Also called the true positive rate."""
+        """The recall, or true positive rate: `tp / (tp + fn)`."""
         return float(ratio(self.tp, self.tp + self.fn))
 
     @property
     def fpr(self) -> float:
-        """The false positive rate: the share of the negatives that is kept."""
+        """The false positive rate: `fp / (fp + tn)`."""
         return math.nan if self.tn is None else float(ratio(self.fp, self.fp + self.tn))
 
     @property
     def f1(self) -> float:
+        """The F1 score: `2 * tp / (2 * tp + fp + fn)`."""
         return self.f_beta(1)
 
     def f_beta(self, beta: float) -> float:
-        """Return the F-score for which recall matters `beta` times as much as precision."""
+        """Return the F-score: `(1 + beta**2) * tp / ((1 + beta**2) * tp + beta**2 * fn + fp)`.
+
+        Args:
+            beta: How many times more important recall is than precision.
+        """
         return float(f_beta(self.tp, self.fp, self.fn, beta))
 
     @property
     def warnings(self) -> tuple[Notice, ...]:
+        """Warnings about an empty class or a strong class imbalance."""
         return () if self.tn is None else balance(self.tp + self.fn, self.fp + self.tn)
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the counts and the metrics, as in the JSON report."""
         keys = ["tp", "fp", "fn", "precision", "recall", "f1"]
         keys += [] if self.tn is None else ["tn", "fpr"]
         return {key: jsonable(getattr(self, key)) for key in keys}

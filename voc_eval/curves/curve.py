@@ -23,16 +23,23 @@ Totals = NDArray[Any]  # integers where items were counted, floats where rates w
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Curve:
-    """Running totals down a ranking. Every array has one entry for each point.
+    """The confusion matrix at each point of a ranking, from which PR and ROC curves are drawn.
 
-    The curve starts where nothing is kept, and that origin is not listed.
+    Every array has one entry per point. The starting point, where no item is kept, is not listed.
+
+    Attributes:
+        threshold: The lowest score that is kept. It is NaN for a point that has no score.
+        tp: The cumulative number of true positives.
+        fp: The cumulative number of false positives.
+        positives: The total number of positive items.
+        negatives: The total number of negative items. It is None for object detection.
     """
 
-    threshold: Floats  # the lowest score that is kept; NaN where no score stands for the point
+    threshold: Floats
     tp: Totals
     fp: Totals
     positives: float
-    negatives: float | None  # None for detections
+    negatives: float | None
 
     def __len__(self) -> int:
         return len(self.tp)
@@ -42,35 +49,40 @@ class Curve:
 
     @property
     def fn(self) -> Totals:
+        """The number of false negatives: `positives - tp`."""
         return self.positives - self.tp
 
     @property
     def tn(self) -> Totals:
+        """The number of true negatives: `negatives - fp`."""
         return (math.nan if self.negatives is None else self.negatives) - self.fp
 
     @property
     def precision(self) -> Floats:
+        """The precision: `tp / (tp + fp)`."""
         return np.asarray(ratio(self.tp, self.tp + self.fp))
 
     @property
     def interpolated(self) -> Floats:
-        """The envelope: the highest precision at this point or any later one."""
+        """The interpolated precision, or envelope: the highest precision from this point on."""
         return np.fmax.accumulate(self.precision[::-1])[::-1]
 
     @property
     def recall(self) -> Floats:
-        """Also the true positive rate, which ROC draws against `fpr`."""
+        """The recall, or true positive rate: `tp / positives`."""
         return np.asarray(ratio(self.tp, self.positives))
 
     @property
     def fpr(self) -> Floats:
+        """The false positive rate: `fp / negatives`."""
         return np.asarray(ratio(self.fp, self.negatives or math.nan))
 
     def f_beta(self, beta: float = 1) -> Floats:
+        """Return the F-score at each point, as defined by `Counts.f_beta`."""
         return np.asarray(f_beta(self.tp, self.fp, self.fn, beta))
 
     def per_score(self: AnyCurve) -> AnyCurve:
-        """Return the last point of each run of equal scores: those that a threshold can reach."""
+        """Return the curve with one point per distinct score, which a threshold can reach."""
         last = np.ones(len(self), bool)
         last[:-1] = self.threshold[1:] != self.threshold[:-1]
         return self if last.all() else self._take(last)
@@ -85,14 +97,23 @@ class Curve:
         return Counts(tp, fp, self.positives - tp, tn)
 
     def ap(self, rule: str = "all-point", recall_grid: str = "exact") -> float:
-        """Return the "all-point", "11-point" or "101-point" AP of these points."""
+        """Return the average precision (AP).
+
+        Args:
+            rule: "all-point" is the area under the interpolated precision. "11-point" and
+                "101-point" are its mean at that many evenly spaced recall levels from 0 to 1.
+            recall_grid: How the recall levels are rounded: "exact", "step" or "two-ended".
+
+        Returns:
+            The AP, from 0 to 1.
+        """
         if rule not in ("all-point", "11-point", "101-point"):
             remedy = "Use all-point, 11-point or 101-point."
             raise InputError(f"the AP rule cannot be {rule!r}", remedy=remedy, kind="bad-rule")
         return float(self._score(rule, recall_grid).ap[0])
 
     def eleven_points(self, recall_grid: str = "exact") -> tuple[Floats, Floats]:
-        """Return the 11 recall levels and the envelope at each, whose mean is the 11-point AP."""
+        """Return the 11 recall levels of 11-point AP, and the interpolated precision at each."""
         return recall_levels(10, recall_grid), self._score("11-point", recall_grid).precision[0]
 
     def _score(self, rule: str, recall_grid: str) -> ListScores:
@@ -128,7 +149,7 @@ class Curve:
 
     @property
     def pr_auc(self) -> float:
-        """The area under the raw per-score PR curve, interpolated as Davis and Goadrich do."""
+        """The area under the raw PR curve, with Davis and Goadrich's interpolation."""
         tp0, fp0, tp1, fp1 = self.per_score()._whole_steps()
         start, end = ratio(tp0, tp0 + fp0), tp1 / (tp1 + fp1)
         start = np.where(np.isnan(start), end, start)  # from the origin, precision is constant
@@ -136,7 +157,11 @@ class Curve:
 
     @property
     def roc_auc(self) -> float:
-        """The area under the per-score ROC curve, in straight lines from (0, 0) to (1, 1)."""
+        """The area under the ROC curve, with straight lines between distinct scores.
+
+        It is the probability that a random positive scores higher than a random negative, where a
+        tie counts as one half.
+        """
         if not self.negatives or not self.positives:
             return math.nan
         tp0, fp0, tp1, fp1 = self.per_score()._rises
@@ -147,13 +172,14 @@ class Curve:
         return float(pairs / (self.positives * self.negatives))
 
     def columns(self) -> dict[str, NDArray[Any]]:
-        """Return the points as a table, as `pandas.DataFrame` takes it."""
+        """Return the points as a dict of columns, which `pandas.DataFrame` accepts."""
         names = ["threshold", "tp", "fp", "fn", "tn", "precision", "interpolated", "recall", "fpr"]
         absent = ("tn", "fpr") if self.negatives is None else ()
         columns = {name: getattr(self, name) for name in names if name not in absent}
         return columns | {"f1": self.f_beta()}
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the columns as lists, as in the JSON report."""
         return dict(jsonable(self.columns()))
 
 

@@ -17,19 +17,25 @@ _NARROW: dict[str, Any] = {"float32": np.float32, "float16": np.float16}
 
 
 class RankedList(Tabular):
-    """Items ranked by descending score. A label is 1 or True, or else 0, -1 or False.
-
-    There are two views of equal scores. `per_item` has a point after every item, with equal
-    scores in the order given, as in VOC; `top` reads it. `per_score` has a point for each distinct
-    score, so no order matters; AP, ROC, PR-AUC and `at` read it.
+    """The precision-recall and ROC analysis of a list of scores with true labels.
 
     Args:
-        scores: One for each item; the higher, the surer.
-        labels: Whether each is a positive.
-        recall_grid: That of the 11 points: "exact", "step" or "two-ended".
-        points: With "per-item", AP reads that view, as the devkit does.
+        scores: The confidence score of each item. Higher means more likely to be positive.
+        labels: The true label of each item: 1 or True for positive, and 0, -1 or False for
+            negative.
+        recall_grid: How the 11 recall levels are rounded: "exact", "step" or "two-ended".
+        points: Which of the two curves AP is computed from. The VOC devkit uses "per-item".
 
-    Example:
+    Attributes:
+        per_item: The curve with a point after each item, where equal scores keep their given order.
+            `top` uses it.
+        per_score: The curve with a point for each distinct score, which does not depend on the
+            order of the items. `at`, `pr_auc` and `roc_auc` use it.
+        positives: The number of positive items.
+        negatives: The number of negative items.
+        warnings: The warnings about the list.
+
+    Examples:
         >>> ranked = RankedList([0.9, 0.8, 0.7, 0.6], [1, 0, 1, 0])
         >>> ranked.at(0.7)
         Counts(tp=2, fp=1, fn=0, tn=1)
@@ -79,14 +85,14 @@ class RankedList(Tabular):
         return f"<RankedList: {len(self)} items, {self.positives} positive>"
 
     def at(self, threshold: float) -> Counts:
-        """Return the counts when the items that score `threshold` or more are kept."""
+        """Return the counts when the items with a score of `threshold` or more are kept."""
         # Rounded as the scores were, as in `scores >= threshold`: a float32 0.7 is below 0.7.
         with np.errstate(over="ignore"):
             kept = self.per_score.threshold >= self._width(checked_threshold(threshold))
         return self.per_score._after(int(np.count_nonzero(kept)))
 
     def top(self, n: int) -> Counts:
-        """Return the counts when the best `n` items are kept."""
+        """Return the counts when the `n` highest-scoring items are kept."""
         if not isinstance(n, int | np.integer) or not 0 <= n <= len(self):
             remedy = f"Give a whole number from 0 to {len(self):,}, the length of the list."
             raise InputError(f"there is no top {n!r}", remedy=remedy)
@@ -103,18 +109,22 @@ class RankedList(Tabular):
 
     @cached_property
     def ap_11_point(self) -> float:
+        """The mean interpolated precision at the recall levels 0, 0.1, ..., 1."""
         return self._points.ap("11-point", self.recall_grid)
 
     @cached_property
     def ap_all_point(self) -> float:
+        """The area under the interpolated precision-recall curve."""
         return self._points.ap("all-point")
 
     @cached_property
     def pr_auc(self) -> float:
+        """The area under the raw precision-recall curve, as defined by `Curve.pr_auc`."""
         return self.per_score.pr_auc
 
     @cached_property
     def roc_auc(self) -> float:
+        """The area under the ROC curve, as defined by `Curve.roc_auc`."""
         return self.per_score.roc_auc
 
     def to_dict(self) -> dict[str, Any]:

@@ -20,18 +20,20 @@ _SLACK = 1e-12  # for rounding, as a share of a count
 
 
 def from_roc(fpr: ArrayLike, tpr: ArrayLike, positives: int, negatives: int) -> Curve:
-    """Return the curve through ROC points. Its `precision` and `recall` are the PR points.
+    """Build a curve from ROC points, for example to convert them to precision and recall.
+
+    At each point, `tp = tpr * positives` and `fp = fpr * negatives`.
 
     Args:
         fpr: The false positive rate of each point.
-        tpr: Its true positive rate.
-        positives: The number of items to find.
-        negatives: The number of other items.
+        tpr: The true positive rate of each point.
+        positives: The number of positive items.
+        negatives: The number of negative items.
 
     Returns:
-        A `Curve`.
+        The curve. Its `precision` and `recall` are the PR points.
 
-    Example:
+    Examples:
         >>> from_roc([0.0025], [0.25], positives=20, negatives=2000).precision
         array([0.5])
     """
@@ -40,18 +42,20 @@ def from_roc(fpr: ArrayLike, tpr: ArrayLike, positives: int, negatives: int) -> 
 
 
 def from_pr(recall: ArrayLike, precision: ArrayLike, positives: int, negatives: int) -> Curve:
-    """Return the curve through PR points. Its `fpr` and `recall` are the ROC points.
+    """Build a curve from precision-recall points, for example to convert them to ROC points.
+
+    At each point, `tp = recall * positives` and `fp = tp / precision - tp`.
 
     Args:
-        recall: Of each point.
-        precision: Of each point.
-        positives: The number of items to find.
-        negatives: The number of other items.
+        recall: The recall of each point.
+        precision: The precision of each point.
+        positives: The number of positive items.
+        negatives: The number of negative items.
 
     Returns:
-        A `Curve`.
+        The curve. Its `fpr` and `recall` are the ROC points.
 
-    Example:
+    Examples:
         >>> from_pr([0.25], [0.5], positives=20, negatives=2000).fpr
         array([0.0025])
     """
@@ -66,17 +70,18 @@ def from_pr(recall: ArrayLike, precision: ArrayLike, positives: int, negatives: 
 
 
 def interpolate(curve: AnyCurve) -> AnyCurve:
-    """Add a point at every whole true positive between two points.
+    """Interpolate a precision-recall curve as Davis and Goadrich (2006) do.
 
-    A straight line in PR space promises more than any mix of the two cut-offs can give.
+    A straight line between two PR points overstates the precision. So a point is added for each
+    whole number of true positives between them, with the false positives growing linearly.
 
     Args:
-        curve: Any curve.
+        curve: The curve to interpolate.
 
     Returns:
-        One of the same type, with the points between.
+        A curve of the same type, with the added points.
 
-    Example:
+    Examples:
         >>> between = interpolate(from_pr([0.25, 0.5], [0.5, 0.25], positives=20, negatives=2000))
         >>> between.precision[4:].round(3).tolist()
         [0.5, 0.375, 0.318, 0.286, 0.265, 0.25]
@@ -95,18 +100,18 @@ def interpolate(curve: AnyCurve) -> AnyCurve:
 
 
 def achievable(curve: AnyCurve) -> AnyCurve:
-    """Return the corners of the ROC convex hull, which are also the best achievable PR curve.
+    """Return the corners of the ROC convex hull, which also form the best achievable PR curve.
 
-    Every other cut-off is beaten by a random choice between two of these. Choose them on
-    validation data: on the test set they are too good to be true.
+    A random choice between two of these thresholds is at least as good as any other threshold.
+    Choose them on validation data, because on the test set the result is too optimistic.
 
     Args:
-        curve: One that knows its negatives.
+        curve: A curve with a known number of negatives.
 
     Returns:
-        One of the same type, with only those points.
+        A curve of the same type, with only those points.
 
-    Example:
+    Examples:
         >>> achievable(from_roc([0.1, 0.5, 1], [0.6, 0.6, 1], positives=10, negatives=10)).fpr
         array([0.1, 1. ])
     """
@@ -126,18 +131,18 @@ def achievable(curve: AnyCurve) -> AnyCurve:
 
 
 def dominates(first: Curve, second: Curve) -> bool:
-    """Whether `first` lies on or above `second` everywhere, between the points too.
+    """Test whether one curve lies on or above another everywhere, also between the points.
 
     The answer is the same in PR space and in ROC space. A curve dominates itself.
 
     Args:
-        first: A curve.
-        second: Another, of the same items.
+        first: The curve that may be better.
+        second: Another curve for the same items.
 
     Returns:
-        True or False.
+        Whether `first` dominates `second`.
 
-    Example:
+    Examples:
         >>> counts = dict(positives=10, negatives=10)
         >>> good, poor = from_roc([0.2], [0.8], **counts), from_roc([0.2], [0.5], **counts)
         >>> dominates(good, poor), dominates(poor, good)

@@ -90,7 +90,9 @@ def read_document(document: Any, file: str, context: ReadContext) -> RawAnnotati
         document = []  # the image list of a test set
     if not isinstance(document, list | tuple):
         cause = "this JSON is neither a COCO data set with annotations nor a list of results"
-        raise Place(file).error("unknown-format", cause, "docs/formats.md lists the formats.")
+        raise Place(file).error(
+            "unknown-format", cause, "docs/reference/formats.md lists the formats."
+        )
     if document and not any(map(_has_box, document)):
         cause = "no record of this JSON has a bbox, as those of COCO do"
         raise Place(file).error("unknown-format", cause, "Save the boxes as COCO results or CSV.")

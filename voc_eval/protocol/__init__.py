@@ -25,12 +25,14 @@ def _switch(default: Any, help: str, words: Mapping[Any, str], rare: bool = Fals
 
 @dataclass(frozen=True, kw_only=True)
 class Protocol:
-    """A complete set of scoring rules. The defaults are those of the VOC devkit from 2010 on.
+    """A complete set of scoring rules. The defaults are those of the VOC devkit since 2010.
 
-    Each field but `name` is a keyword of `evaluate`, whose type is in keywords.py.
+    Use `Protocol.named` to start from a preset. Every rule that has a command-line option is also a
+    keyword of `evaluate`.
 
-    >>> Protocol.named("voc2007", pad=0).departures
-    {'pad': 0}
+    Examples:
+        >>> Protocol.named("voc2007", pad=0).departures
+        {'pad': 0}
     """
 
     name: str = "voc2012"  # the preset that the rules start from
@@ -38,9 +40,10 @@ class Protocol:
     # What is scored.
     iou_type: str = _switch(
         "bbox",
-        "What is overlapped: boxes, masks, keypoints, or rotated boxes by area or as Gaussians.",
+        "What is compared: bounding boxes (bbox), masks (segm), keypoints, or rotated boxes by "
+        "their area (obb) or as Gaussians (probiou).",
         {
-            "bbox": "upright boxes",
+            "bbox": "axis-aligned boxes",
             "segm": "masks",
             "keypoints": "keypoints by OKS",
             "obb": "rotated boxes",
@@ -50,7 +53,8 @@ class Protocol:
     sigmas: tuple[float, ...] = _field(
         (),
         Rule(
-            "One for each keypoint, as in 0.026,0.025. Default: the data.yaml's, or COCO's 17.",
+            "The OKS sigma of each keypoint, such as 0.026,0.025. Default: those in the "
+            "data.yaml, otherwise COCO's 17.",
             kinds.SIGMAS,
             metavar="S,S,...",
         ),
@@ -58,43 +62,44 @@ class Protocol:
     only_classes: tuple[str, ...] = _field(
         (),
         Rule(
-            "Score these classes alone: names or category ids, or a file with one on each line.",
+            "Score only these classes. Give names or category ids, or a file with one per line.",
             kinds.NAMES,
             metavar="A,B|FILE",
         ),
     )
     class_agnostic: bool = _switch(
         False,
-        "Pool all classes, as pycocotools' useCats = 0 does.",
-        {False: "each class is scored apart", True: "all classes are one"},
+        "Treat all classes as one, like useCats = 0 in pycocotools.",
+        {False: "each class is scored separately", True: "all classes are treated as one"},
     )
 
     # From matches to AP.
     iou: tuple[float, ...] = _field(
         (0.5,),
         Rule(
-            "IoU thresholds: 0.5, or 0.5,0.75, or 0.5:0.95.",
+            "The IoU thresholds: one (0.5), a list (0.5,0.75) or a range (0.5:0.95).",
             kinds.THRESHOLDS,
             metavar="T",
         ),
     )
     ap: str = _switch(
         "all-point",
-        "How a curve becomes AP.",
+        "How AP is computed from the precision-recall curve.",
         {
             "11-point": "11-point AP",
             "all-point": "all-point AP",
             "101-point": "101-point AP",
             "trapezoid": "trapezoid AP",
-            "trapezoid-sloped": "trapezoid AP that slopes on to full recall",
+            "trapezoid-sloped": "trapezoid AP, extended to full recall",
             "uninterpolated": "uninterpolated AP",
-            "raw-trapezoid": "trapezoid AP without an envelope",
-            "kitti": "AP on 40 points",
+            "raw-trapezoid": "uninterpolated trapezoid AP",
+            "kitti": "40-point AP",
         },
     )
     recall_grid: str = _switch(
         "step",
-        "The last bit of the recall levels: as NumPy and Octave, as MATLAB, or k/10.",
+        "How the recall levels are rounded: as in NumPy and Octave (step), as in MATLAB "
+        "(two-ended), or as k/10 (exact).",
         {
             "step": "recall levels are multiples of the step, as in NumPy",
             "two-ended": "recall levels count from both ends, as in MATLAB",
@@ -104,70 +109,79 @@ class Protocol:
     )
     no_gt: str = _switch(
         "skip",
-        "How a class without objects enters the mean.",
+        "How a class without ground-truth objects affects the mAP: it is left out (skip), counts "
+        "as 0 (zero), or counts as 0 or NaN as in py-faster-rcnn (natural).",
         {
             "skip": "a class without objects stays out of the mean",
-            "natural": "a class without objects counts as 0, or as 0/0",
+            "natural": "a class without objects counts as 0 or NaN",
             "zero": "a class without objects counts as 0",
         },
     )
     areas: tuple[AreaRange, ...] = _field(  # with any, the result has a summary; "all" is first
         (),
         Rule(
-            "Object areas: tiny=0:256,rest=256:1e10, or none.",
+            "The area ranges for metrics by object size, such as tiny=0:256,rest=256:1e10, or "
+            "none.",
             kinds.AREAS,
             metavar="RANGES",
         ),
     )
     det_area: str = _switch(
         "box",
-        "Which area a mask with a bounding box has. detectron2 and MMDetection take the mask's.",
-        {"box": "a detection's size is its box's", "mask": "a detection's size is its mask's"},
+        "Whether the size of a detection that has both is the area of its bounding box or of its "
+        "mask. detectron2 and MMDetection use the mask.",
+        {
+            "box": "a detection's size is the area of its box",
+            "mask": "a detection's size is the area of its mask",
+        },
     )
 
     # Which objects count.
     difficult: str = _switch(
         "ignore",
-        "What becomes of difficult objects and crowds.",
+        "How difficult objects and crowds are treated: ignored as in VOC (ignore), counted, "
+        "deleted (drop), matched last and then ignored (fallback), or as in COCO (crowd), Open "
+        "Images (group) or LVIS (marked).",
         {
             "ignore": "difficult objects are ignored",
             "count": "difficult objects count like the others",
             "drop": "difficult objects are deleted",
-            "fallback": "difficult objects are tried last, then ignored",
+            "fallback": "difficult objects are matched last, then ignored",
             "crowd": "difficult objects are crowds",
             "group": "a crowd counts as one object",
             "marked": "only objects marked `ignore` are ignored",
-            "missed-crowd": "objects of flag 0 are crowds, and count as missed",
+            "missed-crowd": "objects with flag 0 are crowds, and count as missed",
         },
     )
     id_zero: str = _switch(
         "ordinary",
-        "The object whose annotation id is 0. pycocotools counts a match with it as none.",
+        "How the object with annotation id 0 is treated. pycocotools does not count a match with "
+        "it (unmatched).",
         {
             "ordinary": "the object with id 0 is like the others",
-            "unmatched": "a match with the object of id 0 counts as none",
+            "unmatched": "a match with the object with id 0 does not count",
         },
         rare=True,
     )
     clip_gt: str = _switch(
         "none",
-        "Whether objects are clipped to their image.",
+        "Whether ground-truth boxes are clipped to the image.",
         {
             "none": "objects are not clipped",
-            "last-pixel": "objects are clipped to 0 and the image's size less 1",
+            "last-pixel": "objects are clipped to the image's last pixel",
             "both": "objects and detections are clipped to their image",
         },
         rare=True,
     )
     no_area: str = _switch(
         "keep",
-        "What becomes of objects and detections whose area is not above 0.",
-        {"keep": "what has no area counts", "drop": "what has no area is deleted"},
+        "Whether to keep objects and detections with an area of 0 or less.",
+        {"keep": "boxes without area are kept", "drop": "boxes without area are deleted"},
         rare=True,
     )
     unverified: str = _switch(
         "count",
-        "What becomes of a detection whose class nobody looked for in its image.",
+        "Whether a detection counts if the annotators did not check its image for its class.",
         {
             "count": "every class counts as checked in every image",
             "drop": "a detection counts only if its class was checked in its image",
@@ -179,7 +193,7 @@ class Protocol:
     min_score: float = _field(
         -math.inf,
         Rule(
-            "Keep only the scores above this, or all with none.",
+            "Keep only detections with a confidence score above S. Give none to keep all.",
             kinds.FLOOR,
             [-math.inf, 0.005, 0.05],
             "S",
@@ -188,7 +202,8 @@ class Protocol:
     max_dets: tuple[int, ...] = _field(  # AP takes the largest, and recall each
         (),
         Rule(
-            "Detections kept per image and class: 1,10,100, or none.",
+            "The maximum number of detections per image and class, such as 100 or 1,10,100, or "
+            "none.",
             kinds.CAPS,
             [(), (100,)],
             "N",
@@ -197,7 +212,7 @@ class Protocol:
     max_dets_per_image: float = _field(
         math.inf,
         Rule(
-            "Detections kept per image, over all classes together, or none.",
+            "The maximum number of detections per image over all classes, or none.",
             kinds.CAP,
             [math.inf, 100, 300],
             "N",
@@ -205,23 +220,27 @@ class Protocol:
     )
     fixed_ap: bool = _switch(
         False,
-        f"LVIS's fixed AP: keep {FIXED_AP_CAP:,} detections per class, with no limit per image.",
+        f"Use LVIS's fixed AP: keep {FIXED_AP_CAP:,} detections per class, with no limit per "
+        "image.",
         {
             False: "a class has no limit on detections",
-            True: f"at most {FIXED_AP_CAP:,} detections per class, in place of a limit per image",
+            True: f"at most {FIXED_AP_CAP:,} detections per class, instead of a limit per image",
         },
     )
     flat_dets: str = _switch(
         "keep",
-        "What becomes of detections without width or height.",
-        {"keep": "flat detections count", "drop": "flat detections are deleted"},
+        "Whether to keep detections that have no width or no height.",
+        {
+            "keep": "detections without width or height are kept",
+            "drop": "detections without width or height are deleted",
+        },
         rare=True,
     )
 
     # How boxes are measured.
     pad: int = _switch(
         1,
-        "Pixels added to each width and height.",
+        "The number of pixels added to each width and height. VOC adds 1.",
         {
             1: "widths and heights include the extra pixel",
             0: "no pixel is added to widths and heights",
@@ -230,23 +249,27 @@ class Protocol:
     )
     gt_offset: int = _switch(
         0,
-        "Added to the ground truth's coordinates.",
-        {0: "the ground truth stays in place", -1: "the ground truth moves a pixel up and left"},
+        "The number added to the ground truth's coordinates.",
+        {
+            0: "the ground truth is not shifted",
+            -1: "the ground truth is shifted one pixel up and left",
+        },
         rare=True,
     )
     width_height: str = _switch(
         "continuous",
-        "How corners and widths are turned into each other.",
+        "How corners are converted to widths and heights, and back.",
         {
-            "continuous": "corners are taken as written, and given widths keep their size",
+            "continuous": "corners and widths are used as given",
             "corner-difference": "a given width is xmax - xmin, and is then padded",
-            "inclusive": "VOC corners become the widths and heights of their inclusive pixels",
+            "inclusive": "VOC corners are converted to widths and heights that include the extra "
+            "pixel",
         },
         rare=True,
     )
     arithmetic: str = _switch(
         "plain",
-        "Whose float width and order of operations to follow.",
+        "Which evaluator's floating-point precision and order of operations to use.",
         {name: row.words for name, row in ARITHMETICS.items()},
         rare=True,
     )
@@ -254,16 +277,18 @@ class Protocol:
     # How they are matched.
     match: str = _switch(
         "any",
-        "Take the best of all objects, or of the unclaimed ones.",
+        "Whether a detection is matched to the best of all objects, as in VOC (any), or to the "
+        "best unmatched object, as in COCO (free).",
         {
-            "any": "a detection takes its best object, claimed or not",
-            "free": "a detection takes the best unclaimed object",
-            "by-object": "each object takes a detection, anew at each score cut-off",
+            "any": "a detection is matched to its best object, even if that is already matched",
+            "free": "a detection is matched to the best unmatched object",
+            "by-object": "each object is matched to a detection, separately at each score "
+            "threshold",
         },
     )
     compare: str = _switch(
         ">=",
-        "How an overlap is compared with its threshold.",
+        "How the IoU is compared with its threshold. Put the value in quotes.",
         {
             ">=": "an overlap equal to the threshold passes",
             ">": "an overlap must exceed the threshold",
@@ -272,7 +297,7 @@ class Protocol:
     )
     iou_tie: str = _switch(
         "first",
-        "Which object wins on equal overlap.",
+        "Which object is matched if several have the same IoU.",
         {
             "first": "on equal overlap the first object wins",
             "last": "on equal overlap the last object wins",
@@ -282,16 +307,16 @@ class Protocol:
     )
     ties: str = _switch(
         "file",
-        "The order of equal scores.",
+        "How detections with equal confidence scores are ordered.",
         {
             "file": "equal scores keep file order",
-            "image": "equal scores go by the image's file name",
-            "image-id": "equal scores go by image id",
-            "truth-order": "equal scores go by the ground truth's order of images",
-            "quick": "equal scores go by NumPy's scalar sort",
-            "quick-2": "equal scores go by NumPy's sort, per image and again",
-            "quick-2-rev": "equal scores go by NumPy's sort, twice and reversed",
-            "quick-all": "equal scores go by NumPy's sort of all classes at once",
+            "image": "equal scores are ordered by the image's file name",
+            "image-id": "equal scores are ordered by image id",
+            "truth-order": "equal scores follow the ground truth's order of images",
+            "quick": "equal scores are ordered by NumPy's scalar sort",
+            "quick-2": "equal scores are ordered by NumPy's sort, per image and then overall",
+            "quick-2-rev": "equal scores are ordered by NumPy's sort, twice and reversed",
+            "quick-all": "equal scores are ordered by NumPy's sort of all classes at once",
         },
         rare=True,
     )
@@ -305,10 +330,10 @@ class Protocol:
         (), of_one_benchmark(kinds.CAPS.parse, lambda caps: f"an image's first {caps} lines count")
     )
     by_images: bool = _field(
-        False, of_one_benchmark(bool, lambda _: "a class weighs as much as it has images")
+        False, of_one_benchmark(bool, lambda _: "each class is weighted by its number of images")
     )
     score_steps: int = _field(  # WIDER FACE's: with them, images without objects are skipped
-        0, of_one_benchmark(int, "the curve has {:,} steps of the score".format)
+        0, of_one_benchmark(int, "the curve has {:,} score steps".format)
     )
 
     def __post_init__(self) -> None:
@@ -318,13 +343,17 @@ class Protocol:
                 own[name] = rule.read(name, own[name])
         own["iou"] = RULES["iou"].read("iou", self.iou, ARITHMETICS[self.arithmetic].linspace)
         if self.class_agnostic and self.unverified == "drop":
-            remedy = Phrase("Classes are verified one by one, so also give {unverified:count}.")
+            remedy = Phrase("Each class is verified separately, so also give {unverified:count}.")
             raise bad_rule("class_agnostic", True, remedy)
         if self.score_steps and (self.iou[1:] or self.ap != "all-point"):
             name = "iou" if self.iou[1:] else "ap"
-            raise bad_rule(name, own[name], f"{self.name} has one threshold, and all-point AP.")
+            raise bad_rule(
+                name, own[name], f"{self.name} supports only one IoU threshold and all-point AP."
+            )
         if self.levels and self.areas:
-            raise bad_rule("areas", self.areas, f"{self.name} has levels in their place.")
+            raise bad_rule(
+                "areas", self.areas, f"{self.name} uses difficulty levels instead of area ranges."
+            )
 
     @property
     def is_kitti(self) -> bool:
@@ -332,7 +361,7 @@ class Protocol:
 
     @property
     def has_own_rules(self) -> bool:
-        """Whether it is one of the benchmarks that have a summary, and rules, of their own."""
+        """Whether the protocol is that of KITTI, VisDrone, WIDER FACE or CrowdHuman."""
         return bool(self.levels or self.first_dets) or self.ap == "raw-trapezoid"
 
     @property
@@ -351,7 +380,15 @@ class Protocol:
 
     @staticmethod
     def named(protocol: "str | Protocol", **rules: Any) -> "Protocol":
-        """Return a preset, or the given protocol, with some rules changed. None changes nothing."""
+        """Return a protocol with some of its rules changed.
+
+        Args:
+            protocol: The name of a preset, such as "coco", or a `Protocol`.
+            **rules: The rules to change, such as `iou=0.75`. A value of None changes nothing.
+
+        Returns:
+            A new `Protocol`.
+        """
         if not isinstance(protocol, Protocol):
             name = str(protocol).lower()
             if ALIASES.get(name, name) not in PRESETS:
@@ -367,20 +404,23 @@ class Protocol:
             "only_classes"
         }
         if protocol.is_kitti and other:  # its `iou` of 0.5 is not that of cars
-            remedy = Phrase("KITTI's rules go together. To change one, give another {protocol}.")
+            remedy = Phrase(
+                "KITTI's rules cannot be changed one by one. To change a rule, give another "
+                "{protocol}."
+            )
             raise bad_rule(min(other), changes[min(other)], remedy)
         return changed
 
     @property
     def departures(self) -> dict[str, Any]:
-        """The rules that differ from those of the preset it is named after."""
+        """The rules that differ from the preset that this protocol is named after."""
         preset = PRESETS.get(self.name, PRESETS["voc2012"])
         if row := SHAPE_ROWS.get((self.name, self.iou_type)):
             preset = dataclasses.replace(preset, **row)
         return {rule: getattr(self, rule) for rule in differing_rules(self, preset)}
 
     def describe(self) -> str:
-        """Name the protocol in words, with every departure from its preset."""
+        """Describe the protocol in one line, including every rule that differs from its preset."""
         departures = self.departures
         main = ["ap", "iou", "levels" if self.levels else "difficult"]
         main += ["by_images"] if self.by_images else []

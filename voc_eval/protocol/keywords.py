@@ -47,7 +47,7 @@ class _ShapeKeyword(TypedDict, total=False):
 
 
 class RuleKeywords(_ShapeKeyword, total=False):
-    """Each changes one rule of the protocol; see docs/protocols.md."""
+    """Each changes one rule of the protocol; see docs/reference/protocols.md."""
 
     iou: float | Sequence[float] | str | None
     ap: (
@@ -100,8 +100,8 @@ class _ImageSetKeyword(TypedDict, total=False):
     image_set: Annotated[
         PathLike | Sequence[str | int] | None,
         Flag(
-            "The images to score: a list, or a name such as val. Default: the set that the "
-            "detections name or lie in, else every annotation.",
+            "The images to score: a file that lists them, or a name such as val. Default: the set "
+            "that the detections belong to, otherwise all annotated images.",
             "FILE|NAME",
             needs_truth=True,
         ),
@@ -109,84 +109,121 @@ class _ImageSetKeyword(TypedDict, total=False):
 
 
 class ReadKeywords(_ShapeKeyword, total=False):
-    """Each says how to read the files; see docs/reading.md."""
+    """Each says how to read the files; see docs/reference/formats.md."""
 
     classes: Annotated[
         PathLike | Sequence[str] | Mapping[int, str] | None,
-        Flag("Names for class numbers: one on each line, or a data.yaml.", "FILE"),
+        Flag(
+            "The class names for class numbers: a file with one name per line, or a data.yaml.",
+            "FILE",
+        ),
     ]
     images: Annotated[
-        PathLike | None, Flag("The image files: for their sizes, and for `report`.", "DIR")
+        PathLike | None,
+        Flag(
+            "The folder of images. It is used for their sizes, and by `show` and `report`.", "DIR"
+        ),
     ]
     image_size: Annotated[
         str | tuple[float, float] | None,
-        Flag("The size of images whose size no file gives.", "WxH"),
+        Flag("The size of images whose size is not in any file, such as 640x480.", "WxH"),
     ]
     gt_format: Annotated[
-        str | None, Flag("Force the format of the ground truth.", "NAME", needs_truth=True)
+        str | None,
+        Flag(
+            "The format of the ground truth. Default: detected from the files.",
+            "NAME",
+            needs_truth=True,
+        ),
     ]
-    det_format: Annotated[str | None, Flag("Force the format of the detections.", "NAME")]
+    det_format: Annotated[
+        str | None, Flag("The format of the detections. Default: detected from the files.", "NAME")
+    ]
     gt_box: Annotated[
-        Layout | None, Flag("What the ground truth's four numbers are.", needs_truth=True)
+        Layout | None,
+        Flag(
+            "The layout of the ground truth's bounding boxes: two corners (xyxy), top-left corner "
+            "and size (xywh), or centre and size (cxcywh).",
+            needs_truth=True,
+        ),
     ]
-    det_box: Annotated[Layout | None, Flag("What the detections' four numbers are.")]
+    det_box: Annotated[Layout | None, Flag("The layout of the detections' bounding boxes.")]
     gt_units: Annotated[
-        Units | None, Flag("The unit of the ground truth's bounding boxes.", needs_truth=True)
+        Units | None,
+        Flag(
+            "Whether the ground truth's bounding boxes are in pixels or normalised to 0..1.",
+            needs_truth=True,
+        ),
     ]
-    det_units: Annotated[Units | None, Flag("The unit of the detections' bounding boxes.")]
+    det_units: Annotated[
+        Units | None,
+        Flag("Whether the detections' bounding boxes are in pixels or normalised to 0..1."),
+    ]
     gt_columns: Annotated[
         str | Sequence[str] | None,
         Flag(
-            "The ground truth's columns in text or CSV, as in image,x,y,w,h,class.",
+            "The columns of the ground truth in text or CSV files, such as image,x,y,w,h,class.",
             "LIST",
             needs_truth=True,
         ),
     ]
     det_columns: Annotated[
         str | Sequence[str] | None,
-        Flag("The detections' columns, as in class,cx,cy,w,h,score; - skips one.", "LIST"),
+        Flag(
+            "The columns of the detections, such as class,cx,cy,w,h,score. Use - to skip a column.",
+            "LIST",
+        ),
     ]
-    encoding: Annotated[str | None, Flag("For text that is not Unicode, such as cp1252.", "NAME")]
+    encoding: Annotated[
+        str | None, Flag("The encoding of text files that are not Unicode, such as cp1252.", "NAME")
+    ]
     category_offset: Annotated[
         int | None, Flag("Subtract N from the detections' class numbers.", "N")
     ]
     class_numbers: Annotated[
         Literal["positions", "coco-ids"] | None,
         Flag(
-            "What the detections' class numbers are: positions in the ground truth's list of "
-            "classes, or COCO's ids where that list has its 80 classes."
+            "What the detections' class numbers mean: positions in the ground truth's class list, "
+            "or COCO's category ids if that list has COCO's 80 classes."
         ),
     ]
     rename: Annotated[
         Mapping[str, str] | Sequence[str] | None,
         Flag(
-            "Rename a class, on both sides. Can be repeated, and can merge classes.",
+            "Rename a class in both the ground truth and the detections. Can be repeated, and can "
+            "merge classes.",
             "OLD=NEW",
             repeated=True,
         ),
     ]
     similar_classes: Annotated[
-        Literal["keep", "merge"] | None, Flag("For names that differ only in case or spacing.")
+        Literal["keep", "merge"] | None,
+        Flag("Whether to merge classes whose names differ only in case or spacing."),
     ]
     unknown_images: Annotated[
         Literal["skip", "background"] | None,
         Flag(
-            "For images without an annotation: skip them, or take them as empty.", needs_truth=True
+            "Skip images that have no annotation, or treat them as background images without "
+            "objects.",
+            needs_truth=True,
         ),
     ]
     unknown_classes: Annotated[
         Literal["skip"] | None,
-        Flag("Skip boxes of classes that the ground truth lacks.", needs_truth=True),
+        Flag("Skip boxes whose class is not in the ground truth.", needs_truth=True),
     ]
     bad_boxes: Annotated[
         Literal["repair", "skip"] | None,
-        Flag("For boxes that are inverted, rotated or unreadable."),
+        Flag("Repair or skip bounding boxes that are inverted, rotated or unreadable."),
     ]
-    default_score: Annotated[float | None, Flag("The score of detections that have none.", "SCORE")]
+    default_score: Annotated[
+        float | None, Flag("The confidence score for detections that have none.", "SCORE")
+    ]
     accept: Annotated[
         str | Sequence[str] | None,
         Flag(
-            "Go on in spite of this kind of refusal, or silence this kind of warning.",
+            "Continue despite this kind of refusal, or silence this kind of warning. Each message "
+            "shows its kind in square brackets.",
             "KIND[,KIND]",
             repeated=True,
         ),
@@ -202,7 +239,7 @@ class ReadKeywords(_ShapeKeyword, total=False):
     hierarchy: Annotated[
         PathLike | None,
         Flag(
-            "Open Images' hierarchy of classes, by which boxes and labels are expanded.",
+            "Open Images' class hierarchy, which is used to expand boxes and labels.",
             "FILE",
             needs_truth=True,
         ),

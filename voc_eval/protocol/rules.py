@@ -91,7 +91,7 @@ def switch(help: str, words: Mapping[Any, str], rare: bool = False) -> Rule:
 
 
 def of_one_benchmark(parse: Callable[[Any], Any], words: Callable[[Any], str]) -> Rule:
-    return Rule("", Kind(parse, words, "Name the benchmark's preset."), offered=False)
+    return Rule("", Kind(parse, words, "Use the benchmark's own protocol."), offered=False)
 
 
 def listed(given: Any) -> list[Any]:
@@ -153,7 +153,7 @@ def _cap(given: Any) -> float:
 
 def _cap_in_words(cap: float) -> str:
     if cap == math.inf:
-        return "an image's classes share no limit on detections"
+        return "no limit on detections per image over all classes"
     return f"at most {cap} detections per image, over all classes"
 
 
@@ -219,19 +219,19 @@ def _areas_in_words(ranges: Sequence[AreaRange]) -> str:
 THRESHOLDS = Kind(
     _thresholds,
     _thresholds_in_words,
-    "Give thresholds above 0 and up to 1, as in 0.5 or 0.5,0.75 or 0.5:0.95.",
+    "Give thresholds above 0 and up to 1, such as 0.5 or 0.5,0.75 or 0.5:0.95.",
 )
-CAPS = Kind(_caps, _caps_in_words, "Give whole numbers from 1, as in 1,10,100, or none.")
-CAP = Kind(_cap, _cap_in_words, "Give a whole number from 1, or none.")
+CAPS = Kind(_caps, _caps_in_words, "Give whole numbers of 1 or more, such as 1,10,100, or none.")
+CAP = Kind(_cap, _cap_in_words, "Give a whole number of 1 or more, or none.")
 FLOOR = Kind(_floor, _floor_in_words, "Give a number, or none.")
 SIGMAS = Kind(
     _sigmas,
     _sigmas_in_words,
-    "Give one for each keypoint, above 0 and up to 1, as in 0.026,0.025,0.025.",
+    "Give one sigma per keypoint, above 0 and up to 1, such as 0.026,0.025,0.025.",
 )
-NAMES = Kind(_names, _names_in_words, "Give the names of classes, as in cat,dog.")
+NAMES = Kind(_names, _names_in_words, "Give class names, such as cat,dog.")
 AREAS = Kind(
     _areas,
     _areas_in_words,
-    "Give named ranges from low to high, as in tiny=0:256,rest=256:1e10, or none.",
+    "Give named ranges from low to high, such as tiny=0:256,rest=256:1e10, or none.",
 )

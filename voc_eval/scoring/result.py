@@ -31,21 +31,38 @@ Answer = TypeVar("Answer")
 
 @dataclass(frozen=True)
 class ClassResult:
-    """One class. AP is the mean over the IoU thresholds; the counts are at the lowest one."""
+    """The metrics of one class. The counts and the recall are at the lowest IoU threshold.
+
+    Attributes:
+        ap: The average precision, as the mean over the IoU thresholds.
+        objects: The number of ground-truth objects, without difficult objects and crowds.
+        detections: The number of detections.
+        tp: The number of true positives.
+        fp: The number of false positives.
+        ignored: The number of detections that are neither TP nor FP, because they match a difficult
+            object or a crowd, or a limit left them out.
+        recall: `tp / objects`.
+    """
 
     ap: float
-    objects: int  # those that count: not difficult, not crowds
+    objects: int
     detections: int
     tp: int
     fp: int
-    ignored: int  # neither TP nor FP: on a difficult object or a crowd, or left out by a limit
+    ignored: int
     recall: float
 
 
 class Result(Tabular):
-    """The metrics of one evaluation, as fractions. What is undefined is NaN.
+    """The metrics of one evaluation, as returned by `evaluate`.
 
-    `truth` and `detections` are the inputs, over the same image and class tables.
+    Metrics are fractions from 0 to 1, and an undefined metric is NaN.
+
+    Attributes:
+        truth: The ground truth that was scored.
+        detections: The detections, with the same lists of images and classes as `truth`.
+        protocol: The scoring rules that were used.
+        warnings: The warnings about the inputs and the result.
     """
 
     def __init__(self, truth: GroundTruth, detections: Detections, protocol: Protocol) -> None:
@@ -75,12 +92,12 @@ class Result(Tabular):
 
     @cached_property
     def map(self) -> float:
-        """The mean AP over classes and IoU thresholds."""
+        """The mean average precision (mAP): the mean AP over classes and IoU thresholds."""
         return self._metrics.mean_ap()
 
     @cached_property
     def map_by_iou(self) -> dict[float, float]:
-        """The mAP at each of `protocol.iou`. As in pycocotools, 0.9 in a range is 0.8999…9."""
+        """The mAP at each IoU threshold. Under `coco`, the key for 0.9 is 0.8999999999999999."""
         return {
             threshold: self._metrics.mean_ap(iou=slice(t, t + 1))
             for t, threshold in enumerate(self.protocol.iou)
@@ -88,11 +105,17 @@ class Result(Tabular):
 
     @cached_property
     def ap(self) -> dict[str, float]:
-        """Each class's AP, as the mean over the IoU thresholds."""
+        """The average precision (AP) of each class, as the mean over the IoU thresholds.
+
+        Let `p(r)` be the highest precision at a recall of `r` or more. All-point AP is the area
+        under `p(r)`. 11-point and 101-point AP are the mean of `p(r)` at that many evenly spaced
+        recall levels from 0 to 1. The protocol says which one is used.
+        """
         return dict(zip(self.truth.class_names, self._metrics.class_ap().tolist(), strict=True))
 
     @cached_property
     def ap_by_iou(self) -> dict[float, dict[str, float]]:
+        """The AP of each class at each IoU threshold, as `ap_by_iou[iou][name]`."""
         return {
             threshold: dict(zip(self.truth.class_names, row, strict=True))
             for threshold, row in zip(self.protocol.iou, self._metrics.ap[0].tolist(), strict=True)
@@ -100,6 +123,7 @@ class Result(Tabular):
 
     @cached_property
     def classes(self) -> dict[str, ClassResult]:
+        """The AP, counts and recall of each class, by name."""
         rows = map(ClassResult, *(column.tolist() for column in self._class_columns()))
         return dict(zip(self.truth.class_names, rows, strict=True))
 
@@ -132,14 +156,31 @@ class Result(Tabular):
 
     @property
     def recall_levels(self) -> NDArray[np.float64]:
+        """The recall levels at which `precision` is sampled."""
         return rule_of(self.protocol).levels
 
     def precision(self, area: str = "all", max_dets: int | None = None) -> NDArray[np.float64]:
-        """Return interpolated precision as [IoU threshold, recall level, class]."""
+        """Return the interpolated precision at each recall level.
+
+        Args:
+            area: The name of one of the protocol's area ranges, such as "small".
+            max_dets: The limit on detections per image and class. By default the protocol's.
+
+        Returns:
+            An array of shape (IoU thresholds, recall levels, classes).
+        """
         return self._under_cap(max_dets).precision(self._area_index(area))
 
     def recall(self, area: str = "all", max_dets: int | None = None) -> NDArray[np.float64]:
-        """Return the highest recall as [IoU threshold, class]."""
+        """Return the highest recall that each class reaches.
+
+        Args:
+            area: The name of one of the protocol's area ranges, such as "small".
+            max_dets: The limit on detections per image and class. By default the protocol's.
+
+        Returns:
+            An array of shape (IoU thresholds, classes).
+        """
         if area == "all" and max_dets in self.protocol.max_dets:
             return self._metrics.recall(cap=self.protocol.max_dets.index(max_dets))
         return self._under_cap(max_dets).recall(self._area_index(area))

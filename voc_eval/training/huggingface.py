@@ -1,4 +1,4 @@
-"""`compute_metrics` for the Hugging Face Trainer, with DETR and the models that follow it."""
+"""`compute_metrics` for the Hugging Face Trainer, for DETR and similar models."""
 
 from collections.abc import Mapping
 from types import SimpleNamespace
@@ -21,11 +21,16 @@ _PASSED_ON = ("difficult", "iscrowd", "image_id")
 
 
 class ComputeMetrics:
-    """Pass an instance as the Trainer's `compute_metrics`, then call `attach(trainer)`.
+    """The mAP as a `compute_metrics` function for the Hugging Face Trainer.
 
-    Set `eval_do_concat_batches=False` or `batch_eval_metrics=True` in the training arguments.
-    `image_processor` turns the model's output into boxes, with no score threshold. The other
-    arguments are those of `MeanAveragePrecision`, except `box_format`.
+    Pass an instance as the Trainer's `compute_metrics`, and then call `attach(trainer)`. In the
+    training arguments, set `eval_do_concat_batches=False` or `batch_eval_metrics=True`.
+
+    Args:
+        image_processor: The model's image processor. It converts the model's output to bounding
+            boxes, with no score threshold.
+        protocol: A preset's name or a `Protocol`.
+        **options: The other arguments of `MeanAveragePrecision`, except `box_format`.
     """
 
     def __init__(
@@ -57,11 +62,14 @@ class ComputeMetrics:
                 self._kept_whole, self._batch_size = False, 0
 
     def attach(self, trainer: Any) -> None:
-        """Stop the Trainer from spoiling the labels. Call it once for each Trainer.
+        """Stop the Trainer from corrupting the labels. Call it once for each Trainer.
 
-        The Trainer takes every tensor to have one row per image. So it joins the boxes of different
-        processes, and even on one process it cuts each image's boxes in a short last batch down to
-        that batch's length. After this it gathers only the loss, and the metric gathers the rest.
+        The Trainer assumes that every tensor has one row per image. So it mixes up the boxes of
+        different processes, and it drops boxes if the last batch is short. After this call, the
+        Trainer gathers only the loss, and the metric gathers everything else.
+
+        Args:
+            trainer: The `transformers.Trainer` that uses this instance.
         """
         gather = trainer.accelerator.gather_for_metrics
 

@@ -22,12 +22,15 @@ __all__ = ["MeanAveragePrecisionCallback"]
 
 
 class MeanAveragePrecisionCallback(Callback):
-    """Logs `val_map`, `test_map` and so on, from what `validation_step` and `test_step` return.
+    """A Lightning callback that logs `val_map`, `test_map` and related metrics after each epoch.
 
-    The steps return `{"preds": ..., "target": ...}` with the arguments of `update`, or None to
-    skip a batch. `metric` is a pattern: each epoch and data loader starts from an empty copy.
-    `test` is the pattern for `Trainer.test`, where that needs other ground truth.
-    A metric's own `prefix` takes the place of `val_` and `test_`.
+    `validation_step` and `test_step` must return `{"preds": ..., "target": ...}` with the arguments
+    of the metric's `update`, or None to skip a batch.
+
+    Args:
+        metric: The metric to use as a template. Each epoch and each data loader starts from an
+            empty copy. If it has a `prefix`, that replaces `val_` and `test_`.
+        test: A separate template for `Trainer.test`, if that needs other ground truth.
     """
 
     def __init__(

@@ -1,4 +1,4 @@
-"""`MeanAveragePrecision` as a `torchmetrics.Metric`, with their arguments, keys and tensors."""
+"""A drop-in replacement for torchmetrics' `MeanAveragePrecision`."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -40,27 +40,30 @@ _DIFFICULT = Notice(
 
 
 class MeanAveragePrecision(Metric):  # type: ignore[misc]
-    """torchmetrics' `MeanAveragePrecision`, with the same metrics unless `protocol` is given.
+    """A replacement for torchmetrics' `MeanAveragePrecision`, with the same arguments and keys.
 
-    Targets may also have `image_id`, by which an image that a sampler repeats counts once, and
-    `difficult`, which a `protocol` reads.
+    It gives the same values as torchmetrics unless you give `protocol`. Targets may have two more
+    keys. With `image_id`, an image that a sampler repeats is counted once. `difficult` marks
+    difficult objects, and is used only with a `protocol`.
 
     Args:
-        box_format: "xyxy", "xywh" or "cxcywh"; with `protocol`, also "voc".
-        iou_type: "bbox", "segm", or both, whose keys then get a prefix.
-        iou_thresholds: By default 0.5 to 0.95, or those of `protocol`.
-        rec_thresholds: The ascending recall levels. By default 101.
-        max_detection_thresholds: Three limits per image and class. By default 1, 10 and 100.
+        box_format: "xyxy", "xywh" or "cxcywh". With `protocol`, "voc" is allowed too.
+        iou_type: "bbox", "segm", or both. With both, each key starts with its type.
+        iou_thresholds: The IoU thresholds. By default 0.5 to 0.95, or those of `protocol`.
+        rec_thresholds: The recall levels, in ascending order. By default 101 levels from 0 to 1.
+        max_detection_thresholds: Three limits on the detections per image and class. By default 1,
+            10 and 100.
         class_metrics: Whether to add each class's AP and recall.
         extended_summary: Whether to add `ious`, `precision`, `recall` and `scores`.
-        average: "macro" over classes, or "micro" to pool them.
-        backend: Neither is used. `map` is always at the largest limit.
-        protocol: A preset's name or a `Protocol`, to score by in place of torchmetrics' rules.
-        on_nan: Whether a detection that holds NaN will "raise" an error, or be a "miss".
-        accept: Kinds of refusal to go on in spite of, and kinds of warning to silence.
-        **kwargs: Those of `torchmetrics.Metric`, such as `process_group`.
+        average: "macro" averages over the classes, and "micro" treats all classes as one.
+        backend: Accepted for compatibility and ignored. `map` always uses the largest limit.
+        protocol: A preset's name or a `Protocol`, to use instead of torchmetrics' rules.
+        on_nan: What to do with a detection that contains NaN: "raise" an error, or skip it with
+            "miss".
+        accept: The kinds of refusal to override, and the kinds of warning to silence.
+        **kwargs: The arguments of `torchmetrics.Metric`, such as `process_group`.
 
-    Example:
+    Examples:
         >>> from voc_eval.training.torchmetrics import MeanAveragePrecision
         >>> metric = MeanAveragePrecision()
         >>> preds = [{"boxes": [[0, 0, 10, 10]], "scores": [0.9], "labels": [0]}]
@@ -149,7 +152,7 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc]
         self.batches.append(torch.frombuffer(saved.pack(states), dtype=torch.uint8))
 
     def forward(self, preds: Iterable[Any], target: Iterable[Any]) -> Any:
-        """Add a batch, and return its own metrics."""
+        """Add a batch, and return the metrics of that batch alone."""
         before = vars(self) | {"batches": list(self.batches)}
         try:
             return super().forward(preds, target)
@@ -226,7 +229,7 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc]
         warn(new.values())
 
     def result(self, iou_type: str | None = None) -> Result:
-        """Return the whole `Result` for one IoU type. It gathers from all ranks, as `compute`."""
+        """Return the full `Result` for one IoU type. Like `compute`, it gathers from all ranks."""
         with self.sync_context(dist_sync_fn=self.dist_sync_fn, should_sync=self.sync_on_compute):
             sets = dict(zip(self.iou_type, self._data_sets(), strict=True))
         truth, found, protocol = sets[iou_type or self.iou_type[0]]

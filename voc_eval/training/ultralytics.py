@@ -1,4 +1,4 @@
-"""Any protocol's mAP in Ultralytics' training and validation."""
+"""The mAP of any protocol, logged during Ultralytics training and validation."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -43,16 +43,19 @@ def add_metric(
     accept: str | Sequence[str] | None = None,
     **rules: Unpack[RuleKeywords],
 ) -> str:
-    """Log a protocol's mAP at each validation of an Ultralytics model, and return its key.
+    """Log the mAP of a protocol at each validation of an Ultralytics model.
 
     Args:
-        model: A `YOLO` or `RTDETR` model that detects, segments, or finds poses or rotated boxes.
+        model: A `YOLO` or `RTDETR` model for detection, segmentation, poses or rotated boxes.
         protocol: A preset's name or a `Protocol`.
-        name: Takes the place of the protocol's name in the key, `metrics/mAP-voc2007(B)`.
-        truth: Ground truth to use in place of YOLO's labels, which have no difficult or crowd
-            flags: a path, or what `load_ground_truth` returns.
-        accept: Kinds of refusal to go on in spite of, and kinds of warning to silence.
+        name: The name to use in the logged key instead of the protocol's name.
+        truth: Ground truth to use instead of the YOLO labels, which have no difficult or crowd
+            flags. Give a path, or the result of `load_ground_truth`.
+        accept: The kinds of refusal to override, and the kinds of warning to silence.
         **rules: Changes to the protocol, such as `iou=0.75` or `iou_type="keypoints"`.
+
+    Returns:
+        The key under which the mAP is logged, such as `metrics/mAP-voc2007(B)`.
     """
     if tuple(map(int, re.findall(r"\d+", ultralytics.__version__)[:3])) < _OLDEST:
         oldest = ".".join(map(str, _OLDEST))

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Difference:
-    """One value for both models, B minus A, and the 95% interval of that difference."""
+    """A metric of both models, their difference, and its 95% confidence interval."""
 
     a: float
     b: float
@@ -45,7 +45,19 @@ class Difference:
 
 @dataclass(frozen=True, repr=False)
 class Comparison(Tabular):
-    """What `compare` found. Values are fractions, and what is undefined is NaN."""
+    """The result of `compare`. Metrics are fractions, and an undefined metric is NaN.
+
+    Attributes:
+        difference: The mAPs `a` and `b`, their difference `map` (B minus A), the ends `low` and
+            `high` of its 95% confidence interval, and the `winner`: "A", "B" or None.
+        classes: The same for the AP of each class. A winner is named only if the difference is
+            significant after a correction for the number of classes.
+        verdict: The conclusion, in words.
+        protocol: The scoring rules of both results.
+        resamples: The number of bootstrap resamples.
+        seed: The random seed of the bootstrap.
+        warnings: The warnings of both results, then those of the comparison.
+    """
 
     difference: Difference
     classes: dict[str, Difference]
@@ -53,13 +65,13 @@ class Comparison(Tabular):
     protocol: Protocol
     resamples: int
     seed: int
-    warnings: tuple[Notice, ...]  # those of both results, then its own
+    warnings: tuple[Notice, ...]
 
     def __repr__(self) -> str:
         return f"<Comparison: {self.verdict}>"
 
     def to_pandas(self) -> "DataFrame":
-        """Return a row for each class: both APs, their `difference`, its interval, any winner."""
+        """Return a row per class, with both APs, their difference, its interval and the winner."""
         table = data_frame({name: vars(row) for name, row in self.classes.items()})
         return table.rename(columns={"map": "difference"})
 
@@ -79,18 +91,18 @@ class Comparison(Tabular):
 
 @takes_results
 def compare(a: Result, b: Result, *, resamples: int = 1000, seed: int = 0) -> Comparison:
-    """Tell whether model B is better than model A, with a paired bootstrap over images.
+    """Test whether model B is better than model A, with a paired bootstrap over the images.
 
     Args:
-        a: One model's `Result`.
-        b: The other's, from the same ground truth and protocol.
-        resamples: How many times the images are drawn, from 100.
-        seed: The same seed gives the same intervals, on any number of threads.
+        a: The result of model A.
+        b: The result of model B, with the same ground truth and protocol.
+        resamples: The number of bootstrap resamples, at least 100.
+        seed: The random seed. The same seed gives the same intervals on any number of threads.
 
     Returns:
-        A `Comparison`, with the `difference` in mAP and in each of the `classes`, and a `verdict`.
+        The differences in mAP and in each class's AP, with confidence intervals and a verdict.
 
-    Example:
+    Examples:
         >>> import voc_eval
         >>> result = voc_eval.evaluate("fixtures/demo/dataset", "fixtures/demo/good")
         >>> poor = voc_eval.evaluate("fixtures/demo/dataset", "fixtures/demo/poor")

@@ -85,14 +85,28 @@ class Pair:
 
 @dataclass(frozen=True, repr=False)
 class Leaderboard(Tabular):
-    """What `rank` found. Values are fractions, and what is undefined is NaN."""
+    """The result of `rank`. Metrics are fractions, and an undefined metric is NaN.
 
-    models: tuple[RankedModel, ...]  # best first
+    Attributes:
+        models: The scored models, best first. Each has a `name`, a `rank`, its `map`, the ends
+            `low` and `high` of the mAP's 95% confidence interval, and each class's `ap`.
+        pairs: For each pair of models `a` and `b`, their `difference` in mAP, its interval, and the
+            `winner` if the difference is significant.
+        refused: The name of each model that could not be scored, with the reason.
+        verdict: The conclusion, in words.
+        protocol: The scoring rules.
+        ground_truth: A description of the ground truth that was read.
+        resamples: The number of bootstrap resamples.
+        seed: The random seed of the bootstrap.
+        warnings: The warnings about the models and the ranking.
+    """
+
+    models: tuple[RankedModel, ...]
     pairs: tuple[Pair, ...]
-    refused: dict[str, str]  # by name: why the model could not be scored
+    refused: dict[str, str]
     verdict: str
     protocol: Protocol
-    ground_truth: str  # what was read, in words
+    ground_truth: str
     resamples: int
     seed: int
     warnings: tuple[Notice, ...]
@@ -157,29 +171,30 @@ def rank(
     seed: int = 0,
     **options: Unpack[Keywords],
 ) -> Leaderboard:
-    """Score many models on the same images, classes and resamples, and say which are better.
+    """Rank many models by mAP, and test which differences are significant.
 
-    The ground truth is read once, and the models one at a time. One that cannot be scored is
-    listed in `.refused` with a warning, and stops no other.
+    All models are scored on the same images, classes and bootstrap resamples. The ground truth is
+    read once, and the models one at a time. A model that cannot be scored is listed in `refused`
+    with a warning, and the others are still ranked.
 
     Args:
-        truth: The ground truth, as `evaluate` takes it. Or `Result`s, in a list or by name, and
-            then no models, protocol or options.
-        models: Detections by name, each as `evaluate` takes them. In a list, paths are named
-            after the part in which they differ.
-        protocol: A preset's name or a `Protocol`, with the default of `evaluate`.
-        resamples: How many resamples of the images give the intervals; 100 or more.
-        seed: Fixes the resamples.
-        **options: The rules and reading options of `evaluate`, for all models alike.
+        truth: The ground truth, in any form that `evaluate` takes. To rank existing results, give a
+            list or dict of `Result`s here, and no `models`, `protocol` or options.
+        models: A dict from model name to detections, in any form that `evaluate` takes. If it is a
+            list of paths, each model is named after the part of its path that differs.
+        protocol: A preset's name or a `Protocol`. The default is the same as for `evaluate`.
+        resamples: The number of bootstrap resamples, at least 100.
+        seed: The random seed of the bootstrap.
+        **options: The rules and reading options of `evaluate`. They apply to every model.
 
     Returns:
-        A `Leaderboard`: the models, best first, and for each pair whether one is better by more
-        than the choice of test images explains, allowing for the number of pairs.
+        The models, best first, and the significance of each pair's difference, corrected for the
+        number of pairs.
 
     Raises:
-        InputError: For a fault in the ground truth or the options.
+        InputError: If the ground truth or an option cannot be used.
 
-    Example:
+    Examples:
         >>> from voc_eval import Detections, GroundTruth
         >>> cats = dict(image_ids=range(40), class_names=["cat"], image=range(40), label=[0] * 40)
         >>> hit, miss = [10, 10, 50, 50], [60, 60, 90, 90]

@@ -60,23 +60,40 @@ class ClassDiagnosis:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Diagnosis(Tabular):
-    """What `diagnose` found. Values are fractions, and what is undefined is NaN."""
+    """The result of `diagnose`. Metrics are fractions, and an undefined metric is NaN.
+
+    Attributes:
+        protocol: The scoring rules.
+        iou: The IoU threshold of everything here except `sizes` and `groups`.
+        map: The mAP at that threshold.
+        errors: For each kind of error, its `count`, the `misses` that it causes, and its `cost`:
+            the mAP gained by fixing only that kind.
+        beyond_limit: The objects that were found only by detections beyond the protocol's limit on
+            detections, and their cost.
+        classes: The AP and the errors of each class.
+        score_threshold: The confidence threshold of `confusion` and `worst_images`.
+        confusion: The confusion matrix.
+        worst_images: The images with the most false positives and missed objects.
+        calibration: The precision in bins of the confidence score, and the expected calibration
+            error: `ece = sum(count * abs(precision - score)) / sum(count)` over the bins.
+        sizes: The AP by object size.
+        groups: The AP of each group of images.
+        warnings: The warnings of the result, then those of the diagnosis.
+    """
 
     protocol: Protocol
-    iou: float  # the threshold of everything here but `sizes` and `groups`
+    iou: float
     map: float
-    errors: dict[str, ErrorCost]  # by kind
+    errors: dict[str, ErrorCost]
     beyond_limit: BeyondLimit
     classes: dict[str, ClassDiagnosis]
-    score_threshold: (
-        float | dict[str, float]
-    )  # the least score that `confusion` and `worst_images` count
+    score_threshold: float | dict[str, float]
     confusion: Confusion
     worst_images: list[ImageErrors]
     calibration: Calibration
     sizes: dict[str, Subset]
     groups: dict[str, Subset]
-    warnings: tuple[Notice, ...]  # the result's, then its own
+    warnings: tuple[Notice, ...]
     _mistakes: Mistakes
     _found_beyond: Indices  # per object: the detection beyond the limit that finds it
     _result: Result
@@ -107,16 +124,16 @@ class Diagnosis(Tabular):
         return dict(jsonable(report))
 
     def suspects(self, most: int | None = None) -> list[dict[str, Any]]:
-        """List likely faults in the ground truth, the likeliest first.
+        """List likely label errors in the ground truth, the most likely first.
 
         Args:
-            most: How many to list. By default all, down to the very unlikely.
+            most: The maximum number to list. By default all, including very unlikely ones.
 
         Returns:
-            The rows of `diagnose --suspects`. `kind` is "missing", "wrong-class" or "loose",
-            `class` is what the model says, and `score` ranks the rows.
+            The rows of `diagnose --suspects`. `kind` is "missing", "wrong-class" or "loose".
+            `class` is the predicted class, and the rows are sorted by `score`.
 
-        Example:
+        Examples:
             >>> from voc_eval import Detections, GroundTruth, evaluate
             >>> both = dict(image_ids=["a"], class_names=["cat"], image=[0], label=[0])
             >>> truth = GroundTruth(**both, boxes=[[10, 10, 50, 120]])
@@ -142,9 +159,9 @@ class Diagnosis(Tabular):
                 "images" what `--images-csv` writes.
 
         Returns:
-            A new DataFrame. That of the classes has their names as its index.
+            A new DataFrame. The "classes" and "images" tables are indexed by name.
 
-        Example:
+        Examples:
             >>> from voc_eval import Detections, GroundTruth, evaluate
             >>> both = dict(image_ids=["a"], class_names=["cat"], image=[0], label=[0])
             >>> truth = GroundTruth(**both, boxes=[[10, 10, 50, 50]])
@@ -216,23 +233,26 @@ def diagnose(
     worst: int = 10,
     encoding: str | None = None,
 ) -> Diagnosis:
-    """Give every false positive and miss a kind, and say what each kind costs.
+    """Sort false positives and missed objects into kinds of error, and measure what each costs.
+
+    The kinds are class, location, both, duplicate, background and missed. The cost of a kind is the
+    mAP with those errors fixed, minus the actual mAP.
 
     Args:
-        result: What `evaluate` returned.
-        iou: The one threshold at which errors are judged. By default the protocol's lowest.
-        score_threshold: The least score that the confusion matrix and the worst images count. By
-            default the one that gives the highest F1. It takes what `counts_at` does.
-        groups: A table of images and their groups, or a mapping from an image's id to its group or
-            groups. Each group gets an AP of its own.
+        result: The result of `evaluate`.
+        iou: The IoU threshold at which errors are judged. By default the protocol's lowest.
+        score_threshold: The confidence threshold for the confusion matrix and the worst images, in
+            any form that `counts_at` takes. By default the one with the highest F1.
+        groups: A table of images and their groups, or a mapping from an image id to its group or
+            groups. AP is computed for each group.
         worst: How many of the worst images to list.
-        encoding: That of the table of groups, if it is not Unicode.
+        encoding: The encoding of the table of groups, if it is not Unicode.
 
     Returns:
-        The errors and their costs, overall and by class; the confusion matrix; AP by size and by
-        group; and likely faults in the ground truth.
+        The errors and their costs, the confusion matrix, calibration, AP by object size and by
+        group, and likely label errors.
 
-    Example:
+    Examples:
         >>> from voc_eval import Detections, GroundTruth, evaluate
         >>> both = dict(image_ids=["a"], class_names=["cat"], image=[0], label=[0])
         >>> truth = GroundTruth(**both, boxes=[[10, 10, 50, 50]])

@@ -33,11 +33,22 @@ class RuleEffect:
 
 @dataclass(frozen=True, repr=False)
 class Explanation(Tabular):
+    """The result of `explain`. Metrics are fractions, and an undefined metric is NaN.
+
+    Attributes:
+        result: The result that is explained.
+        evaluators: The mAP under each preset, at the result's IoU thresholds.
+        rules: The effect of changing each rule on its own, the largest first.
+        tie_range: The `low` and `high` mAP that reordering equal scores can give.
+        search: The details of the search for the target, or None if no target was given.
+        warnings: The warnings of the result, then those of the explanation.
+    """
+
     result: Result
-    evaluators: dict[str, float]  # each preset's mAP, at the result's IoU thresholds
-    rules: list[RuleEffect]  # largest change first
+    evaluators: dict[str, float]
+    rules: list[RuleEffect]
     tie_range: TieRange
-    search: Search | None  # if a target was given
+    search: Search | None
     warnings: tuple[Notice, ...]
 
     def __repr__(self) -> str:
@@ -45,20 +56,22 @@ class Explanation(Tabular):
 
     @property
     def matches(self) -> list[dict[str, Any]]:
-        """What gives the target, simplest first, as keywords for `evaluate`.
+        """The rules that reproduce the target, simplest first, as keywords for `evaluate`.
 
-        One that names a `protocol` stands alone. The others are changes to the result's protocol.
-        It is empty if they are all mixtures that `chance` could well explain.
+        An entry with a `protocol` is complete. The other entries are changes to the result's
+        protocol. The list is empty if only mixtures of rules match, and they could match by
+        `chance`.
         """
         found = self.search.matches if self.search and self.search.identified else []
         return [dict(each.rules) for each in found]
 
     @property
     def chance(self) -> float:
-        """The share of arbitrary targets of as many digits that something as simple matches."""
+        """The share of arbitrary targets with as many digits that equally simple rules match."""
         return self.search.chance if self.search else math.nan
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the JSON report."""
         report = {
             "schema": SCHEMA,
             "protocol": self.result.protocol.to_dict(),
@@ -86,19 +99,20 @@ def explain(
     *,
     encoding: str | None = None,
 ) -> Explanation:
-    """Score a result's inputs under every preset that applies, and with each rule changed.
+    """Show why evaluators disagree: score the same inputs under every preset and changed rule.
 
     Args:
-        result: What `evaluate` returns.
-        target: A value to account for: a number as a paper prints it ("72.1", "0.7214"), or
-            per-class APs in a dict or in a JSON or CSV file. Each is matched at the digits given.
-        encoding: That of such a file, if it is not UTF-8.
+        result: The result of `evaluate`.
+        target: A result to reproduce: an mAP as printed in a paper ("72.1", "0.7214"), or per-class
+            APs in a dict, a JSON file or a CSV file. Each value is compared to as many digits as it
+            has.
+        encoding: The encoding of the target file, if it is not UTF-8.
 
     Returns:
-        An `Explanation`, with the mAP of the `evaluators`, the worth of the `rules`, the
-        `tie_range`, and the `matches` of a target.
+        The mAP under each preset, the effect of each rule and of equal scores, and the rules that
+        reproduce the target.
 
-    Example:
+    Examples:
         >>> import voc_eval
         >>> result = voc_eval.evaluate("fixtures/demo/dataset", "fixtures/demo/good")
         >>> round(voc_eval.explain(result).evaluators["voc2012"], 4)

@@ -14,20 +14,26 @@ from .rendering import render
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Report:
-    """A finished page, and the analyses on it."""
+    """An HTML report, as returned by `html_report`.
+
+    Attributes:
+        html: The complete page.
+        warnings: The warnings of the results, then those of the report.
+    """
 
     html: str
-    warnings: tuple[Notice, ...]  # those of the results, then its own
+    warnings: tuple[Notice, ...]
     _analyses: Analyses
 
     def __repr__(self) -> str:
         return f"<Report: mAP {self._analyses.result.map:.4f}, {len(self.html):,} bytes of HTML>"
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the page to the file `path`."""
         write_text(path, self.html)
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the JSON report: that of `evaluate`, with those of the analyses inside."""
+        """Return the JSON report of `evaluate`, with the analyses added."""
         return self._analyses.to_dict() | {"warnings": [n.to_dict() for n in self.warnings]}
 
 
@@ -40,19 +46,20 @@ def html_report(
     resamples: int = 1000,
     seed: int = 0,
 ) -> Report:
-    """Put a result's metrics, curves, errors and worst mistakes on a page that needs no network.
+    """Make an HTML page with a result's metrics, curves and worst errors. It works offline.
 
     Args:
-        result: What `evaluate` returned.
-        b: A second model's result on the same ground truth. It adds their comparison.
-        gallery: With False, no part of any image goes into the page.
-        resamples: The number of resamples in the comparison, as for `compare`.
-        seed: The seed of the resamples.
+        result: The result of `evaluate`.
+        b: The result of a second model on the same ground truth, to add a comparison.
+        gallery: Whether to show crops of the worst errors. With False, the page contains no part of
+            any image.
+        resamples: The number of bootstrap resamples for the comparison.
+        seed: The random seed of the bootstrap.
 
     Returns:
-        A `Report`, whose `save(path)` writes the page.
+        The report. Call its `save(path)` to write the page.
 
-    Example:
+    Examples:
         >>> from voc_eval import Detections, GroundTruth, evaluate
         >>> both = dict(image_ids=["a"], class_names=["cat"], image=[0], label=[0],
         ...             boxes=[[10, 10, 50, 50]])

@@ -1,4 +1,4 @@
-"""Plots. Each function draws on the given matplotlib axes, or on new ones, and returns them."""
+"""Matplotlib plots. Each function draws on the given axes, or on new ones, and returns them."""
 
 from .classes import plot_ap, plot_classes
 from .lines import plot_f1, plot_froc, plot_pr, plot_roc

@@ -29,18 +29,18 @@ def plot_classes(
     ap: Mapping[str, float] | None = None,
     recall_grid: str | None = None,
 ) -> Axes:
-    """Draw every class's PR curve and envelope as small multiples, all on one pair of axes.
+    """Draw every class's precision-recall curve in a grid of small plots, on one `Axes`.
 
     Args:
         curves: The curve of each class.
-        ax: The axes to draw on. By default those of a new figure.
-        ap: The AP to write in each. By default the curve's all-point AP.
-        recall_grid: The recall levels of the 11 points, which are drawn only if it is given.
+        ax: The axes to draw on. By default a new figure is made.
+        ap: The AP to show in each plot. By default the curve's all-point AP.
+        recall_grid: "exact", "step" or "two-ended", to draw the 11 points of 11-point AP.
 
     Returns:
         The axes.
 
-    Example:
+    Examples:
         >>> import voc_eval
         >>> result = voc_eval.evaluate("fixtures/demo/dataset", "fixtures/demo/good")
         >>> plot_classes(voc_eval.class_curves(result), ap=result.ap).has_data()
@@ -122,17 +122,17 @@ def grid_size(classes: int) -> tuple[float, float]:
 def plot_ap(ap: Mapping[str, float], ax: Axes | None = None, *, mean: float | None = None) -> Axes:
     """Draw each class's AP as a bar, best first, with a line at the mean.
 
-    Of more than 100 classes, only the best and the worst few are named.
+    With more than 100 classes, only the best few and the worst few are labelled.
 
     Args:
         ap: The AP of each class.
-        ax: The axes to draw on. By default those of a new figure.
+        ax: The axes to draw on. By default a new figure is made.
         mean: Where to draw the line. By default at the mean of `ap`.
 
     Returns:
         The axes.
 
-    Example:
+    Examples:
         >>> import voc_eval
         >>> result = voc_eval.evaluate("fixtures/demo/dataset", "fixtures/demo/good")
         >>> plot_ap(result.ap).has_data()

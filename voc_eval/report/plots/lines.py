@@ -42,18 +42,18 @@ def plot_pr(
     recall_grid: str = "exact",
     legend: bool = True,
 ) -> Axes:
-    """Draw precision against recall. One curve comes with its envelope and the 11 points.
+    """Draw precision against recall. A single curve also shows its envelope and 11 points.
 
     Args:
-        curves: One curve, or several by name.
-        ax: The axes to draw on. By default those of a new figure.
-        recall_grid: The recall levels of the 11 points.
-        legend: Whether to name the curves.
+        curves: One curve, or a dict of curves by name.
+        ax: The axes to draw on. By default a new figure is made.
+        recall_grid: How the 11 recall levels are rounded: "exact", "step" or "two-ended".
+        legend: Whether to add a legend.
 
     Returns:
         The axes.
 
-    Example:
+    Examples:
         >>> import voc_eval
         >>> result = voc_eval.evaluate("fixtures/demo/dataset", "fixtures/demo/good")
         >>> plot_pr(voc_eval.class_curves(result)["star"]).has_data()
@@ -79,16 +79,16 @@ def plot_pr(
 
 
 def plot_roc(curves: Curve | Mapping[str, Curve], ax: Axes | None = None) -> Axes:
-    """Draw the true against the false positive rate. One curve comes with its convex hull.
+    """Draw the ROC curve. A single curve also shows its convex hull.
 
     Args:
-        curves: One curve, or several by name.
-        ax: The axes to draw on. By default those of a new figure.
+        curves: One curve, or a dict of curves by name.
+        ax: The axes to draw on. By default a new figure is made.
 
     Returns:
         The axes.
 
-    Example:
+    Examples:
         >>> from voc_eval.curves import RankedList
         >>> plot_roc(RankedList([0.9, 0.8, 0.7], [1, 0, 1]).per_score).has_data()
         True
@@ -121,21 +121,19 @@ def plot_f1(
     pooled: Curve | None = None,
     threshold: float | None = None,
 ) -> Axes:
-    """Draw F-beta against the score threshold. One curve comes with its precision and recall.
-
-    `pooled` is drawn over several curves. A line marks `threshold`, by default the best one.
+    """Draw the F-score against the threshold. A single curve also shows precision and recall.
 
     Args:
-        curves: One curve, or several by name.
-        ax: The axes to draw on. By default those of a new figure.
-        beta: How many times as much recall counts as precision.
-        pooled: The curve of all classes together.
-        threshold: The score to mark.
+        curves: One curve, or a dict of curves by name.
+        ax: The axes to draw on. By default a new figure is made.
+        beta: How many times more important recall is than precision.
+        pooled: The curve of all classes together, to draw on top of a dict of curves.
+        threshold: The confidence score to mark with a line. By default the best threshold.
 
     Returns:
         The axes.
 
-    Example:
+    Examples:
         >>> import voc_eval
         >>> result = voc_eval.evaluate("fixtures/demo/dataset", "fixtures/demo/good")
         >>> plot_f1(voc_eval.class_curves(result)).has_data()
@@ -199,17 +197,17 @@ def plot_froc(
     *,
     pooled: DetectionCurve | None = None,
 ) -> Axes:
-    """Draw recall against false positives per image. `pooled` is drawn over several curves.
+    """Draw the FROC curve: recall against false positives per image.
 
     Args:
-        curves: One curve, or several by name.
-        ax: The axes to draw on. By default those of a new figure.
-        pooled: The curve of all classes together.
+        curves: One curve, or a dict of curves by name.
+        ax: The axes to draw on. By default a new figure is made.
+        pooled: The curve of all classes together, to draw on top of a dict of curves.
 
     Returns:
         The axes.
 
-    Example:
+    Examples:
         >>> import voc_eval
         >>> result = voc_eval.evaluate("fixtures/demo/dataset", "fixtures/demo/good")
         >>> plot_froc(voc_eval.class_curves(result)).has_data()

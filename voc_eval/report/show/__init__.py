@@ -129,19 +129,18 @@ def _whole(size: Floats, to_pixels: Floats) -> tuple[Floats, Floats, float]:
 def show(
     result: Result | GroundTruth, image: str | int, *, score_threshold: Threshold | None = None
 ) -> Image.Image:
-    """Draw an image with its objects and detections, marked TP, FP, missed or ignored.
+    """Draw an image with its ground truth and detections, marked TP, FP, missed or ignored.
 
     Args:
-        result: What `evaluate` returned. Given what `load_ground_truth` returned, it draws the
-            labels.
-        image: The image's id or its file name. A number is an id, and not a position.
-        score_threshold: The least score that is drawn, as `counts_at` takes it. By default the one
-            with the highest F1.
+        result: The result of `evaluate`. To draw only the ground truth, give a `GroundTruth`.
+        image: The image's id or file name. A number is treated as an id, not as a position.
+        score_threshold: The lowest confidence score that is drawn, in any form that `counts_at`
+            takes. By default the threshold with the highest F1.
 
     Returns:
-        A Pillow image, which a notebook shows and whose `save(path)` writes it.
+        A Pillow image. A notebook displays it, and its `save(path)` writes it to a file.
 
-    Example:
+    Examples:
         >>> import voc_eval
         >>> result = voc_eval.evaluate("fixtures/demo/dataset", "fixtures/demo/poor")
         >>> voc_eval.show(result, "000002").size

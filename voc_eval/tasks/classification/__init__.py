@@ -45,9 +45,18 @@ class ClassifiedClass:
 
 @dataclass(frozen=True, repr=False)
 class Classification(Tabular):
+    """The result of `classify`. Metrics are fractions, and an undefined metric is NaN.
+
+    Attributes:
+        protocol: The scoring rules.
+        classes: For each class, its `ap`, `ap_11_point`, `ap_all_point`, `roc_auc` and counts.
+        inputs: A description of the labels and the results that were read.
+        warnings: The warnings about the inputs and the result.
+    """
+
     protocol: Protocol
     classes: dict[str, ClassifiedClass]
-    inputs: dict[str, str]  # what was read, in words
+    inputs: dict[str, str]
     warnings: tuple[Notice, ...]
 
     def __repr__(self) -> str:
@@ -55,14 +64,17 @@ class Classification(Tabular):
 
     @property
     def ap(self) -> dict[str, float]:
+        """The average precision (AP) of each class, under the protocol's rule."""
         return {name: row.ap for name, row in self.classes.items()}
 
     @property
     def map(self) -> float:
+        """The mean AP over the classes."""
         return self.means["ap"]
 
     @property
     def curves(self) -> dict[str, Curve]:
+        """The curve of each class, with a point for each image."""
         return {name: row.curve for name, row in self.classes.items()}
 
     @property
@@ -99,25 +111,27 @@ def classify(
     unknown_classes: Literal["skip"] | None = None,
     encoding: str | None = None,
 ) -> Classification:
-    """Score `id score` results files against VOC label files, as the devkit's VOCevalcls does.
+    """Score the VOC classification task with the rules of the devkit's VOCevalcls.
 
     Args:
-        truth: A VOC folder, or a folder of CLASS_SET.txt files.
-        results: A folder, an archive or one file of results.
-        protocol: voc2007 (11-point AP) or voc2012 (all-point). By default by the folder's year.
-        ap: "11-point" or "all-point", in place of the protocol's.
-        recall_grid: "step", "two-ended" or "exact".
+        truth: A VOC folder, or a folder of label files named CLASS_SET.txt.
+        results: A folder, an archive or a file of results, with one `id score` line per image.
+        protocol: "voc2007" (11-point AP) or "voc2012" (all-point AP). By default it follows the
+            year of the VOC folder.
+        ap: "11-point" or "all-point", to override the protocol.
+        recall_grid: How the 11 recall levels are rounded: "step", "two-ended" or "exact".
         only_classes: The classes to score, or a file that lists them. By default all.
-        image_set: A set's name or a list of images. By default the set that the results name.
-        rename: New names of classes, by their old ones.
-        unknown_images: "skip" leaves out the results on images without a label.
-        unknown_classes: "skip" leaves out the results of classes without labels.
-        encoding: Of text that is not Unicode, such as "cp1252".
+        image_set: The images to score: the name of a set, or a file that lists them. By default the
+            set in the names of the results files.
+        rename: A mapping from old class names to new ones.
+        unknown_images: With "skip", results for images that have no label are skipped.
+        unknown_classes: With "skip", results for classes that have no labels are skipped.
+        encoding: The encoding of text that is not Unicode, such as "cp1252".
 
     Returns:
-        A `Classification`, with `map` and each class's values.
+        The `map`, and the metrics and curve of each class.
 
-    Example:
+    Examples:
         >>> 0.5 < classify("fixtures/demo/dataset", "fixtures/demo/classifier").map < 1
         True
     """

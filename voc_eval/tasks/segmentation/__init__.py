@@ -25,22 +25,35 @@ from .folders import pair_masks
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Segmentation(Tabular):
-    """The pixels of all images, pooled. Values are fractions, and NaN where undefined."""
+    """The result of `segment`, counted over the pixels of all images together.
 
-    class_names: Mapping[int, str]  # by their number in the masks
-    confusion: NDArray[np.int64]  # pixels: a row for each true class, a column for each result
+    Metrics are fractions, and an undefined metric is NaN.
+
+    Attributes:
+        class_names: The name of each class, by its number in the masks.
+        confusion: The pixel counts, with a row per true class and a column per predicted class.
+        void_pixels: The number of ground-truth pixels that were ignored.
+        images: The number of images that were scored.
+        inputs: A description of the ground truth and the results that were read.
+        warnings: The warnings about the inputs.
+        only_classes: The selected classes, if any. `confusion` and `pixel_accuracy` still cover all
+            classes.
+    """
+
+    class_names: Mapping[int, str]
+    confusion: NDArray[np.int64]
     void_pixels: int
     images: int
-    inputs: Mapping[str, str]  # what was read, in words
+    inputs: Mapping[str, str]
     warnings: tuple[Notice, ...]
-    only_classes: tuple[str, ...] = ()  # `confusion` and `pixel_accuracy` are still of all
+    only_classes: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         return f"<Segmentation: mIoU {self.miou:.4f}, {counted(self.images, 'image')}>"
 
     @property
     def classes(self) -> dict[str, dict[str, Any]]:
-        """By name: `number`, `iou`, the true `pixels`, and `tp`, `fp` and `fn` in pixels."""
+        """Each class's `number` and `iou`, and its counts of true `pixels`, `tp`, `fp` and `fn`."""
         table, rows = self.confusion, {}
         columns = (table.diagonal().tolist(), table.sum(1).tolist(), table.sum(0).tolist())
         for (number, name), tp, true, found in zip(self.class_names.items(), *columns, strict=True):
@@ -50,16 +63,18 @@ class Segmentation(Tabular):
 
     @property
     def iou(self) -> dict[str, float]:
+        """The intersection over union of each class: `tp / (tp + fp + fn)`, in pixels."""
         return {name: row["iou"] for name, row in self.classes.items()}
 
     @property
     def miou(self) -> float:
-        """The mean IoU of the classes that are on either side, background included."""
+        """The mean IoU over the classes that occur in either input, including the background."""
         defined = [iou for iou in self.iou.values() if not math.isnan(iou)]
         return _ratio(math.fsum(defined), len(defined))
 
     @property
     def pixel_accuracy(self) -> float:
+        """The share of the non-void pixels whose predicted class is correct."""
         return _ratio(int(self.confusion.trace()), int(self.confusion.sum()))
 
     def to_dict(self) -> dict[str, Any]:
@@ -95,32 +110,33 @@ def segment(
     encoding: str | None = None,
     accept: str | Sequence[str] | None = None,
 ) -> Segmentation:
-    """Score PNG masks by the rules of the devkit's VOCevalseg, one pair of masks at a time.
+    """Score semantic segmentation masks with the rules of the VOC devkit's VOCevalseg.
 
-    A pixel's class is its palette index or its grey value, never its colour.
+    The masks are PNG files. A pixel's class is its palette index or its grey value, never its
+    colour.
 
     Args:
-        truth: A VOC folder, a VOCdevkit or a folder of masks called ID.png; or an archive of one.
-        results: A folder or an archive of such masks, plain or in the devkit's layout.
-        image_set: A name such as "val", a file that lists the images, or their ids. By default
-            the set that the results folder names, or else every true mask.
-        classes: A file of class names, the names from number 0 on, or the names by number. By
-            default VOC's 21, of which 0 is the background.
-        only_classes: The names or numbers of the classes that the mean is over, or a file that
-            lists them. The pixels of the others still count against these.
-        void: The number that marks the true pixels to leave out. By default 255.
-        competition: Which results to score, if there are those of both.
-        encoding: Of lists that are not Unicode, such as "cp1252".
-        accept: Kinds of refusal to go on in spite of, and kinds of warning to silence.
+        truth: A VOC folder, a VOCdevkit or a folder of masks named ID.png, or an archive of one.
+        results: A folder or an archive of predicted masks, flat or in the devkit's layout.
+        image_set: The images to score: a name such as "val", a file that lists them, or their ids.
+            By default the set in the name of the results folder, otherwise every ground-truth mask.
+        classes: The class names: a file, a list that starts at number 0, or a dict by number. By
+            default VOC's 21 classes, where 0 is the background.
+        only_classes: The names or numbers of the classes to average over, or a file that lists
+            them. Confusion with the other classes still counts as an error.
+        void: The ground-truth value of pixels to ignore. By default 255.
+        competition: Which results to score if both are present.
+        encoding: The encoding of lists that are not Unicode, such as "cp1252".
+        accept: The kinds of refusal to override, and the kinds of warning to silence.
 
     Returns:
-        A `Segmentation`, with `miou`, `iou` by class, and the `confusion` table of pixels.
+        The `miou`, the `iou` of each class, and the `confusion` matrix of pixels.
 
     Raises:
-        InputError: For a mask that is missing, damaged, in colour or of another size, or that
-            holds a number which is no class.
+        InputError: If a mask is missing, damaged, in colour or of the wrong size, or has a value
+            that is not a class number.
 
-    Example:
+    Examples:
         >>> import voc_eval
         >>> result = voc_eval.segment("fixtures/segmentation", "fixtures/segmentation/results")
         >>> round(result.miou, 4), result.iou["person"]

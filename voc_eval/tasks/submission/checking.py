@@ -1,4 +1,4 @@
-"""What would waste an upload. A server forgives less than our readers, so this is stricter."""
+"""Problems that would waste an upload. This is stricter than our readers, as the servers are."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -27,18 +27,22 @@ def check_submission(
     classes: PathLike | Sequence[str] | Mapping[int, str] | None = None,
     images: PathLike | None = None,
 ) -> Inspection:
-    """List every problem in a VOC archive or in zipped COCO results.
+    """List every problem in a VOC archive or in zipped COCO results, before you upload it.
 
     Args:
-        archive: Its path. A bad one raises nothing.
-        image_set: The benchmark's images, as in `write_submission`. A bad list raises `InputError`.
-        classes: The benchmark's classes, if they are not VOC's: a file, or the names.
-        images: The folder of images whose sizes masks must have.
+        archive: The path of the archive. Its problems are returned, not raised.
+        image_set: The benchmark's images, as for `write_submission`.
+        classes: The benchmark's classes if they are not VOC's, as a file or as names.
+        images: The folder of images, to check the sizes of masks.
 
     Returns:
-        What was `read`, the `refusals` and the `warnings`. Without refusals it is fit to upload.
+        What was `read`, the `refusals` and the `warnings`. If there are no refusals, the archive is
+        ready to upload.
 
-    Example:
+    Raises:
+        InputError: If `image_set` cannot be read.
+
+    Examples:
         >>> import tempfile, voc_eval
         >>> images = "fixtures/demo/dataset/ImageSets/Main/test.txt"
         >>> classes = "circle diamond ring square star triangle".split()
