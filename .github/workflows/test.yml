@@ -41,3 +41,18 @@ jobs:
         run: |
           python -m pip install --editable ".[test]"
           python -m pytest --slow
+
+  docs:
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - run: python -m pip install --editable ".[docs,lint]"
+      - run: mkdocs build --strict
+      - uses: actions/upload-artifact@v4
+        with:
+          name: manual
+          path: site

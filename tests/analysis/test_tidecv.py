@@ -1,4 +1,4 @@
-"""Kinds and costs beside those of TIDE's own code. docs/diagnosis.md lists where they differ."""
+"""Kinds and costs beside TIDE's own. docs/explanation/validation.md lists where they differ."""
 
 import importlib
 import os

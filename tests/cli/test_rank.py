@@ -125,8 +125,8 @@ def test_refusals(run, line, status, cause):
 
 @pytest.mark.skipif(os.name != "posix", reason="the recipe is for a Unix shell")
 def test_the_hosting_recipe_takes_plain_zips_and_submissions(run, demo):
-    page = (demo.parents[1] / "docs/submitting.md").read_text("utf-8")
-    recipe = re.search(r"### Hosting a challenge.*?```sh\n(.*?)```", page, re.S)[1]
+    page = (demo.parents[1] / "docs/how-to/host.md").read_text("utf-8")
+    recipe = re.search(r"```sh\n(.*?)```", page, re.S)[1]
     shutil.copytree(demo / "dataset/Annotations", "labels")
     shutil.copy(demo / "dataset/ImageSets/Main/test.txt", ".")
     shutil.make_archive("uploads/flat", "zip", "good")

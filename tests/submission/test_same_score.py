@@ -1,4 +1,4 @@
-"""An archive scores as its source does, in each case that docs/submitting.md promises."""
+"""An archive scores as its source does, in each case that docs/how-to/submit.md promises."""
 
 import json
 from functools import partial

@@ -1,15 +1,12 @@
-"""Runs every Python block of docs/training.md, given the names that a reader would have."""
-
-import re
-from pathlib import Path
+"""Runs every Python block of docs/how-to/training.md, given the names that a reader has."""
 
 import pytest
 
 import voc_eval
+from scripts.doc_examples import ROOT, blocks
 from tests.training.support import CLASSES, LOOPBACK, batch, fed, figures, needs
 
-ROOT = Path(__file__).parents[2]
-BLOCKS = re.findall(r"```python\n(.*?)```", (ROOT / "docs/training.md").read_text("utf-8"), re.S)
+BLOCKS = blocks(ROOT / "docs/how-to/training.md", "python")
 *PLAIN, DISTRIBUTED, LIGHTNING, HUGGING_FACE, _ = BLOCKS  # test_ultralytics.py runs the last
 IMAGES = list(range(20))
 
@@ -34,7 +31,7 @@ def test_many_processes(tmp_path, monkeypatch):
         names = run(DISTRIBUTED, dataset=IMAGES, collate=batch)
     finally:
         distributed.destroy_process_group()
-    assert names["figures"] == figures(IMAGES, "voc2007")
+    assert names["values"] == figures(IMAGES, "voc2007")
 
 
 def test_lightning(tmp_path, monkeypatch):
@@ -57,4 +54,4 @@ def test_hugging_face(tmp_path, monkeypatch):
     expected = fed(*parts.by_hand(model, dataset)).compute()["map"]
     given = {"image_processor": parts.PROCESSOR, "collate": parts.collate}
     names = run(HUGGING_FACE, model=model, dataset=dataset, **given)
-    assert names["figures"]["eval_map"] == pytest.approx(expected)
+    assert names["values"]["eval_map"] == pytest.approx(expected)
