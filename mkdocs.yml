@@ -31,6 +31,9 @@ plugins:
         python:
           paths: [.]
           options:
+            docstring_options:
+              returns_multiple_items: false
+              returns_named_value: false
             docstring_section_style: list
             filters: ["!^_"]
             heading_level: 3

@@ -8,6 +8,7 @@ import os
 import re
 import shlex
 import shutil
+import textwrap
 from pathlib import Path
 from string import Template
 
@@ -39,6 +40,11 @@ def save_files(page: Path, folder: Path) -> None:
         copy(ROOT / name, folder / name)
 
 
+def wrapped(message: re.Match[str]) -> str:
+    """A message is one line, which a terminal would wrap."""
+    return textwrap.fill(message[0], 80, break_on_hyphens=False, break_long_words=False)
+
+
 def run_commands(page: Path) -> str:
     """Run the commands in the working folder, and return the page with what they print now."""
     text = page.read_text("utf-8")
@@ -52,6 +58,7 @@ def run_commands(page: Path) -> str:
         if block["language"] == "console":
             command = block["text"].splitlines()[0]
             printed = run(command.removeprefix("$ ")).output.replace(os.sep, "/")
+            printed = re.sub(r"^(error|warning): .*", wrapped, printed, flags=re.M)
             return f"```console\n{command}\n{printed}```"
         script = Template(block["text"]).safe_substitute(variables).replace("\\\n", " ")
         if block["language"] == "sh" and "fixtures/" in script:

@@ -94,7 +94,7 @@ def main():
         save_files(ROOT / "docs/explanation/map.md", Path(folder))
         example = voc_eval.evaluate(Path(folder, "truth.csv"), Path(folder, "detections.csv"))
     for name, draw in ("map-boxes", draw_boxes), ("map-rules", draw_rules):
-        draw(example).savefig(IMAGES / f"{name}.png", dpi=110)
+        draw(example).savefig(IMAGES / f"{name}.png", dpi=110, bbox_inches="tight")
         shrink(IMAGES / f"{name}.png")
 
 
