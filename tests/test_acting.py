@@ -51,7 +51,10 @@ def test_a_class_without_a_cut_off_keeps_nothing_and_an_unlisted_one_is_refused(
     write("t.json", report)
     assert voc_eval.counts_at(good, "t.json").classes["star"].tp == 0
     del report["classes"]["ring"]
-    for content, words in ((report, "no threshold for 'ring'"), (good.to_dict(), "not the JSON")):
+    for content, words in (
+        (report, "no threshold for 'ring'"),
+        (good.to_dict(), "not a JSON report"),
+    ):
         write("t.json", content)
         with pytest.raises(InputError, match=words):
             voc_eval.counts_at(good, "t.json")

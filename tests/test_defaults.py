@@ -133,7 +133,7 @@ def test_beside_masks_the_boxes_are_scored_and_the_masks_named():
 def test_models_with_different_shapes_are_not_ranked_together():
     shutil.copy(masks(HALF, bbox=[10, 10, 20, 20])[1], "boxes.json")
     board = voc_eval.rank("gt.json", ["boxes.json", masks(HALF)[1]], resamples=100)
-    assert "another shape" in board.refused["det"]
+    assert "different type of shape" in board.refused["det"]
 
 
 # Ultralytics
@@ -216,7 +216,7 @@ def test_mask_map_is_not_presented_as_that_of_ultralytics():
     yolo_set("{} 0.1 0.1 0.3 0.1 0.3 0.3")
     write("predictions.json", predictions(1, bbox=[10, 10, 20, 20], segmentation=HALF))
     printed = run("evaluate", "set/data.yaml", "predictions.json", "--iou-type", "segm").stdout
-    assert "not the mask mAP that Ultralytics prints" in " ".join(printed.split())
+    assert "differs from the mask mAP that Ultralytics prints" in " ".join(printed.split())
 
 
 # The images
@@ -242,7 +242,7 @@ def test_the_smallest_list_that_holds_the_detections_is_scored():
     for truth in ("set", load_ground_truth("set")):
         result = evaluate(truth, detect("c"))
         assert (result.map, result.truth.image_ids) == (0.5, ("c", "d"))
-        assert "image set val, which holds all the detections" in result.truth.source
+        assert "image set val, which contains all the detections" in result.truth.source
         assert evaluate(truth, detect("a", "c")).map == 0.5
         assert evaluate(truth, detect("c"), image_set="trainval").map == 0.25
 

@@ -71,7 +71,7 @@ def voc_eval(
     use_07_metric = rest[1] if rest[1:] else use_07_metric
     protocol = Protocol.named("py-faster-rcnn", iou=ovthresh)
     if len(protocol.iou) > 1:
-        raise InputError(f"ovthresh is {ovthresh!r}", remedy="Give one threshold to each call.")
+        raise InputError(f"ovthresh is {ovthresh!r}", remedy="Give one threshold per call.")
 
     findings = Findings()
     truth = _annotations(annopath, read_image_set(imagesetfile, findings=findings).ids)
@@ -85,7 +85,11 @@ def voc_eval(
     true = np.cumsum(outcome == Outcome.TRUE_POSITIVE, dtype=float)
     false = np.cumsum(outcome == Outcome.FALSE_POSITIVE, dtype=float)
     if not (objects := matches.counted[truth.label == label].sum()):
-        findings.warn("class-without-objects", "The class has no object that counts", [classname])
+        findings.warn(
+            "class-without-objects",
+            "The class has no ground-truth object that counts towards AP",
+            [classname],
+        )
     others = "class-without-detections"  # each class has a call of its own
     warn(n for n in (*truth.warnings, *detections.warnings, *findings.notices) if n.kind != others)
     with np.errstate(invalid="ignore"):
@@ -113,7 +117,7 @@ def voc_ap(rec: ArrayLike, prec: ArrayLike, use_07_metric: bool = False) -> floa
     """
     recall, precision = np.asarray(rec, float), np.asarray(prec, float)
     if recall.ndim != 1 or recall.shape != precision.shape:
-        cause = f"rec has shape {recall.shape} and prec {precision.shape}"
+        cause = f"rec has shape {recall.shape}, but prec has shape {precision.shape}"
         raise InputError(cause, remedy="Give two lists of equal length.")
     if use_07_metric:
         peaks = [precision[recall >= level].max(initial=0) for level in recall_levels(10, "step")]
@@ -143,7 +147,7 @@ def parse_rec(filename: PathLike) -> list[dict[str, Any]]:
         box = [number(corners.get(key, "")) for key in ("xmin", "ymin", "xmax", "ymax")]
         flags = {key: truth_value(texts.get(key, "")) for key in ("truncated", "difficult")}
         if None in box or None in flags.values() or not texts.get("name", "").strip():
-            cause = "the object lacks a name, one box of four numbers, or flags of 0 or 1"
+            cause = "the object needs a name, one bounding box of four numbers, and flags of 0 or 1"
             remedy = "Run voc-eval check on the annotations for the details."
             raise Place(file.label, line(element)).error("bad-xml", cause, remedy)
         records.append(
@@ -190,7 +194,10 @@ def _results(file: File, truth: GroundTruth, name: str) -> Detections:
 
 def _context(side: Literal["gt", "det"]) -> ReadContext:
     """The original takes every box and name as written, and these functions have no options."""
-    remedies = {"unknown-image": "Use the set that was detected on.", "inside-out": ""}
+    remedies = {
+        "unknown-image": "Use the image set that the detector was run on.",
+        "inside-out": "",
+    }
     options = ReadOptions(
         similar_classes="keep", **{f"{side}_box": "xyxy", f"{side}_units": "pixels"}
     )

@@ -99,7 +99,7 @@ def unwritable_as_error(path: str | os.PathLike[str]) -> Iterator[None]:
     except OSError as error:
         raise InputError(
             f"cannot write the file: {error.strerror or error}",
-            remedy="Name a file in a folder that exists and that you may write to.",
+            remedy="Choose a file in an existing folder that you can write to.",
             file=path,
             kind="unwritable",
         ) from error

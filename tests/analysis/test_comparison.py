@@ -38,7 +38,7 @@ def test_a_model_that_loses_half_of_one_class_is_worse_there_only(protocol):
     assert 0 < found.difference.low < found.difference.map < found.difference.high
     assert [row.winner for row in found.classes.values()] == ["B", None, None]
     assert found.verdict.startswith("B beats A")
-    assert found.verdict.endswith("Allowing for the 3 classes tested, B is better on cat.")
+    assert found.verdict.endswith("After correcting for the 3 classes tested, B is better on cat.")
 
     swapped = compare(b, a, resamples=200)
     assert swapped.difference.low == pytest.approx(-found.difference.high)
@@ -119,10 +119,10 @@ def test_a_map_that_rests_on_a_rare_class_is_doubted(birds, doubted):
     a, b = result_of([], objects=objects), result_of(perfect(), objects=objects)
     found = compare(a, b)
     assert found.verdict.startswith("B beats A")
-    assert ("distrust a close win" in found.verdict) == doubted
+    assert ("do not trust a small difference" in found.verdict) == doubted
     for warnings in (found.warnings, confidence_intervals(b).warnings):
         (notice,) = warnings
-        assert ("so is the mAP's" in notice.message) == doubted
+        assert ("so is the interval of the mAP" in notice.message) == doubted
 
 
 def test_a_few_images_name_no_winner():

@@ -73,7 +73,8 @@ def test_an_undefined_map_passes_nothing():
 
 def test_a_report_of_the_first_release(good, poor):
     assert (
-        "counts alone" in check_gates(good, baseline=FIRST_RELEASE, strict=True).checks[0].message
+        "only the counts of its ground truth"
+        in check_gates(good, baseline=FIRST_RELEASE, strict=True).checks[0].message
     )
     assert check_gates(good, baseline=FIRST_RELEASE, strict=True)
     assert not check_gates(poor, baseline=FIRST_RELEASE, max_drop=1)
@@ -102,7 +103,7 @@ def test_the_digest_finds_what_counts_do_not(truth, good, column):
     values = getattr(truth, column).copy()
     values[0] += 1
     changed = evaluate(replace(truth, **{column: values}), good.detections)
-    with pytest.raises(InputError, match="not the same ones"):
+    with pytest.raises(InputError, match="the same numbers of images and objects, but they differ"):
         check_gates(changed, baseline=good)
 
 
@@ -136,11 +137,11 @@ def test_order_and_what_detections_add_are_no_other_ground_truth(demo, truth, go
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "no JSON report"),
-        ("[1]", "no JSON report"),
-        ('{"schema": 1, "map": 0.5}', "no JSON report"),
+        ("", "not a JSON report"),
+        ("[1]", "not a JSON report"),
+        ('{"schema": 1, "map": 0.5}', "not a JSON report"),
         ('{"schema": 2}', "format version 2"),
-        (FIRST_RELEASE.read_text().replace('"map": 0.', '"map": 8'), "no JSON report"),
+        (FIRST_RELEASE.read_text().replace('"map": 0.', '"map": 8'), "not a JSON report"),
     ],
     ids=range(5),
 )
@@ -160,7 +161,7 @@ def test_a_class_that_one_model_made_up_decides_nothing(good):
     inventive = replace(found, class_names=[*found.class_names, "unicorn"])
     lower, higher = (evaluate(good.truth, one, no_gt="zero") for one in (inventive, found))
     assert lower.map < higher.map
-    with pytest.raises(InputError, match=r"mean over other classes.*'unicorn'"):
+    with pytest.raises(InputError, match=r"averages over different classes.*'unicorn'"):
         check_gates(higher, baseline=lower)
     compared = compare(lower, higher, resamples=100)
     assert compared.difference.winner is None

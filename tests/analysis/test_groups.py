@@ -77,10 +77,10 @@ def test_a_missing_value_in_a_mapping_is_no_group(read):
         ("", "no image has a group"),
         ("image\n001\n", "no image has a group"),
         ({}, "no image has a group"),
-        ("001\n002\n", "line 1: .* must have two columns"),
-        ("001,day,dry\n", "line 1: .* must have two columns"),
+        ("001\n002\n", "line 1: .* must have exactly two columns"),
+        ("001,day,dry\n", "line 1: .* must have exactly two columns"),
         ("day,001\nnight,002\n", "line 1: the ground truth has no image 'day'.*such as '001'"),
-        ("image,group\nx/a.jpg,day\ny/a.jpg,night\n", "line 3: .* cannot be told from another"),
+        ("image,group\nx/a.jpg,day\ny/a.jpg,night\n", "line 3: .* matches several images"),
     ],
 )
 def test_refusals(read, source, message):

@@ -45,7 +45,7 @@ def test_the_two_views_of_ties(tmp_path):
 def test_bare_counts_show_that_roc_flatters():
     done = run("--counts", "90,1910,10,997990")
     assert done.stdout.split()[-4:-1] == ["4.50", "90.00", "0.191"]
-    assert "PR is the one to read" in done.stderr
+    assert "Use the precision-recall curve instead" in done.stderr
     assert (
         json.loads(run("--counts", "90,10,10,999890", "--json", "-").stdout)["fpr"] == 10 / 999900
     )

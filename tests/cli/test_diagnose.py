@@ -38,7 +38,7 @@ def test_files(run, tmp_path):
     done = run(*flags, "--json", "-")
     report = json.loads(done.stdout)
     assert list(report["groups"]) == ["day", "night"]
-    assert "warning: Some images are in no group (58 in all" in done.stderr
+    assert "warning: Some images are not in any group (58 in all" in done.stderr
     _, *matrix = csv.reader((tmp_path / "confusion.csv").read_text().splitlines())
     assert [list(map(int, row[1:])) for row in matrix] == report["confusion"]["matrix"]
     boxes = list(csv.DictReader((tmp_path / "csv.csv").read_text().splitlines()))

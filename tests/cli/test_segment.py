@@ -17,7 +17,10 @@ def test_the_table_and_the_reports(case):
 
     done = segment()
     assert ["cat", "8", "5", "3", "1", "2", "50.00"] in map(str.split, done.stdout.splitlines())
-    assert done.stdout.endswith("mIoU 45.54\n") and "warning: Classes on neither" in done.stderr
+    assert (
+        done.stdout.endswith("mIoU 45.54\n")
+        and "warning: Classes that are in neither" in done.stderr
+    )
     report = json.loads(segment("--json", "-").stdout)
     assert (report["schema"], report["miou"]) == (1, pytest.approx(51 / 112))
     assert [report["classes"][name]["iou"] for name in ("dog", "bus")] == [0, None]

@@ -67,8 +67,8 @@ def test_only_its_own_drawings_are_replaced(tmp_path):
     inputs, out = coco(tmp_path, {1: "a.png", 2: "b.png"}), tmp_path / "out"
     original = (tmp_path / "images/b.png").read_bytes()
     assert [run(*inputs, "-o", out).exit_code for _ in range(2)] == [0, 0]
-    assert "holds the data set's images" in run(*inputs, "-o", tmp_path / "images").stderr
-    assert "holds the data set's images" in run(*inputs[:2], out, "-o", out).stderr
+    assert "contains the data set's images" in run(*inputs, "-o", tmp_path / "images").stderr
+    assert "contains the data set's images" in run(*inputs[:2], out, "-o", out).stderr
 
     (out / "a.png").unlink()
     (out / "b.png").write_bytes(original)

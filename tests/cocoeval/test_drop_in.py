@@ -161,7 +161,7 @@ def test_batches_whose_records_are_joined_and_assigned(per_batch, both):
         evaluation.summarize()
         return evaluation
 
-    with pytest.raises(voc_eval.InputError, match="there is no Result"):
+    with pytest.raises(voc_eval.InputError, match="no Result is available"):
         both(use, fast=False)[1].result  # noqa: B018
 
 
@@ -287,7 +287,7 @@ def test_the_accelerated_subclasses_run_our_code_and_keep_the_rest(module, both)
     ("before", "message"),
     [
         ("sys.modules['pycocotools'] = None", "pip install pycocotools"),
-        ("import faster_coco_eval as f; f.init_as_pycocotools()", "has taken its place"),
+        ("import faster_coco_eval as f; f.init_as_pycocotools()", "has replaced it"),
     ],
 )
 def test_without_the_real_pycocotools(before, message):

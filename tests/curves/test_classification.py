@@ -169,10 +169,10 @@ def test_annotations_give_the_labels_of_the_label_files(demo):
         (SCORES, "1 .9\n2\n3 .1\n", "line 2: the line has 1 field,"),
         (SCORES, "id,score\n1,2,9\n2,3,5\n", "line 2: the row has 3 cells"),
         (SCORES, "1 .9 10 10 50 50\n", "voc-eval evaluate"),
-        (SCORES.replace("comp1", "comp2"), RESULTS, "both hold the class 'cat'"),
+        (SCORES.replace("comp1", "comp2"), RESULTS, "both contain the class 'cat'"),
         (SCORES.replace("cat", "cow"), RESULTS, "no labels for 'cow'"),
         (CAT, "1 1\n2 2\n", "line 2: the label is 2"),
-        (CAT, "1 1\n1 -1\n", "line 2: the image '1' is on line 1 too"),
+        (CAT, "1 1\n1 -1\n", "line 2: the image '1' is also on line 1"),
         (CAT, "", "no labels"),
     ],
 )

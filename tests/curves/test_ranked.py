@@ -58,7 +58,7 @@ def test_a_million_documents():
     )
     assert (one.precision, one.recall, one.fpr) == (0.9, 0.9, 10 / 999_900)
     assert (two.precision, two.recall, two.tn, round(two.fpr, 5)) == (0.045, 0.9, 997_990, 0.00191)
-    assert "9,999 to 1, so ROC flatters" in str(two.warnings[0])
+    assert "9,999 to 1, so the ROC curve looks too good" in str(two.warnings[0])
 
 
 @given(tied_lists)
@@ -116,7 +116,7 @@ def test_no_order_of_the_rows_changes_the_default_ap(data):
 
 
 def test_a_top_that_ends_among_mixed_ties_warns():
-    with pytest.warns(InputWarning, match="top 1 ends among equal scores"):
+    with pytest.warns(InputWarning, match="top 1 ends within a group of equal scores"):
         assert RankedList([1, 1, 0], [1, 0, 0]).top(1).tp == 1
 
 

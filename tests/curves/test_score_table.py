@@ -67,7 +67,7 @@ def test_a_choice_between_columns_is_named(tmp_path):
         ("score,label\n0.9,1\n0.8\n", "line 3: the label is empty"),
         ("score,label\n0.9,1\n0.8,2\n", "line 3: the label is '2'.*--positive"),
         ("score,label\n0.9,1\n0.8,None\n", "line 3: the label is 'None'"),
-        ("score,label\n0.9,-1\n0.8,0\n", "line 3: the labels hold both 0 and -1"),
+        ("score,label\n0.9,-1\n0.8,0\n", "line 3: the labels contain both 0 and -1"),
         ("score,label\n0,9,1\n0,85,0\n", "line 2: the row has 3 cells"),
         ("score,label\n0,9,1\n", "line 2: the row has 3 cells"),
         ("score,label\n1,9,1\n2,85,0\n3,5,1\n", "line 2: the row has 3 cells"),
@@ -77,7 +77,7 @@ def test_a_choice_between_columns_is_named(tmp_path):
         ("score,label\n1_0,1\n", "line 2: 'score' is '1_0'"),
         ("score,kind\n0.9,1\n", "has no label column"),
         ("score,score,label\n0.9,0.1,1\n", "several score columns"),
-        ("1,0\n0,1\n", "no row names the columns"),
+        ("1,0\n0,1\n", "the table has no header"),
         ("score,label\n", "no rows"),
         ("", "no rows"),
     ],
@@ -89,7 +89,7 @@ def test_bad_tables_are_refused_with_their_place(read, text, message):
 
 def test_predicted_labels_are_neither_ranked_by_nor_taken_for_the_truth(read, tmp_path):
     rows = "\n1,1,.1,.9\n0,1,.4,.6\n1,0,.55,.45\n"
-    with pytest.raises(InputError, match=r"'y_pred' holds predicted labels.*`score`"):
+    with pytest.raises(InputError, match=r"'y_pred' contains predicted labels.*`score`"):
         read(f"y_true,y_pred,prob_0,prob_1{rows}")
     assert read(f"y_true,y_pred,prob_0,score{rows}") == ([0.9, 0.6, 0.45], [True, False, True])
     with pytest.raises(InputError, match=r"line 3: the columns 'Label' and 'target'.*`predicted`"):

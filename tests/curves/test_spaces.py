@@ -107,7 +107,7 @@ def test_the_achievable_curve_is_the_convex_hull(curve):
     [
         (lambda: from_pr([0], [1], 5, 5), "recall of 0"),
         (lambda: from_pr([1], [0.1], 5, 5), "needs 45 false positives"),
-        (lambda: from_pr([0.2, 0.4], [0.5, 1], 5, 5), "not those of one ranking"),
+        (lambda: from_pr([0.2, 0.4], [0.5, 1], 5, 5), "cannot come from one ranking"),
         (lambda: from_roc([0, 1], [1], 5, 5), "differ in length"),
         (lambda: from_roc([50], [1], 5, 5), "between 0 and 1"),
         (lambda: from_roc([1], [1], 0, 5), "at least one of each"),

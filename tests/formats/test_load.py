@@ -159,7 +159,7 @@ def test_sides_named_in_the_wrong_order_are_refused():
         write(writer(FOUND, "gt") | writer(OBJECTS, "det"))
         error = refusal()
         if writer in (coco, csv):  # these name their scores
-            assert (error.kind, "annotations first" in error.remedy) == (
+            assert (error.kind, "ground truth first" in error.remedy) == (
                 "detections-as-truth",
                 True,
             )

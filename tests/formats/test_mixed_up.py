@@ -138,7 +138,7 @@ def test_a_stray_copy_of_an_annotation_is_left_out_unless_it_has_detections(copy
     shutil.copy("gt/img1.xml", f"gt/{copy}.xml")
     assert_reads_the_scene()
     result = evaluate("gt", "det")
-    assert ("without the stray copies" in result.truth.source, result.warnings) == (True, ())
+    assert ("without the accidental copies" in result.truth.source, result.warnings) == (True, ())
     write(voc_results([*FOUND, (copy, *FOUND[0][1:])], "more"))
     assert notices(det="more")["same-name"].examples == (copy,)
     shutil.copy("gt/img2.xml", f"gt/{copy}.xml")  # a picture of its own, if only numbered

@@ -265,11 +265,11 @@ def test_the_curves_of_kittis_evaluator_are_no_results():
 @pytest.mark.parametrize(
     ("side", "name", "text", "words"),
     [
-        ("gt", "a.txt", KITTI.format("0 0 0 0"), "without 2D boxes"),
+        ("gt", "a.txt", KITTI.format("0 0 0 0"), "have no 2D boxes"),
         ("gt", "a.csv", "filename,region_shape_attributes\na.jpg,{}", "from VIA as JSON"),
         ("gt", "a.json", [{"image": "a", "label": [{"rectanglelabels": []}]}], "Label Studio"),
         ("det", "a.json", [{"keypoints": [], "keypoint_scores": [], "bbox_score": 1}], "MMPose"),
-        ("det", "cat.txt", " 0.79 81 296 155 410", "name no image"),
+        ("det", "cat.txt", " 0.79 81 296 155 410", "but no image id"),
         ("det", "v.txt", "1,-1,4,6,10,12,0.8,4,-1,-1\n" * 2, "score,class,-,-"),
     ],
 )
@@ -292,7 +292,7 @@ def test_a_workbook_is_called_one_wherever_it_is_given(demo):
         lambda: voc_eval.explain(result, "a.xlsx"),
         lambda: voc_eval.diagnose(result, groups="a.xlsx"),
     ):
-        with pytest.raises(InputError, match="workbook"):
+        with pytest.raises(InputError, match="spreadsheets"):
             call()
 
 

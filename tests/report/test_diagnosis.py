@@ -100,7 +100,7 @@ def test_objects_found_beyond_the_limit_are_not_blamed_on_the_model(protocol, li
         "objects": 30,
         "cost": pytest.approx(free.map - result.map),
     }
-    assert f"Most is lost to the limit of {limit}:" in report.headline(diagnosis)
+    assert f"The largest cost is the limit of {limit}:" in report.headline(diagnosis)
     assert "The misses include 30 objects that the model found" in text_of(result)
     assert f"beyond the limit of {limit}" in evaluation.remarks(result).lines[-1]
     (warning,) = (notice for notice in result.warnings if notice.kind == "detection-limit")

@@ -57,7 +57,7 @@ def refusal(function, *arguments, **options):
 def test_the_worked_example():
     case = ROOT / "fixtures/segmentation"
     expected = json.loads((case / "expected.json").read_text())
-    with pytest.warns(InputWarning, match="neither side.*17 in all"):
+    with pytest.warns(InputWarning, match="neither the ground truth nor the results.*17 in all"):
         result = segment(case, case / "results")
     assert defined(result) == expected["iou"]
     assert result.miou == pytest.approx(51 / 112, abs=1e-15)

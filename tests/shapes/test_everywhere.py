@@ -150,7 +150,7 @@ def test_a_submission_keeps_the_shapes(iou_type, boxes, tmp_path):
         *files, iou_type=iou_type
     )
     unasked = voc_eval.write_submission(found, tmp_path / "b.zip", image_set=truth)
-    assert not any("holds only their boxes" in str(notice) for notice in unasked.warnings)
+    assert not any("contains only bounding boxes" in str(notice) for notice in unasked.warnings)
     assert scenes.stats(truth, tmp_path / "b.zip", iou_type=iou_type) == scenes.stats(
         *files, iou_type=iou_type
     )

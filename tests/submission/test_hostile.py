@@ -42,9 +42,9 @@ UPLOADS = {
     "hard link": (lambda p, s: write_tar(p, {}, special(tarfile.LNKTYPE, s)), "is a link"),
     "pipe": (lambda p, s: write_tar(p, {}, special(tarfile.FIFOTYPE)), "is a link or a device"),
     "zip link": (zip_link, "is a link"),
-    "dot dot": (lambda p, s: write_tar(p, {f"../{s.name}": LINE}), "leads out"),
-    "absolute": (lambda p, s: write_tar(p, {str(s): LINE}), "leads out"),
-    "zip dot dot": (lambda p, s: write_zip(p, {f"..\\{s.name}": LINE}), "leads out"),
+    "dot dot": (lambda p, s: write_tar(p, {f"../{s.name}": LINE}), "points outside"),
+    "absolute": (lambda p, s: write_tar(p, {str(s): LINE}), "points outside"),
+    "zip dot dot": (lambda p, s: write_zip(p, {f"..\\{s.name}": LINE}), "points outside"),
     "bomb": (lambda p, s: tar_bomb(p), "limit"),
     "bomb in a header": (lambda p, s: tar_bomb(p, tarfile.XHDTYPE), "header"),
     "zip bomb": (lambda p, s: write_zip(p, {CAR: b"\n" * (80 << 20)}), "limit"),
@@ -52,7 +52,7 @@ UPLOADS = {
     "member twice": (lambda p, s: write_tar(p, [(CAR, LINE), (CAR, LINE)]), "twice"),
     "class twice": (
         lambda p, s: write_tar(p, {CAR: LINE, f"{MAIN}old/comp4_det_test_car.txt": LINE}),
-        "both hold",
+        "both contain",
     ),
 }
 

@@ -54,7 +54,7 @@ def test_a_step_that_returns_no_predictions_is_refused():
             return self.weight
 
     trainer = trainer_with(MeanAveragePrecisionCallback(fed([], [])), enable_checkpointing=False)
-    with pytest.raises(InputError, match="holds no predictions"):
+    with pytest.raises(InputError, match="contains no predictions"):
         trainer.validate(LossOnly(), loader(IMAGES))
 
 

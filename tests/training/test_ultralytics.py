@@ -222,7 +222,7 @@ def test_columns_line_up_without_validation_and_after_resuming(fresh, offline, a
         train(model, folder, epochs=2, val=False, lr0=1e-6)
     other, same = offline.YOLO(model.trainer.last), offline.YOLO(model.trainer.last)
     add_metric(other, "coco")
-    with pytest.raises(InputError, match="begun with other columns"):
+    with pytest.raises(InputError, match="started with columns other than"):
         other.train(resume=True)
     add_metric(same, "ultralytics")
     same.train(resume=True)
@@ -234,12 +234,12 @@ def test_columns_line_up_without_validation_and_after_resuming(fresh, offline, a
 @pytest.mark.parametrize(
     ("task", "protocol", "options", "message"),
     [
-        ("detect", "dota", {}, "nothing to score by 'obb'"),
+        ("detect", "dota", {}, "cannot be scored with iou_type 'obb'"),
         ("detect", "coco", {"name": "a,b"}, "name cannot be"),
         ("detect", "lvis", {}, "classes that were verified"),
         ("detect", "coco", {"truth": DEMO}, "truth has no class 'blue'"),
         ("detect", "coco", {"truth": DEMO, "only_classes": ["star"]}, "does not name one image"),
-        ("detect", "kitti", {}, "each object's level"),
+        ("detect", "kitti", {}, "each object's difficulty level"),
         ("segment", "coco", {"iou_type": "segm"}, "masks that hide each other"),
         ("pose", "coco", {"iou_type": "keypoints"}, "give sigmas"),
         ("obb", "coco", {"iou_type": "bbox"}, "obb or probiou"),
@@ -254,7 +254,7 @@ def test_refusals_cost_no_batch(task, protocol, options, message, fresh, add_met
 
 
 def test_a_classifier_a_repeated_key_and_an_old_release(offline, fresh, add_metric, monkeypatch):
-    with pytest.raises(InputError, match="Give a detector"):
+    with pytest.raises(InputError, match="Use a detection model"):
         add_metric(offline.YOLO("yolo11n-cls.yaml"), "coco")
     model = fresh("detect")[1]
     add_metric(model, "coco")

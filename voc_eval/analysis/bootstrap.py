@@ -110,7 +110,9 @@ def settings(resamples: int, seed: int) -> dict[str, Any]:
 def check_settings(resamples: int, seed: int) -> None:
     for name, value, least in (("resamples", resamples, FEWEST_RESAMPLES), ("seed", seed, 0)):
         if not isinstance(value, Integral) or value < least:
-            raise InputError(f"{name} is {value!r}", remedy=f"Give a whole number from {least}.")
+            raise InputError(
+                f"{name} is {value!r}", remedy=f"Give a whole number of {least} or more."
+            )
 
 
 def draw(images: int, seed: int, numbers: Sequence[int]) -> Longs2D:
@@ -213,21 +215,21 @@ def sampling_caveats(
     if overall < FEWEST_IMAGES:
         yield Notice(
             "few-images",
-            f"Objects are in {overall} of the images. With fewer than {FEWEST_IMAGES}, bootstrap"
-            " intervals are too narrow to trust.",
+            f"Only {overall} of the images contain objects. With fewer than {FEWEST_IMAGES}, "
+            "bootstrap confidence intervals are too narrow to trust.",
         )
     elif rare:
         message = (
-            f"Some classes have objects in fewer than {FEWEST_IMAGES} images, so their bootstrap"
-            " intervals are too narrow to trust"
+            f"Some classes have objects in fewer than {FEWEST_IMAGES} images, so their confidence "
+            "intervals are too narrow to trust"
         )
         if rests_on_rare_classes(by_class):
-            message += ", and so is the mAP's"
+            message += ", and so is the interval of the mAP"
         yield Notice.about("few-images", message, rare)
     if (undefined := int(np.isnan(means).sum())) and not math.isnan(result.map):
         yield Notice(
             "undefined-resamples",
-            f"The mAP is undefined in {undefined:,} of {len(means):,} resamples, which drew no"
-            " object of a class that it needs. Its interval rests on the others.",
+            f"The mAP is undefined in {undefined:,} of {len(means):,} resamples, because a class "
+            "had no objects in them. The interval is computed from the other resamples.",
             undefined,
         )

@@ -179,8 +179,8 @@ def kept_at(result: Result, threshold: Threshold) -> tuple[float | dict[str, flo
         return threshold, detections.score >= checked_threshold(threshold)
     if odd := sorted(threshold.keys() ^ set(names)):
         raise InputError(
-            f"the thresholds and the classes differ in {odd[0]!r}",
-            remedy="Give a threshold for each class, and for no other.",
+            f"the thresholds do not match the classes: {odd[0]!r} is in only one of them",
+            remedy="Give exactly one threshold for each class.",
         )
     lowest = {name: checked_threshold(threshold[name]) for name in names}
     return lowest, detections.score >= np.array([*lowest.values()])[detections.label]
@@ -197,7 +197,7 @@ def _stored_thresholds(file: File, result: Result) -> dict[str, float]:
         known = False
     if not known:
         remedy = "Give a number, or write the file with voc-eval thresholds GT DET --json FILE."
-        raise place.error("bad-record", "this is not the JSON of `thresholds`", remedy)
+        raise place.error("bad-record", "this is not a JSON report from `thresholds`", remedy)
     for name, row in result.classes.items():
         if row.detections and name not in least:
             remedy = "Choose the thresholds on a set that has all the classes."

@@ -99,9 +99,11 @@ def check_gates(
         require_comparable(stored := read_baseline(baseline), result)
         before = stored.map
         if not stored.has_digest:
-            remark = ". The baseline has no digest, so its ground truth is known by counts alone"
+            remark = (
+                ". The baseline has no digest, so only the counts of its ground truth were compared"
+            )
     elif max_drop is not None:
-        cause = Phrase("{max_drop} has nothing to measure a drop from")
+        cause = Phrase("{max_drop} needs a baseline to compare with")
         raise InputError(cause, remedy=Phrase("Give {baseline:REPORT.json}."), kind="bad-option")
     return judge(result.map, result.warnings, fail_under, before, max_drop, strict, remark)
 
@@ -111,7 +113,9 @@ def check_limits(fail_under: float | None, max_drop: float | None) -> None:
         if value is not None and not (isinstance(value, Real) and 0 <= float(value) <= 100):
             raise bad_option(name, value, "Give points of mAP, from 0 to 100.")
     if fail_under is not None and 0 < fail_under < 1:
-        remedy = Phrase("It is in percent, so give {fail_under:{}}.", f"{100 * fail_under:g}")
+        remedy = Phrase(
+            "The limit is in percent, so give {fail_under:{}}.", f"{100 * fail_under:g}"
+        )
         raise bad_option("fail_under", fail_under, remedy)
 
 
@@ -156,7 +160,7 @@ def _drop(points: float, before: float, most: float) -> Gate:
     drop = before - points
     change = f"mAP went from {before:.2f} to {points:.2f}"
     if drop <= _SLACK:
-        return Gate("max-drop", True, f"{change}, which is no drop")
+        return Gate("max-drop", True, f"{change}, so it did not drop")
     message = f"{change}, a drop of {_beside(drop, most)} points; the limit is {most:.12g}"
     return Gate("max-drop", drop <= most + _SLACK, message)
 
@@ -231,7 +235,7 @@ def read_baseline(given: Stored) -> Baseline:
     except OSError as error:
         raise unreadable(str(file), error) from None
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
-        raise refusal(f"is no JSON report of evaluate ({error})") from None
+        raise refusal(f"is not a JSON report from evaluate ({error})") from None
     baseline.file = file
     return baseline
 
@@ -249,16 +253,19 @@ def require_comparable(baseline: Baseline, result: Result) -> None:
             flags = [Phrase("{protocol:{}}", old)]
             flags += [Phrase("{iou_type:{}}", shape)] if shape != result.protocol.iou_type else []
             if old != new or flags[1:]:
-                remedy = Phrase("To compare with it, give {}. Or write a new one.", joined(flags))
+                remedy = Phrase(
+                    "To compare with it, give {}. Otherwise write a new baseline.", joined(flags)
+                )
     elif change := next(_other_truth(baseline, now), None):
-        cause = f"was scored on another ground truth ({change})"
+        cause = f"was scored on different ground truth ({change})"
         remedy = Phrase(
-            "Give the same labels and {image_set}, or score the old model on the new ones."
+            "Use the same ground truth and {image_set}, or score the old model on the new ground "
+            "truth."
         )
     elif baseline.map is None:
-        cause, remedy = "has an undefined mAP", "Use the report of a run that has one."
+        cause, remedy = "has an undefined mAP", "Use the report of a run whose mAP is defined."
     elif now.map is not None and (odd := sorted(baseline.averaged ^ now.averaged)):
-        cause = f"has a mean over other classes (only one of the two counts {odd[0]!r})"
+        cause = f"averages over different classes (only one of the two runs counts {odd[0]!r})"
         remedy = Phrase("Score both runs with {no_gt:skip}, or with the same {only_classes}.")
     else:
         return
@@ -289,4 +296,4 @@ def _other_truth(old: Baseline, new: Baseline) -> Iterator[str]:
         if was != now:
             yield f"it had {was:,} objects of {name!r}, and this one has {now:,}"
     if old.has_digest and old.inputs.ground_truth_digest != new.inputs.ground_truth_digest:
-        yield "it has as many images and objects, but not the same ones"
+        yield "it has the same numbers of images and objects, but they differ"

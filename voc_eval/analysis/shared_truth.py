@@ -68,7 +68,10 @@ class SharedGroundTruth:
         """Evaluate one model. The result's first classes are `classes`, and no other counts."""
         truth, detections = self._joined(self._models[name])
         if len(truth.image_ids) > len(self.truth.image_ids):
-            cause = "it adds images, and a pipe cannot be read ahead to add them for all models"
+            cause = (
+                "this model adds images, but comes from a pipe, so they cannot be added for the "
+                "other models"
+            )
             raise InputError(cause, remedy="Write it to a file.", kind="unknown-image")
         if _empty_classes_count(self.protocol):
             detections = _on_shared_classes(detections, self.classes)
@@ -90,12 +93,12 @@ class SharedGroundTruth:
             and len(found.raw)
             and only_shape(found.raw) != self._first_shape
         ):
-            cause = "its detections have another shape than those of the first model"
+            cause = "this model's detections have a different type of shape from the first model's"
             remedy = Phrase("Choose what is scored with {iou_type}.")
             raise Place(found.name).error("not-comparable", cause, remedy)
         seen = self._options.image_set is None and found.raw.declared.seen
         if seen and len(seen.images) < len(self.truth.image_ids) and not _can_be_read_twice(source):
-            cause = "it lists fewer images than are scored, and cannot be read ahead"
+            cause = "it lists fewer images than are scored, and can be read only once"
             raise Place(found.name).error("several-sets", cause, Phrase("Give {image_set}."))
         if self._shape:
             det.options = replace(det.options, iou_type=self._shape)
@@ -182,7 +185,7 @@ class SharedGroundTruth:
 
     def _note_borrowed(self, sets: Mapping[str, str | None]) -> None:
         model, name = next((model, name) for model, name in sets.items() if name)
-        message = f"It is scored on the image set {name}, which {model} names"
+        message = f"It is scored on the image set {name}, taken from the files of {model}"
         advice = Phrase("To choose another, give {image_set}.")
         for other in self._models:
             if not sets.get(other):
@@ -209,8 +212,8 @@ def _on_shared_classes(detections: Detections, classes: Sequence[str]) -> Detect
     notices, shared = detections.warnings, set(classes)
     if extra := [name for name in detections.class_names if name not in shared]:
         message = (
-            "Classes that the ground truth and another model lack are left out, so that every mean"
-            " is over the same classes. `evaluate` would count them"
+            "Skipped classes that are missing from the ground truth and from another model, so "
+            "that every mAP covers the same classes. `evaluate` would count them"
         )
         notices += (Notice.about("extra-classes", message, extra),)
     return of_classes(detections, list(classes), warnings=notices)

@@ -43,7 +43,9 @@ class Goal:
         goals = [cls(kind, float(value)) for kind, value in given.items() if value is not None]
         if len(goals) > 1:
             kinds = " and ".join(goal.kind for goal in goals)
-            raise InputError(f"{kinds} are different goals", remedy="Give one.", kind="bad-rule")
+            raise InputError(
+                f"{kinds} are different goals", remedy="Give only one.", kind="bad-rule"
+            )
         return goals[0] if goals else cls("beta", 1.0)
 
     @property
@@ -117,7 +119,7 @@ class Thresholds(Tabular):
     warnings: tuple[Notice, ...]
 
     def __repr__(self) -> str:
-        return f"<Thresholds: {self.goal}, shared cut-off {self.shared.threshold:g}>"
+        return f"<Thresholds: {self.goal}, shared threshold {self.shared.threshold:g}>"
 
     def to_pandas(self) -> "DataFrame":
         """Return a row for each class, with its threshold and the counts at that threshold."""
@@ -232,12 +234,12 @@ def _unmet(goal: Goal, classes: dict[str, Choice], shared: Choice) -> Iterator[N
         return f"at best {best:.4g}" if goal.kind == "fppi" else f"at best {100 * best:.4g}%"
 
     if goal.kind == "beta":  # any true positive meets this goal
-        message = "Classes without a true positive have no best score cut-off"
+        message = "Classes without a true positive have no best threshold"
         unmet = [name for name, c in classes.items() if c.objects and not c.met]
     else:
         metric = "false positives per image" if goal.kind == "fppi" else goal.kind
         message = f"The target for {metric} cannot be met"
-        choices = [("the shared cut-off", shared), *classes.items()]
+        choices = [("the shared threshold", shared), *classes.items()]
         unmet = [f"{name}: {why(c)}" for name, c in choices if c.objects and not c.met]
     if unmet:
         yield Notice.about("target-not-met", message, unmet)

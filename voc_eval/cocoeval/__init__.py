@@ -21,8 +21,8 @@ def __getattr__(name: str) -> Any:
         raise ModuleNotFoundError(f"{name} needs pycocotools: pip install pycocotools")
     if (actual := import_module("pycocotools").__name__) != "pycocotools":
         raise ImportError(
-            f"{name} needs pycocotools, and {actual} has taken its place. Remove the call of"
-            f" {actual}.init_as_pycocotools(), or import {name} before it."
+            f"{name} needs pycocotools, and {actual} has replaced it. Remove the call of "
+            f"{actual}.init_as_pycocotools(), or import {name} before it."
         )
     module = ".evaluation" if name == "COCOeval" else ".torchvision"
     return getattr(import_module(module, __name__), name)

@@ -53,7 +53,7 @@ def read_pair(truth: COCO, found: COCO, params: Any) -> tuple[GroundTruth, Detec
     annotated = GroundTruth(**tables, **columns, crowd=crowd == 1, file_names=names, _marks=marks)
 
     results, columns = _columns(found, images, categories, params)
-    require((_numbers(results, "id") > 0).all(), "a detection's id is not above 0")
+    require((_numbers(results, "id") > 0).all(), "a detection's id is 0 or negative")
     detections = Detections(**tables, **columns, score=_numbers(results, "score"))
 
     sigmas = params.kpt_oks_sigmas if params.iouType == "keypoints" else SIGMAS

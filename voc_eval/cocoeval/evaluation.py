@@ -67,7 +67,9 @@ class _Evaluated:
         now = read_pair(self.original.cocoGt, self.original.cocoDt, self.original.params)
         for old, new in zip((self.matcher.truth, self.matcher.detections), now, strict=False):
             if not all(np.array_equal(getattr(old, n, 0), getattr(new, n, 0)) for n in _COLUMNS):
-                remedy = "Read evalImgs before changing them, or call evaluate() again."
+                remedy = (
+                    "Read evalImgs before you change the annotations, or call evaluate() again."
+                )
                 raise InputError("the annotations have changed since evaluate()", remedy=remedy)
 
     def fits(self, params: Any) -> bool:
@@ -119,7 +121,7 @@ class COCOeval(Original):  # type: ignore[misc]
                     getattr(getattr(self, name), "__func__", 0) is step, f"{name} is overridden"
                 )
             require(p.useSegm is None and p.iouType in ("bbox", "segm", "keypoints"), "iouType")
-            require((np.diff(p.recThrs) >= 0).all(), "recThrs do not ascend")
+            require((np.diff(p.recThrs) >= 0).all(), "recThrs is not in ascending order")
             p.imgIds, p.maxDets = list(np.unique(p.imgIds)), sorted(p.maxDets)
             p.catIds = list(np.unique(p.catIds)) if p.useCats else p.catIds
             matcher = Matcher(*read_pair(self.cocoGt, self.cocoDt, p))
@@ -182,8 +184,8 @@ class COCOeval(Original):  # type: ignore[misc]
             if vars(self).get("evalImgs", own) is own:
                 return done.result
         why = "the evaluator's state was assigned" if done else self._declined
-        remedy = "Call voc_eval.evaluate(cocoGt, cocoDt, 'coco') for one."
-        raise InputError(f"there is no Result, as {why}", remedy=remedy, kind="no-result")
+        remedy = "Call voc_eval.evaluate(cocoGt, cocoDt, 'coco') instead."
+        raise InputError(f"no Result is available, because {why}", remedy=remedy, kind="no-result")
 
     @result.setter
     def result(self, value: Any) -> None:

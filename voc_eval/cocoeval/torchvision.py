@@ -91,7 +91,11 @@ class CocoEvaluator:
         ids = [str(key.item() if hasattr(key, "item") else key) for key in predictions]
         if unknown := [image for image in ids if image not in self._ids]:
             cause = f"the image {unknown[0]} is not in the ground truth"
-            raise InputError(cause, remedy="Key the outputs by image_id.", kind="unknown-image")
+            raise InputError(
+                cause,
+                remedy="Use each image's image_id as the key of its output.",
+                kind="unknown-image",
+            )
         target = [{"boxes": [], "image_id": image} for image in ids]
         for iou_type, metric in self._metrics.items():
             metric.update([_entry(output, iou_type) for output in predictions.values()], target)

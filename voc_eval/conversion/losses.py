@@ -22,15 +22,19 @@ def losses(data: Boxed, to: str) -> Iterator[InputError | Notice]:
     elif to.startswith("voc") and data.truth._origin.declared.benchmark == "ultralytics":
         lost.append("boxes in Ultralytics' pixels, which count from 0")
     if lost:
-        cause = f"{to} cannot hold the {', nor the '.join(lost)}"
+        cause = f"{to} cannot store the {' or the '.join(lost)}"
         yield InputError(cause, remedy="Choose another format.", kind="lossy")
     if isinstance(side, Detections) and to in ("voc-xml", "yolo") and _reorders_ties(side):
-        message = "Equal scores are now in the order of their images, which can change AP a little"
+        message = (
+            "Detections with equal scores are now ordered by image, which can change AP slightly"
+        )
         yield Notice("lossy", message)
     if to != "coco" and side.area is not None:
         area = data.xywh[:, 2:].prod(axis=1)
         if (abs(side.area - area) > 1e-6 * area).any():
-            message = f"{to} has no areas, so the metrics by object size now follow the boxes"
+            message = (
+                f"{to} cannot store areas, so the metrics by object size now use the bounding boxes"
+            )
             yield Notice("lossy", message)
 
 
@@ -43,10 +47,13 @@ def _of_truth(truth: GroundTruth, data: Boxed, to: str) -> dict[str, object]:
         "crowds": is_yolo and truth.crowd.any(),
         # Ultralytics counts an object once, and drops an image with such a box.
         "repeated objects": is_yolo and "repeated-object" in {n.kind for n in truth.warnings},
-        "boxes beyond their image": ((table < -0.01) | (table > 1.01)).any(),
-        "boxes under one pixel": to == "voc-xml" and is_inverted(data.voc_corners, "voc").any(),
+        "boxes that extend outside their image": ((table < -0.01) | (table > 1.01)).any(),
+        "boxes smaller than one pixel": to == "voc-xml"
+        and is_inverted(data.voc_corners, "voc").any(),
         "classes that were verified in each image": truth._labels,
-        "levels and ignored regions": declared.levels_of or declared.regions or declared.unfindable,
+        "difficulty levels and ignored regions": declared.levels_of
+        or declared.regions
+        or declared.unfindable,
         "sigmas": has_poses and declared.sigmas,
     }
 

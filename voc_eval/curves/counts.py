@@ -63,8 +63,8 @@ class Counts:
         fp, fn = returned - correct, positives - correct
         if min(correct, fp, fn, items - returned - fn) < 0:
             raise InputError(
-                f"{correct} of {returned} returned cannot be right when {positives} of {items}"
-                " items are positive",
+                f"{correct} correct out of {returned} returned is impossible when {positives} of "
+                f"{items} items are positive",
                 remedy="Check the four totals.",
             )
         return cls(correct, fp, fn, items - returned - fn)
@@ -133,7 +133,8 @@ def balance(positives: float, negatives: float) -> tuple[Notice, ...]:
     if negatives < _LOPSIDED * positives:
         return ()
     message = (
-        f"Negatives outnumber positives {negatives / positives:,.0f} to 1, so ROC flatters: many"
-        " false positives hardly move the false positive rate. PR is the one to read."
+        f"Negatives outnumber positives {negatives / positives:,.0f} to 1, so the ROC curve looks "
+        "too good: many false positives barely change the false positive rate. Use the "
+        "precision-recall curve instead."
     )
     return (Notice("imbalanced", message),)

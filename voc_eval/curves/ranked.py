@@ -95,7 +95,7 @@ class RankedList(Tabular):
         """Return the counts when the `n` highest-scoring items are kept."""
         if not isinstance(n, int | np.integer) or not 0 <= n <= len(self):
             remedy = f"Give a whole number from 0 to {len(self):,}, the length of the list."
-            raise InputError(f"there is no top {n!r}", remedy=remedy)
+            raise InputError(f"cannot take the top {n!r} items", remedy=remedy)
         warn(self._cut_tie(n))
         return self.per_item._after(n)
 
@@ -104,7 +104,10 @@ class RankedList(Tabular):
         if not 0 < n < len(self) or score[n - 1] != score[n]:
             return []
         tied = np.diff(tp, prepend=0)[score == score[n]]
-        message = f"The top {n:,} ends among equal scores, so its counts depend on their order"
+        message = (
+            f"The top {n:,} ends within a group of equal scores, so its counts depend on their "
+            "order"
+        )
         return [Notice("tied-scores", message)] if tied.min() < tied.max() else []
 
     @cached_property
@@ -145,8 +148,9 @@ class RankedList(Tabular):
         if self.roc_auc > min(0.4, 0.5 - 1.5 * spread):
             return ()
         message = (
-            f"ROC-AUC is {100 * self.roc_auc:.2f}, far under the 50 of chance. Are the scores "
-            "distances, or those of the other class, or is the positive label the other one?"
+            f"ROC-AUC is {100 * self.roc_auc:.2f}, far below the chance level of 50. Check "
+            "whether the scores are distances or belong to the other class, and whether the "
+            "positive label is correct."
         )
         return (Notice("ranked-backwards", message),)
 
@@ -188,7 +192,7 @@ def numbers(given: Any, name: str) -> Floats:
     if (missing := np.isnan(column)).any():
         raise InputError(
             f"{name}[{missing.argmax()}] is NaN",
-            remedy="Remove the items that hold NaN.",
+            remedy="Remove the items that contain NaN.",
             kind="not-finite",
         )
     return column
@@ -199,13 +203,15 @@ def _positive(label: Floats) -> Flags:
     if not (known := positive | zero | minus).all():
         raise InputError(
             f"labels[{known.argmin()}] is {label[known.argmin()]:g}",
-            remedy="Give the scores first, then labels of 1 for positive and 0 or -1 for negative.",
+            remedy="Give the scores first and the labels second, with 1 for positive and 0 or -1 "
+            "for negative.",
             kind="bad-label",
         )
     if zero.any() and minus.any():
         raise InputError(
-            "the labels hold both 0 and -1",
-            remedy="Use one for negative. Where 0 means difficult, as in VOC, leave those out.",
+            "the labels contain both 0 and -1",
+            remedy="Use only one of them for negative. If 0 means difficult, as in VOC, remove "
+            "those items.",
             kind="bad-label",
         )
     return np.asarray(positive)

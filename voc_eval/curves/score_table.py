@@ -84,7 +84,7 @@ def _plain(data: bytes) -> ScoreTable | None:
 
 
 def _columns(table: Table, positive: str | None) -> tuple[int, int]:
-    remedy = "Name the two columns in a first row: score,label."
+    remedy = "Add a header row that names the two columns: score,label."
     if not table.header:
         columns = [set(table.texts(at)) for at in range(len(table.rows[0]))]
         labels = [
@@ -94,7 +94,10 @@ def _columns(table: Table, positive: str | None) -> tuple[int, int]:
         ]
         if len(columns) == 2 and len(labels) == 1:
             return 1 - labels[0], labels[0]
-        cause = "no row names the columns, and their values do not tell the score from the label"
+        cause = (
+            "the table has no header, and it is unclear which column is the score and which is "
+            "the label"
+        )
         raise Place(table.file).error("columns", cause, remedy)
     found = {
         "score": table.find(*SCORE_NAMES),
@@ -112,7 +115,7 @@ def _columns(table: Table, positive: str | None) -> tuple[int, int]:
         if differ := [n for n, (a, b) in rows if _disagree(a, b)]:
             one, two = (shown(table.header[at]) for at in (label, other))
             cause = f"the columns {one} and {two} could each be the true label, and they differ"
-            remedy = "Call the one that holds predictions `predicted`, or remove it."
+            remedy = "Rename the column of predictions to `predicted`, or remove it."
             raise table.place(differ[0]).error("columns", cause, remedy)
     return score, label
 
@@ -131,7 +134,9 @@ def _note_rivals(table: Table, score: int, label: int, findings: Findings) -> No
         if simple(other) in names or (at == label and simple(other) in _WEAK and differs(column))
     ]
     if rivals:
-        message = "Several columns could be meant; rename them if the wrong one was read"
+        message = (
+            "Several columns could be the score or the label. Rename them if the wrong one was read"
+        )
         findings.warn("several-columns", message, rivals, len(rivals))
 
 
@@ -147,12 +152,14 @@ def _check_scores(
         values, bad = table.try_numbers(at)
         if not bad and (values % 1).any() and simple(table.header[column]) != "score":
             cause = (
-                f"{name} holds predicted labels, and scores are in a column such as {shown(other)}"
+                f"{name} contains predicted labels, and the scores seem to be in another column, "
+                f"such as {shown(other)}"
             )
-            remedy = "Call the column with the positive class's scores `score`."
+            remedy = "Rename the column with the scores of the positive class to `score`."
             raise Place(table.file).error("columns", cause, remedy)
     message = (
-        f"{name} holds only labels, so the curves have one point. Give scores if you have them"
+        f"{name} contains only predicted labels, so the curves have one point. Use confidence "
+        "scores if you have them"
     )
     findings.warn("hard-scores", message)
 
@@ -193,10 +200,9 @@ def _labels(table: Table, column: int, positive: str | None) -> NDArray[np.bool_
     if {0, -1} <= set(meanings.values()):
         raise table.place(next(n for n, text in enumerate(texts) if meanings[text] == 0)).error(
             "bad-label",
-            "the labels hold both 0 and -1",
+            "the labels contain both 0 and -1",
             Phrase(
-                "Where 0 means difficult, as in VOC, remove those rows. Otherwise give "
-                "{positive:{}}.",
+                "If 0 means difficult, as in VOC, remove those rows. Otherwise give {positive:{}}.",
                 next((text for text in meanings if meanings[text] == 1), 0),
             ),
         )

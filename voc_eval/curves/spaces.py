@@ -62,7 +62,8 @@ def from_pr(recall: ArrayLike, precision: ArrayLike, positives: int, negatives: 
     found, right = _rates(recall=recall, precision=precision)
     if not (found.all() and right.all()):
         raise InputError(
-            "a point with a recall or precision of 0 does not tell how many false positives it has",
+            "the number of false positives cannot be computed for a point with a recall or "
+            "precision of 0",
             remedy="Leave out the points with a recall of 0.",
         )
     tp = found * positives
@@ -189,20 +190,21 @@ def _through(tp: Floats, fp: Floats, positives: int, negatives: int) -> Curve:
     if not (positives > 0 and negatives > 0):
         raise InputError(
             f"there are {positives} positives and {negatives} negatives",
-            remedy="Both spaces need at least one of each.",
+            remedy="PR and ROC curves need at least one of each.",
             kind="one-class",
         )
     # A rate that came from whole counts gives them back, but for rounding.
     tp, fp = (np.where(abs(x - np.rint(x)) < 1e-6, np.rint(x), x) for x in (tp, fp))
     if fp.max(initial=0) > negatives:
         raise InputError(
-            f"a point needs {fp.max():.10g} false positives, and there are {negatives} negatives",
+            f"a point needs {fp.max():.10g} false positives, but there are only {negatives} "
+            "negatives",
             remedy="Check the class counts.",
         )
     order = np.lexsort((fp, tp))
     if (np.diff(fp[order]) < 0).any():
         raise InputError(
-            "the points are not those of one ranking: recall rises while false positives fall",
-            remedy="Give the raw points of one curve, not rounded and not its envelope.",
+            "the points cannot come from one ranking: recall rises while false positives fall",
+            remedy="Give the raw points of one curve, without rounding or interpolation.",
         )
     return Curve(np.full(len(tp), np.nan), tp[order], fp[order], positives, negatives)

@@ -88,14 +88,18 @@ class Lines:
     def too_long(self, row: int) -> InputError:
         context, count = self.context, len(self.odd[row].numbers)
         expected = 4 + context.is_detections
-        cause = f"the line has {count} numbers after its class, where {expected} are expected"
+        cause = f"the line has {count} numbers after its class, but {expected} are expected"
         remedy = Phrase(
-            "Say what they are with {}, with - for one to skip.", context.option("columns")
+            "Name the columns with {}, and use - to skip a column.", context.option("columns")
         )
         if count in (8, 9):
             remedy = columns_remedy(context, f"class,{','.join(FOUR_CORNERS)}")
         if not context.is_detections and count == 5:
-            remedy = Phrase("If one is a score, name the ground truth first. {}", remedy)
+            remedy = Phrase(
+                "If one of them is a confidence score, give the ground truth first and the "
+                "detections second. {}",
+                remedy,
+            )
         return self.place(row).error("bad-line", cause, remedy)
 
     def refuse(self, row: int) -> None:
@@ -179,7 +183,7 @@ class Lines:
             row = int((self.label == code).argmax())
             cause = f"the line starts with {self.classes[code]}, which does not look like a class"
             example = (
-                ", as in score,xmin,ymin,xmax,ymax"
+                ", such as score,xmin,ymin,xmax,ymax"
                 if context.is_detections and row in self.odd
                 else ""
             )
@@ -213,8 +217,8 @@ def read_listed(
 
 def _of_one_image(columns: ColumnMap, place: Place) -> ColumnMap:
     if len(columns.box) != 4:
-        cause = "per-image text needs four columns for the box"
-        raise place.error("bad-option", cause, "List them, as in class,x,y,w,h.")
+        cause = "per-image text needs four columns for the bounding box"
+        raise place.error("bad-option", cause, "List them, for example class,x,y,w,h.")
     return replace(columns, image=[])
 
 

@@ -34,8 +34,8 @@ _NUMBER_TYPES = {int, float, np.float64, np.float32}
 _NO_BOX = [math.nan] * 4
 _FIVE = "rotated-box", "bbox has five numbers, as a rotated box does"
 _AS_RBOX = (
-    "Write it as rbox in place of bbox: the centre's x and y, the width, the height, and the "
-    "clockwise angle in radians. detectron2's angle is in degrees and anticlockwise."
+    "Write it as rbox instead of bbox, with the centre's x and y, the width, the height, and the "
+    "clockwise angle in radians. Note that detectron2's angle is anticlockwise and in degrees."
 )
 
 Faults = dict[int, tuple[str, str]]  # by record: the kind and the cause of its first fault
@@ -94,7 +94,7 @@ def read_document(document: Any, file: str, context: ReadContext) -> RawAnnotati
             "unknown-format", cause, "docs/reference/formats.md lists the formats."
         )
     if document and not any(map(_has_box, document)):
-        cause = "no record of this JSON has a bbox, as those of COCO do"
+        cause = "no record in this JSON has a COCO bbox"
         raise Place(file).error("unknown-format", cause, "Save the boxes as COCO results or CSV.")
     key = shape_key(first := document[0] if document else None, context.iou_type)
     records = _records(read_fields(document, key, record_place(file), context), key, file, context)
@@ -261,7 +261,10 @@ def _records(fields: Fields, key: str | None, file: str, context: ReadContext) -
         if all(names):
             return ids, codes, list(dict(pairs).values())
         if max(Counter(code for code, name in pairs if name).values()) > 1:
-            cause = f"{field} is missing, and the ids are not enough: one goes with several names"
+            cause = (
+                f"{field} is missing, and the ids cannot be used instead, because one id has "
+                "several names"
+            )
             context.findings.refuse(place(names.index("")).error("bad-record", cause, "Add it."))
         return ids, codes, None
 

@@ -154,7 +154,11 @@ def given_columns(context: ReadContext) -> ColumnMap | None:
     context.used.add(f"{context.side}_columns")
     strange = [name for name in order if simple(name) and simple(name) not in {*KNOWN, *_marked()}]
     if strange or (columns := map_columns(order, context.is_detections)) is None:
-        fault = f"has the unknown name {strange[0]!r}" if strange else "names no whole box"
+        fault = (
+            f"has the unknown name {strange[0]!r}"
+            if strange
+            else "does not name all four coordinates of a bounding box"
+        )
         raise InputError(
             Phrase("{} {}", context.option("columns"), fault),
             remedy="Use image, class, score, difficult, - for a column to skip, and one of "
@@ -171,5 +175,5 @@ def columns_remedy(
 ) -> Phrase:
     example += ",score" if context.is_detections else ""
     return Phrase(
-        "Name the columns in their order, as in {:{}}.", context.option("columns"), example
+        "Name the columns in order, for example {:{}}.", context.option("columns"), example
     )

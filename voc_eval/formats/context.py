@@ -77,20 +77,24 @@ class ReadContext:
 
     def rotated_box(self, place: Place, repair: str = "") -> bool:
         """`bad_box` for one that is not scored as what it is."""
-        instead = Phrase("To score it so, give {iou_type:obb}, or probiou as Ultralytics.")
+        instead = Phrase(
+            "To score rotated boxes, give {iou_type:obb}, or probiou to match Ultralytics."
+        )
         return self.bad_box(place, "rotated-box", "the box is rotated", repair, instead)
 
     def missing_score(self, place: Place) -> float:
         """Return the score of a detection that has none."""
         if self.options.default_score is None:
             remedy = Phrase(
-                "Save the scores too (save_conf=True in Ultralytics), and name the ground truth"
-                " first. To rank in file order, give {default_score:1}."
+                "Save the confidence scores too (save_conf=True in Ultralytics), and check that "
+                "the ground truth is given first. To rank in file order, give {default_score:1}."
             )
             cause = "the detection has no score, so it cannot be ranked"
             self.findings.refuse(place.error("no-score", cause, remedy))
             return 0.0
-        message = "Detections without a score got the default; AP then depends on their order"
+        message = (
+            "Detections without a score were given the default score, so AP depends on their order"
+        )
         self.findings.warn("default-score", message, [place])
         return float(self.options.default_score)
 
@@ -105,4 +109,4 @@ class ReadContext:
 def bad_box_remedy(repair: str = "", instead: Words = "") -> Phrase:
     start = Phrase("{} Or", instead) if instead else "Correct it, or"
     repairing = Phrase(", or {bad_boxes:repair} to {}", repair) if repair else ""
-    return Phrase("{} give {bad_boxes:skip} to leave it out{}.", start, repairing)
+    return Phrase("{} give {bad_boxes:skip} to skip it{}.", start, repairing)

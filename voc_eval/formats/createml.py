@@ -48,7 +48,11 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
         for position, record in enumerate(records, 1):
             place = Place(file.label, None, f"record {position}")
             if not (name := record.image or record.imagefilename):
-                raise place.error("bad-record", "it names no image", "Add one, or move it away.")
+                raise place.error(
+                    "bad-record",
+                    "the record has no image name",
+                    "Add one, or move the file elsewhere.",
+                )
             builder.add_image(name, place, name)
             for one in (*record.annotations, *record.annotation):
                 box = [one.coordinates.x, one.coordinates.y]

@@ -131,9 +131,12 @@ def header_of(head: Table, context: ReadContext) -> Header:
     if max(*wanted.box, *wanted.numbers, *wanted.texts, 0) >= width:
         cause = f"the table has only {width} columns"
     elif "x3" in header.columns.at and not header.columns.more:
-        cause = "the table has four corners for each box, and they are not called x1, y1 to x4, y4"
+        cause = (
+            "the table has four corners for each box, but the columns are not named x1, y1 to x4, "
+            "y4"
+        )
     elif "mask" in header.columns.at and context.iou_type == "segm":
-        cause = "the masks in a table are not read"
+        cause = "masks cannot be read from a table"
         raise Place(head.file).error("no-shapes", cause, "Save them as COCO JSON.")
     else:
         return header
@@ -150,7 +153,7 @@ def _annotations(
 ) -> RawAnnotations:
     places = places_in(head)
     if not (columns := header.choose(table, places)).image:
-        cause = "no column names the image"
+        cause = "the table has no image column"
         raise Place(head.file).error("columns", cause, columns_remedy(context))
     table = _without_remarks(table, columns, places, context)
     raw = boxes_in(table, columns, context, what, places, background_rows=True)
@@ -181,7 +184,10 @@ def _by_position(table: Table, context: ReadContext) -> list[str]:
         class_first = not (numbers[:, 0] % 1).any() and (numbers[:, 3:] >= numbers[:, 1:3]).all()
         fits = not class_first and all(whole_number(row[label].strip()) is not None for row in rows)
     if not fits or (rows and number(rows[0][1]) is None):
-        cause = "the table has no header with the usual names, and is not path,x1,y1,x2,y2,class"
+        cause = (
+            "the table has no header with known column names, and its columns are not "
+            "path,x1,y1,x2,y2,class"
+        )
         raise table.place(0).error("columns", cause, columns_remedy(context))
     return ["image", "xmin", "ymin", "xmax", "ymax", *last]
 
@@ -206,5 +212,5 @@ def _without_remarks(
     ):
         return table
     titles = (places(0, line) for line in table.line[remarks].tolist())
-    context.findings.warn("title-row", "Rows were taken for titles", titles, len(remarks))
+    context.findings.warn("title-row", "Skipped rows that look like titles", titles, len(remarks))
     return table.take(np.flatnonzero(~others[codes]))

@@ -41,12 +41,15 @@ def read_tables(
             if not (rows := rows_of(file, context)).rows:
                 continue
             if not (context.column_order or rows.header):
-                cause = "the table has no header with the usual names"
+                cause = "the table has no header with known column names"
                 remedy = columns_remedy(context, "xmin,ymin,xmax,ymax,class")
                 raise Place(file.label, 1).error("columns", cause, remedy)
             if (header := header_of(rows, context)).columns.image:
-                cause = "the table has an image column, and other files lie beside it"
-                remedy = Phrase("Name one of them, or its split with {image_set}.")
+                cause = (
+                    "the table has an image column, so it is a complete data set, but there are "
+                    "other files beside it"
+                )
+                remedy = Phrase("Give the path of one file, or choose its split with {image_set}.")
                 raise Place(file.label).error("several-sets", cause, remedy)
             table, places = from_rows(rows, header.wanted), places_in(rows)
             columns = header.choose(table, places, one_image=True)

@@ -66,7 +66,7 @@ def _size(facts: dict[str, str]) -> tuple[float | None, float | None]:
 def _add_tracks(root: Element, tracks: list[Element], file: File, builder: Builder) -> None:
     """Frames are named as CVAT names them when it exports images."""
     if len(videos := {attributes(track).get("task_id") for track in tracks}) > 1:
-        cause = "the file has the tracks of several videos"
+        cause = "the file contains tracks from several videos"
         raise Place(file.label).error("several-sets", cause, "Export it as CVAT for images.")
     parts = children(root).get("meta", [])
     tasks = (e for part in parts for e in part.iter() if tag(e) == "task")  # a project has several
@@ -79,7 +79,7 @@ def _add_tracks(root: Element, tracks: list[Element], file: File, builder: Build
             facts = attributes(shape)
             if (frame := whole_number(facts.get("frame", ""))) is None:
                 place = Place(file.label, line(shape))
-                builder.context.bad_box(place, "bad-number", "it has no frame")
+                builder.context.bad_box(place, "bad-number", "it has no frame number")
             elif facts.get("outside") != "1":
                 frames.setdefault(frame, []).append((shape, attributes(track)))
     for frame in sorted({*_shown_frames(meta), *frames}):
@@ -128,7 +128,7 @@ def _geometry(
     elif kind in _NUMBERS:
         texts = [facts.get(key, "") for key in _NUMBERS[kind]]
     else:
-        context.bad_box(place, "no-box", f"a <{kind}> is not a box")
+        context.bad_box(place, "no-box", f"a <{kind}> is not a bounding box")
         return None
     values = [value for value in map(number, texts) if value is not None]
     if len(values) < len(texts) or len(values) % 2:

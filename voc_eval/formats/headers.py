@@ -123,15 +123,19 @@ class Header:
             if len(frames) > len(names) or any(map(_VIDEO.search, names)):
                 parts.append(at["frame"])
         elif not self._given and any(map(_VIDEO.search, names)):
-            cause = f"{shown(self._cells[parts[0]])} names videos, and no column names their frames"
+            cause = (
+                f"{shown(self._cells[parts[0]])} contains video names, but there is no column of "
+                "frames"
+            )
             remedy = (
-                "Call that column frame, or list the columns with image for each part of the id."
+                "Rename the column of frames to `frame`, or list the columns and use `image` for "
+                "each part of the image id."
             )
             raise Place(places(0, 0).file).error("columns", cause, remedy)
         for n in self._unread():
             pairs = pairs_of(table.texts[parts[0]], table.texts[n])[0]
             if n not in origins and len(pairs) > len(names) and number(pairs[0][1]) is None:
-                raise self._rivals("a part of the image", parts[0], n, Place(places(0, 0).file))
+                raise self._rivals("part of the image id", parts[0], n, Place(places(0, 0).file))
         return [n for n in origins if self._is_origin(table, n, parts[0], by_frame)] + parts
 
     def _is_origin(self, table: ColumnTable, column: int, image: int, by_frame: bool) -> bool:
@@ -147,7 +151,7 @@ class Header:
     def _rivals(self, role: str, one: int, other: int, place: Place) -> InputError:
         names = " and ".join(shown(self._cells[n]) for n in (one, other))
         cause = f"the columns {names} could each be {role}, and they differ"
-        remedy = joined([columns_remedy(self._context), "A - skips one."])
+        remedy = joined([columns_remedy(self._context), "Use - to skip a column."])
         return place.error("columns", cause, remedy)
 
     def _class(self, table: ColumnTable, classes: list[int]) -> int:

@@ -37,7 +37,7 @@ def _rows(file: File, context: ReadContext) -> Table:
     records = read_as(file, dict[str, Any], context.options.encoding)
     keys = list(dict.fromkeys(chain.from_iterable(records)))
     if records and not context.column_order and not map_columns(keys, context.is_detections):
-        cause = "the keys of its records name no whole box"
-        raise Place(file.label).error("columns", cause, "Call them xmin, ymin, xmax and ymax.")
+        cause = "its records do not have keys for all four coordinates of a bounding box"
+        raise Place(file.label).error("columns", cause, "Name the keys xmin, ymin, xmax and ymax.")
     rows = [["" if (v := one.get(key)) is None else str(v) for key in keys] for one in records]
     return Table(file.label, keys, rows, list(range(1, len(rows) + 1)), separator=None)

@@ -46,7 +46,7 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
     table = reader.read(lambda row: row[:15] if len(row) == 16 and columns.more else row)
     raw = reader.per_image(table, list(files), "KITTI")
     if len(raw) and raw.values[:, :4].max() <= 0:
-        cause = "these are KITTI's lines without 2D boxes, and 3D boxes are not scored"
+        cause = "these KITTI lines have no 2D boxes, and 3D boxes cannot be scored"
         raise raw.place(0).error("no-box", cause, "Project the boxes into the images.")
     raw = finite_rows(raw, context)
     new = context.options.new_names()

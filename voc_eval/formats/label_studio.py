@@ -83,9 +83,11 @@ def _add_task(task: Task, place: Place, builder: Builder) -> None:
         message = "Tasks that were skipped or never annotated count as images without objects"
         builder.context.findings.warn("unannotated-image", message, [place])
     if len(done) > 1:
-        cause = f"it has {len(done)} annotations, and any of them could be the truth"
+        cause = f"it has {len(done)} annotations, and any of them could be the ground truth"
         raise place.error(
-            "several-sets", cause, "Keep one for each task, or mark it as the ground truth."
+            "several-sets",
+            cause,
+            "Keep one annotation for each task, or mark one as the ground truth.",
         )
     # A plain <Rectangle> has its class in a second result with the same id.
     # Without one, a single choice for the region is its class.
@@ -104,14 +106,20 @@ def _add_task(task: Task, place: Place, builder: Builder) -> None:
             for label in names or apart.get(result.id) or [""]:
                 builder.add_object(label, _in_pixels(kind, result, builder.context), place)
         elif kind in _OTHER_REGIONS or (value.width > 0 and result.id not in drawn):
-            builder.context.bad_box(place, "no-box", f"a region of type {result.type} is no box")
+            builder.context.bad_box(
+                place, "no-box", f"a region of type {result.type} is not a bounding box"
+            )
 
 
 def _image_name(data: dict[str, Any], place: Place) -> str:
     urls = [data["image"]] if "image" in data else data.values()
     paths = [unquote(str(url).rpartition("?d=")[2].partition("?")[0]) for url in urls]
     if len(paths := paths if "image" in data else list(filter(is_image_file, paths))) != 1:
-        raise place.error("bad-record", "its data does not name one image", "Call that `image`.")
+        raise place.error(
+            "bad-record",
+            "its data does not identify a single image",
+            "Name the image's field `image`.",
+        )
     return paths[0]
 
 

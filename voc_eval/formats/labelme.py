@@ -67,7 +67,7 @@ def _add_shape(shape: dict[str, Any], place: Place, builder: Builder) -> None:
 def _geometry(shape: dict[str, Any], place: Place, context: ReadContext) -> Geometry | None:
     kind, given = str(shape.get("shapetype") or "polygon").strip().lower(), shape.get("points")
     if kind not in _KINDS:
-        context.bad_box(place, "no-box", f"a {shown(kind)} shape is not a box")
+        context.bad_box(place, "no-box", f"a {shown(kind)} shape is not a bounding box")
         return None
     pairs = given if isinstance(given, list) else []
     cells = (cell for pair in pairs if isinstance(pair, list) and len(pair) == 2 for cell in pair)

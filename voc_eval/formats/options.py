@@ -41,7 +41,7 @@ class ReadOptions(_Fields):  # type: ignore[misc]
             try:
                 "a".encode(self.encoding)
             except (LookupError, ValueError):
-                remedy = "Name an encoding that Python knows, such as cp1252 or gbk."
+                remedy = "Give an encoding that Python knows, such as cp1252 or gbk."
                 raise bad_option("encoding", self.encoding, remedy) from None
         RULES["iou_type"].read("iou_type", self.iou_type or "bbox")
         self.size()
@@ -58,7 +58,7 @@ class ReadOptions(_Fields):  # type: ignore[misc]
         except (TypeError, ValueError):
             width = height = 0.0
         if not (0 < width < math.inf and 0 < height < math.inf):
-            raise bad_option("image_size", given, "Give width and height, as in 640x480.")
+            raise bad_option("image_size", given, "Give the width and height, such as 640x480.")
         return width, height
 
     def new_names(self) -> dict[str, str]:
@@ -79,9 +79,12 @@ def accepted_kinds(given: str | Iterable[str] | None) -> set[str]:
     kinds = {kind.strip() for entry in entries for kind in str(entry).split(",")} - {""}
     for kind in sorted(kinds):
         if not is_among(kind, KINDS["refusal"] | KINDS["warning"]):
-            remedy = "Give the kind that the message shows in brackets."
+            remedy = "Give the kind that the message shows in square brackets."
             if kind in KINDS["error"] | KINDS["usage"]:
-                remedy = "Such input cannot be scored as it is. Its message says what to do."
+                remedy = (
+                    "This kind of error cannot be accepted. Its message says how to correct the "
+                    "input."
+                )
             raise bad_option("accept", kind, remedy)
     return kinds
 

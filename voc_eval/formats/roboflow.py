@@ -62,8 +62,10 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
             data = {"predictions": data}
         response, *others = records_of(data, Response, file.label)
         if others:
-            cause = f"it holds the responses for {1 + len(others)} images"
-            raise Place(file.label).error("bad-record", cause, "Save each under its image's name.")
+            cause = f"it contains the responses for {1 + len(others)} images"
+            raise Place(file.label).error(
+                "bad-record", cause, "Save each response in its own file, named after its image."
+            )
         builder.add_image(image, Place(file.label), "", response.image.width, response.image.height)
         for position, one in enumerate(response.predictions, 1):
             _add(one, Place(file.label, None, f"prediction {position}"), builder)
@@ -75,7 +77,7 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
 def _add(one: Prediction, place: Place, builder: Builder) -> None:
     numbers = [point.class_id for point in one.keypoints]
     if builder.context.iou_type == "keypoints" and numbers != [*range(len(numbers))]:
-        cause = "the keypoints of low confidence were left out, and OKS needs all"
+        cause = "keypoints with low confidence are missing, but OKS needs all of them"
         raise place.error("bad-keypoints", cause, "Predict with keypoint_confidence=0.")
     outline = None if one.points is None else [v for p in one.points for v in (p.x, p.y)]
     builder.add_object(

@@ -48,7 +48,7 @@ def rotated_box(x: float, y: float, width: float, height: float, angle: float) -
 
 
 def degrees_error(angle: float, place: Place) -> InputError:
-    cause = f"the angle is {angle:g}, which in radians is more than a full turn"
+    cause = f"the angle is {angle:g}, which is more than a full turn in radians"
     return place.error("angle-unit", cause, IN_RADIANS)
 
 
@@ -69,7 +69,7 @@ def turned(corners: Sequence[float], degrees: float) -> Sequence[float] | Outlin
 
 
 def empty_mask(place: Place, context: ReadContext) -> list[float]:
-    message = "Polygons have fewer than three points, and count as empty masks"
+    message = "Some polygons have fewer than three points, and count as empty masks"
     context.findings.warn("empty-mask", message, [place])
     return [0.0] * 6
 

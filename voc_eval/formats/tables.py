@@ -80,7 +80,7 @@ def finite_rows(raw: RawAnnotations, context: ReadContext) -> RawAnnotations:
         return raw
     finite = np.asarray(np.isfinite(raw.values).all(axis=1))
     for place in raw.places(~finite):
-        context.bad_box(place, "not-finite", "the line holds NaN or infinity")
+        context.bad_box(place, "not-finite", "the line contains NaN or infinity")
     return raw.keep(finite)
 
 
@@ -162,7 +162,7 @@ def _refuse_bad_rows(
     if "class" in columns.at and "" in raw.classes:
         mark(kept & (raw.label == raw.classes.index("")), "no-class", "the row has no class")
     if "" in raw.images:
-        mark(raw.image == raw.images.index(""), "bad-line", "the row names no image")
+        mark(raw.image == raw.images.index(""), "bad-line", "the row has no image name")
     for row in sorted(bad):
         context.bad_box(raw.place(row), *bad[row])
         kept[row] = False

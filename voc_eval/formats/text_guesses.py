@@ -37,7 +37,7 @@ def resolve_score(lines: Lines, layout: Layout | None, yolo: bool) -> str:
         score = lines.box[rows, 0]
         lines.box[rows] = np.column_stack([lines.box[rows, 1:], lines.last[rows]])
         lines.last[rows] = score
-    return f" (score taken to be {'second' if second else 'last'}: {guess})" if guess else ""
+    return f" (score assumed to be {'second' if second else 'last'}: {guess})" if guess else ""
 
 
 def resolve_layout(raw: RawAnnotations, context: ReadContext, named: bool) -> RawAnnotations:
@@ -51,7 +51,7 @@ def resolve_layout(raw: RawAnnotations, context: ReadContext, named: bool) -> Ra
         if layout != "cxcywh" and not (numbered and context.format is None):
             return raw
     elif overruns(values, "cxcywh", 1.0).mean() < overruns(values, "xyxy", 1.0).mean() / 2:
-        guess = " (taken for centres and sizes: so more boxes fit the image)"
+        guess = " (read as centres and sizes, because more boxes then fit the image)"
     else:
         return raw
     return as_yolo(replace(raw, layout=layout or "cxcywh"), guess)
@@ -117,24 +117,27 @@ def _score_is_second(
         min(overruns(box, layout, 1.0).mean() for layout in layouts) for box in (before, after)
     )
     if if_last < if_second / 3:
-        return False, "so more boxes fit the image" if if_last else ""
+        return False, "more boxes then fit the image" if if_last else ""
     second_fits = if_second < if_last / 3
     if (yolo or not second_fits) and sorted_by_last():  # corners may be sorted from the top down
         return False, "every file is sorted by it"
     if second_fits and not yolo:
-        return True, "so more boxes fit the image" if if_second else ""
+        return True, "more boxes then fit the image" if if_second else ""
     if second_fits:
-        message = "The score was taken from the second column: otherwise the boxes leave the image"
+        message = (
+            "The score was read from the second column, because otherwise the boxes fall outside "
+            "the image"
+        )
     elif yolo:
-        cause = "the score could be the second number of a line or the last"
+        cause = "the score could be the second or the last number of a line"
         remedy = Phrase(
             "Give {det_columns:class,cx,cy,w,h,score} or {det_columns:class,score,cx,cy,w,h}."
         )
         context.findings.refuse(place.error("score-column", cause, remedy))
         return False, ""
     else:
-        message = "The score was taken from the second column, and could be the last"
+        message = "The score was read from the second column, but it could also be the last column"
     context.findings.warn(
-        "score-column", message, [place], advice=Phrase("To settle it, give {det_columns}.")
+        "score-column", message, [place], advice=Phrase("To be sure, give {det_columns}.")
     )
     return True, ""

@@ -25,7 +25,9 @@ def fields_of(result: Any, iou_type: str) -> dict[str, Any]:
     """Return one image's arrays under the metric's keys. A rotated box is its eight numbers."""
     place, rotated = Place(_GIVEN, None, str(result.path)), result.obb is not None
     if (found := result.obb if rotated else result.boxes) is None:
-        raise place.error("no-box", "the model found classes, and no boxes", "Use a detector.")
+        raise place.error(
+            "no-box", "the model predicts classes, not bounding boxes", "Use a detector."
+        )
     if rotated and iou_type not in ("obb", "probiou"):
         raise place.error(
             "rotated-box", "the boxes are rotated", "Give iou_type='obb' or 'probiou'."
@@ -40,10 +42,10 @@ def fields_of(result: Any, iou_type: str) -> dict[str, Any]:
     key = {"segm": "masks", "keypoints": "keypoints"}.get(iou_type)
     if key and len(found):
         if getattr(result, key) is None:
-            raise place.error("no-shapes", f"there are no {key}", "Use a model that finds them.")
+            raise place.error("no-shapes", f"there are no {key}", "Use a model that predicts them.")
         fields[key] = as_array(getattr(result, key).data)
         if key == "masks" and fields[key].shape[1:] != tuple(result.orig_shape):
-            cause = "the masks have the size that the model saw, and not the image's"
+            cause = "the masks have the size of the model's input, not the size of the image"
             raise place.error("mask-size", cause, "Predict with retina_masks=True.")
     return fields
 
@@ -55,18 +57,18 @@ def read(results: Iterable[Any], context: ReadContext) -> RawAnnotations:
     from ..dataset.rotated import hull
 
     if context.layout not in (None, "xyxy"):
-        cause = f"they hold corners, and det_box is {context.layout!r}"
-        raise Place(_GIVEN).error("bad-option", cause, "Leave det_box out.")
+        cause = f"they contain corners, but det_box is {context.layout!r}"
+        raise Place(_GIVEN).error("bad-option", cause, "Remove det_box.")
     sizes: dict[str, Any] = {}
     iou_type = context.iou_type
     boxes, scores, names, shapes = [np.zeros((0, 4))], [np.zeros(0)], list[str](), list[Given]()
     for result in results:
         if not is_results(result):
-            cause = f"a {type(result).__name__} stands among Ultralytics' Results"
-            raise InputError(cause, remedy="Give one flat list of them.", kind="unknown-format")
+            cause = f"the list of Ultralytics' Results contains a {type(result).__name__}"
+            raise InputError(cause, remedy="Give one flat list of Results.", kind="unknown-format")
         if (path := PurePath(result.path).as_posix()) in sizes:
-            remedy = "Predict from the images' files, or set each result's path."
-            raise Place(_GIVEN).error("repeated-image", f"{path} comes twice", remedy)
+            remedy = "Predict from image files, or set the path of each result."
+            raise Place(_GIVEN).error("repeated-image", f"{path} appears twice", remedy)
         rotated = result.obb is not None and context.options.iou_type is None
         iou_type = "obb" if rotated else context.iou_type
         sizes[path], fields = result.orig_shape[::-1], fields_of(result, iou_type)

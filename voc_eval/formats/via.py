@@ -57,9 +57,9 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
     filled = (region.region_attributes for *_, regions in records for region in regions)
     keys = sorted({key for given in filled for key, value in given.items() if _labels(value)})
     if len(keys) > 1:
-        cause = f"each of the attributes {shown(', '.join(keys))} could be the class"
+        cause = f"any of the attributes {shown(', '.join(keys))} could be the class"
         raise Place(records[0][0].label).error(
-            "columns", cause, "Delete the others in VIA, and export it."
+            "columns", cause, "Delete the other attributes in VIA, and export the file again."
         )
     for file, name, regions in records:
         builder.add_image(name, Place(file.label), name)
@@ -67,7 +67,9 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
             place = Place(file.label, None, f"region {position} of {shown(name)}")
             labels = _labels(region.region_attributes.get(keys[0])) if keys else ["object"]
             if not (geometry := _geometry(region.shape_attributes, context)):
-                context.bad_box(place, "no-box", f"its {region.shape_attributes.name} is no box")
+                context.bad_box(
+                    place, "no-box", f"its {region.shape_attributes.name} is not a bounding box"
+                )
             if geometry:
                 for label in labels or [""]:
                     builder.add_object(label, geometry, place)

@@ -48,7 +48,7 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
         context.findings.refuse(place.error("bad-flag", "the flag is not 0 or 1", "Use 0 or 1."))
     numbers = np.array([number(name) for name in raw.classes], float)[raw.label]
     for place in raw.places((flag == 0) & ~np.isin(numbers, range(12))):
-        context.bad_box(place, "unknown-class", "the class is none of VisDrone's, 0 to 11")
+        context.bad_box(place, "unknown-class", "the class is not one of VisDrone's, 0 to 11")
     is_object = (numbers != 0) & (numbers != 11)
 
     def aside(rows: Flags) -> Aside | None:

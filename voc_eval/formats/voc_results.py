@@ -29,7 +29,7 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
     if given and not given.image and "id" in given.at:
         given = replace(given, image=[given.at["id"]])
     if given and (not given.image or len(given.box) != 4):
-        cause = "results need an image column and four for the box"
+        cause = "results need an image column and four columns for the bounding box"
         raise Place(listed[0].label).error(
             "columns", cause, Phrase("Name them with {det_columns}.")
         )

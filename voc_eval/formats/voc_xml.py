@@ -52,7 +52,7 @@ def _read_annotation(
             context.findings.unread(file.label)
             return
         cause = f"<{tag(root)}> is not a VOC annotation"
-        raise Place(file.label).error("bad-xml", cause, "Move the file away.")
+        raise Place(file.label).error("bad-xml", cause, "Move the file elsewhere.")
     size = fields(parts["size"][0]) if "size" in parts else {}
     file_name = image_file_name(
         image, (parts["filename"][0].text or "") if "filename" in parts else ""
@@ -69,7 +69,7 @@ def _read_object(element: Element, place: Place, builder: Builder, context: Read
         context.bad_box(place, "multiple-boxes", "the object has several names")
         return
     if "object" in parts:
-        context.bad_box(place, "multiple-boxes", "the object holds another <object>")
+        context.bad_box(place, "multiple-boxes", "the object contains another <object>")
         return
     difficult = context.is_set("difficult", texts.get("difficult", ""), place)
     score = builder.score_in(texts)
@@ -90,8 +90,8 @@ def _boxes(
             and (corners := _polygon(upright[0]))
         ):
             return [corners._replace(rotated=True)]
-        cause = f"the object has {len(upright)} boxes"
-        repair = "make an object of each"
+        cause = f"the object has {len(upright)} bounding boxes"
+        repair = "make one object for each box"
         if len(upright) > 1 and not context.bad_box(place, "multiple-boxes", cause, repair):
             return []
         boxes = [_numbers(box, _CORNERS, place, context) for box in upright]
@@ -136,7 +136,7 @@ def _numbers(
             context.bad_box(place._replace(line=line(box)), "bad-number", cause)
             return []
         if "," in texts[key] and _all_texts(box).is_grouped(texts[key]):
-            cause = f"<{key}> is {shown(texts[key])}, where the comma could be for thousands"
+            cause = f"<{key}> is {shown(texts[key])}, and the comma could be a thousands separator"
             context.bad_box(place._replace(line=line(box)), "bad-number", cause)
             return []
         values.append(value)

@@ -17,7 +17,7 @@ from .sample import Claim, Sample
 
 _LEVELS = ("easy", "medium", "hard")
 _NAME = re.compile(r"wider_(easy|medium|hard|face)_val", re.IGNORECASE)
-_AGAIN = "Take it from the benchmark's eval_tools again."
+_AGAIN = "Copy it again from the benchmark's eval_tools."
 
 
 def accept(sample: Sample) -> Claim:
@@ -63,7 +63,7 @@ def _file_of(level: str, files: Mapping[str, File]) -> File:
     found = [file for file in files.values() if file.stem.lower() == f"wider_{level}_val"]
     if len(found) != 1:
         cause = f"there {'are several' if found else 'is no'} wider_{level}_val.mat"
-        remedy = "Name the folder that holds the files of the three levels."
+        remedy = "Give the folder that contains the files of all three difficulty levels."
         raise Place(next(iter(files))).error(
             "several-sets" if found else "unreadable", cause, remedy
         )
@@ -92,5 +92,5 @@ def _variables(file: File, with_faces: bool) -> tuple[list[str], list[Any], list
         raise
     except Exception as error:  # SciPy raises nearly anything for a damaged file
         why = f"it has no {error}" if isinstance(error, KeyError) else str(error)
-        cause = f"the file is damaged, or not WIDER FACE's ({why})"
+        cause = f"the file is damaged, or is not a WIDER FACE file ({why})"
         raise Place(file.label).error("bad-record", cause, _AGAIN) from None

@@ -47,9 +47,10 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations:
     found = np.bincount(table.file, minlength=len(bodies)).tolist()
     for n, (stated, line) in heads.items():
         if stated != found[n] and stated != (count := _lines_in(bodies[n])):
-            cause = f"it says {stated:,} boxes, and {count:,} follow"
+            cause = f"the count is {stated:,} boxes, but {count:,} follow"
             remedy = (
-                "Correct the number: the MATLAB tool believes it, and the Python port does not."
+                "Correct the count. The official MATLAB tool uses it, and the Python port ignores "
+                "it."
             )
             context.findings.refuse(
                 Place(bodies[n].label, line + 1).error("bad-line", cause, remedy)

@@ -74,13 +74,13 @@ class _Contents:
         self._members = self._held = 0
 
     def over_limit(self, what: str) -> InputError:
-        remedy = "If you trust it, unpack it and name the folder."
+        remedy = "If you trust it, unpack it and give the folder instead."
         return Place(self.name).error("limit", f"the archive {what}", remedy)
 
     def check_expansion(self, size: int) -> None:
         if size > self.most_expanded:
             raise self.over_limit(
-                f"expands past the limit of {limits.ARCHIVE_RATIO} times its size"
+                f"expands to more than the limit of {limits.ARCHIVE_RATIO} times its size"
             )
 
     def add(self, name: str, size: int, kind: str, opener: Callable[[], IO[bytes] | None]) -> None:
@@ -91,23 +91,23 @@ class _Contents:
         name = name.replace("\\", "/")
         parts = [part for part in name.split("/") if part not in ("", ".")]
         if len(parts) > limits.NESTING or len(name) > 4096:
-            raise self.over_limit(f"has a path longer than the limit of {limits.NESTING} folders")
+            raise self.over_limit(f"has a path deeper than the limit of {limits.NESTING} folders")
         path = "/".join(parts)
         if ".." in parts or name.startswith("/") or name[1:3] == ":/":
-            self._refuse(f"the member {shown(name)} leads out of the archive")
+            self._refuse(f"the member {shown(name)} points outside the archive")
         elif kind == "folder" or any(map(is_hidden, parts)):
             return
         elif kind == "link":
             self._refuse(f"the member {shown(name)} is a link or a device, not a file")
         elif path in self.files:
-            self._refuse(f"the member {shown(name)} is there twice")
+            self._refuse(f"the member {shown(name)} appears twice")
         else:
             file = self.files[path] = File(path, f"{self.name}/{path}", b"")
             spool = self.spool if file.suffix == ".png" else None
             if spool or file.suffix in TEXT_SUFFIXES:
                 self._held += size
                 if self._held > limits.ARCHIVE_BYTES or size > limits.FILE_BYTES:
-                    raise self.over_limit(f"holds more than {limits.ARCHIVE_BYTES >> 30} GiB")
+                    raise self.over_limit(f"contains more than {limits.ARCHIVE_BYTES >> 30} GiB")
                 self.check_expansion(self._held)
                 with cast(IO[bytes], opener()) as stream:
                     if spool:
@@ -119,7 +119,7 @@ class _Contents:
                     file.image_size = _size_in_passing(stream)
 
     def _refuse(self, cause: str) -> None:
-        remedy = "Pack plain files, once each, under relative paths."
+        remedy = "Pack only regular files with relative paths, and each file only once."
         self.findings.refuse(Place(self.name).error("unsafe-archive", cause, remedy))
 
 
@@ -149,7 +149,7 @@ class _Metered:
         self._size += len(data)
         self._contents.check_expansion(self._size)
         if self.next_header is not None and self._size > self.next_header + _MOST_HEADER:
-            raise self._contents.over_limit("has a header of absurd size")
+            raise self._contents.over_limit("has a header that is far too large")
         return data
 
     def read_all(self) -> bytes:
@@ -166,9 +166,9 @@ def _read_zip(contents: _Contents, stream: IO[bytes]) -> None:
         for member in members:
             if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                 # zipfile expands the other methods without bound, whatever size is declared.
-                raise ValueError("it uses a compression other than deflate")
+                raise ValueError("it uses a compression method other than deflate")
             if member.flag_bits & 1:
-                raise ValueError("it has a password")
+                raise ValueError("it is protected by a password")
             name = _zip_name(member)
             plain = stat.S_IFMT(member.external_attr >> 16) in (0, stat.S_IFREG)
             kind = "folder" if name.endswith(("/", "\\")) else "file" if plain else "link"

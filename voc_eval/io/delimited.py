@@ -58,8 +58,11 @@ def to_width(table: Table, width: int, findings: Findings) -> Table:
     for row, cells in enumerate(table.rows):
         if len(cells) != width:
             if len(cells := trimmed(cells)) > width:
-                cause = f"the row has {len(cells)} cells, where {width} are expected"
-                remedy = "Name each column. Quote cells that hold the separator or a decimal comma."
+                cause = f"the row has {len(cells)} cells, but {width} are expected"
+                remedy = (
+                    "Give every column a name, and put quotes around cells that contain the "
+                    "separator or a decimal comma."
+                )
                 findings.refuse(table.place(row).error("bad-line", cause, remedy))
                 too_wide.add(row)
             table.rows[row] = cells + [""] * (width - len(cells))
@@ -83,14 +86,14 @@ def split_text(
     rows = _rows(lines, separator, file, '"' in text)
     top = list(islice(rows, limits.TITLE_LINES))
     if is_title and len(top) == limits.TITLE_LINES and all(is_title(cells) for _, cells in top):
-        cause = f"none of the first {limits.TITLE_LINES:,} lines is a box"
+        cause = f"none of the first {limits.TITLE_LINES:,} lines contains a bounding box"
         raise Place(file).error("bad-line", cause, "Is it the right file?")
     start, header = _find_header(top[:_TOP], is_header, is_title)
     data = [*top[start:], *rows]
     if header or "#" in text or "//" in text:
         data = [row for row in data if _is_data(row[1], header, separator, is_title)]
     if titles := _titles(data, is_title) if is_title or not header else []:
-        message = "Lines at the top were taken for titles"
+        message = "Skipped lines at the top that look like titles"
         findings.warn("title-row", message, (Place(file, line) for line in titles), len(titles))
         data = [row for row in data if row[0] > titles[-1] or row[0] not in titles]
     if separator == BLANKS and header[:1] in (["#"], ["//"]):

@@ -56,7 +56,7 @@ def _open_huge(stream: IO[bytes]) -> Any:
     for plugin, accept in Image.OPEN.values():
         if accept and accept(start):
             return plugin(stream, "")
-    raise ValueError("the image is of no known kind")
+    raise ValueError("the image format is unknown")
 
 
 def as_path(name: str) -> str:

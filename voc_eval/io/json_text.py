@@ -48,7 +48,7 @@ def records_of(document: Any, kind: type[Record], file: str | Place) -> list[Rec
             document, GenericAlias(list, kind) if listed else kind, strict=False
         )
     except msgspec.ValidationError as error:
-        cause = f"a record is not as this format has it ({error})"
+        cause = f"a record does not match this format ({error})"
         place = file if isinstance(file, Place) else Place(file)
         raise place.error("bad-record", cause, "Correct it, or export it again.") from None
     return list(found) if listed else [found]

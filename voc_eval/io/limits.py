@@ -44,7 +44,7 @@ _WINDOWS, _WINDOW = 32, 2048  # the sample of a large text: so many runs of so m
 def screen_lines(text: str, file: str) -> None:
     """Refuse too many lines for their content, or too long a one. Lines end in a line feed."""
     if _too_dense(text, "\n", BYTES_PER_LINE):
-        raise _refusal(file, "the file has over a million lines, with next to nothing on them")
+        raise _refusal(file, "the file has over a million lines that are almost empty")
     start, most = 0, LINE_CHARACTERS
     while len(text) - start > most:
         if (end := text.rfind("\n", start, start + most + 1)) < 0:
@@ -63,7 +63,7 @@ def screen_boxes(text: str, file: str, lines_per_box: int, numbers: int) -> None
         sample += text[start : len(text) if end < 0 else end].split("\n")
     boxes = sum(len(list(islice(_NUMBER.finditer(line), numbers))) == numbers for line in sample)
     if boxes * lines_per_box < len(sample):
-        raise _refusal(file, "the file is large, and most of its lines lack their numbers")
+        raise _refusal(file, "the file is large, and most of its lines lack the expected numbers")
 
 
 def screen_json(data: bytes, file: str) -> None:
@@ -82,14 +82,16 @@ def screen_json(data: bytes, file: str) -> None:
         try:
             msgspec.json.decode(data, type=list[Record | None])
         except msgspec.ValidationError as error:
-            raise _refusal(file, f"the JSON is a large list, not of records ({error})") from None
+            raise _refusal(
+                file, f"the JSON is a large list, but its items are not records ({error})"
+            ) from None
         except (msgspec.DecodeError, ValueError, RecursionError):
             pass  # the reader forgives more, and says where the damage is
 
 
 def screen_xml(data: bytes, file: str) -> None:
     if _too_dense(data, b"<", BYTES_PER_TAG):
-        raise _refusal(file, "the XML has over a million tags, with next to nothing in them")
+        raise _refusal(file, "the XML has over a million tags that are almost empty")
 
 
 def most_items(size: int, least: int) -> int:

@@ -14,8 +14,8 @@ from .files import File
 
 Size = tuple[int, int]  # width, height
 SAVE_NUMBERS = (
-    "Save the class numbers themselves, as Image.fromarray(labels.astype('uint8')).save('ID.png') "
-    "does."
+    "Save the class numbers themselves, for example with "
+    "Image.fromarray(labels.astype('uint8')).save('ID.png')."
 )
 # Bit 3j + c of the index is bit 7 - j of channel c.
 VOC_PALETTE = bytes(
@@ -43,7 +43,7 @@ def read_mask(file: File, size: Size | None = None, sized_by: str = "") -> Class
 
     data, place = file.read(limits.IMAGE_FILE_BYTES), Place(file.label)
     if not data.startswith(_START):
-        cause = "the file is not a PNG, whatever its name says" if data else "the file is empty"
+        cause = "the file is not a PNG, despite its name" if data else "the file is empty"
         raise place.error("bad-mask", cause, SAVE_NUMBERS)
     try:
         # Image.open would apply Pillow's limit on pixels, which belongs to the whole process.
@@ -70,21 +70,27 @@ def _check_header(
 ) -> None:
     if colour_type in _SEVERAL_CHANNELS:
         cause = (
-            f"the PNG is {_SEVERAL_CHANNELS[colour_type]}, and a class is a palette index or a "
-            "grey value, never a colour"
+            f"the PNG is {_SEVERAL_CHANNELS[colour_type]}, but a class must be a palette index or "
+            "a grey value"
         )
-        remedy = f"{SAVE_NUMBERS} Converting colours to a palette or to grey gives other numbers."
+        remedy = (
+            f"{SAVE_NUMBERS} Converting colours to a palette or to grey gives the wrong numbers."
+        )
         raise place.error("mask-mode", cause, remedy)
     pixels = "{}x{} pixels".format(*found)
     if size and found != size:
-        cause = f"the mask has {pixels}, and {sized_by} has {size[0]}x{size[1]}"
+        cause = f"the mask has {pixels}, but {sized_by} has {size[0]}x{size[1]}"
         remedy = "Resize it to that size, with nearest-neighbour sampling."
         if found == size[::-1]:
-            remedy = "Width and height are swapped: save an array of height by width."
+            remedy = "Width and height are swapped: save an array of shape (height, width)."
         raise place.error("mask-size", cause, remedy)
     if found[0] * found[1] > limits.MASK_PIXELS:
         cause = f"the mask has {pixels}, more than the limit of {limits.MASK_PIXELS:,}"
-        raise place.error("limit", cause, "Cut truth and results into tiles: the IoU is the same.")
+        raise place.error(
+            "limit",
+            cause,
+            "Cut the ground truth and the results into tiles. That does not change the IoU.",
+        )
 
 
 def _verify(data: bytes, row_bytes: int) -> None:
@@ -93,7 +99,7 @@ def _verify(data: bytes, row_bytes: int) -> None:
     while kind != b"IEND":
         end = at + 8 + int.from_bytes(data[at : at + 4], "big")
         if end + 4 > len(data):
-            raise ValueError("it is cut short")
+            raise ValueError("it is truncated")
         if zlib.crc32(data[at + 4 : end]) != int.from_bytes(data[end : end + 4], "big"):
             raise ValueError("a checksum is wrong")
         if (kind := data[at + 4 : at + 8]) == b"IDAT":

@@ -35,8 +35,8 @@ class Spool:
                 self._file.write(block)
                 self._file.flush()
             except OSError as error:
-                cause = f"it cannot be set aside in a temporary file ({error.strerror})"
-                remedy = "Set TMPDIR to a folder with room, or unpack the archive."
+                cause = f"it cannot be copied to a temporary file ({error.strerror})"
+                remedy = "Set TMPDIR to a folder with enough space, or unpack the archive."
                 raise Place(member.label).error("unwritable", cause, remedy) from None
         return _SpooledFile(member, self._file, start, self._file.tell() - start)
 

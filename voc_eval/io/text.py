@@ -36,7 +36,7 @@ def decode(data: bytes, file: str, encoding: str | None = None) -> str:
             "encoding",
             f"the text is not {error.encoding.upper()}: it has the byte 0x{data[error.start]:02X}",
             Phrase(
-                "Save it as UTF-8, or name its encoding with {encoding}, such as cp1252 or gbk."
+                "Save it as UTF-8, or give its encoding with {encoding}, such as cp1252 or gbk."
             ),
         ) from None
     if "\0" in text:
@@ -45,7 +45,7 @@ def decode(data: bytes, file: str, encoding: str | None = None) -> str:
 
 
 def _binary(file: str) -> InputError:
-    remedy = "Is it the right file? Save a workbook as CSV, and text as UTF-8."
+    remedy = "Is it the right file? Save spreadsheets as CSV, and text as UTF-8."
     return Place(file).error("encoding", "the file is binary, not text", remedy)
 
 

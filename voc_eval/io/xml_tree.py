@@ -54,7 +54,9 @@ class Parser:
             entity := next(root.iter(etree.Entity), None)
         ) is not None:
             cause = f"the entity {entity.text} is not expanded, for safety"
-            raise Place(file.label, line(entity)).error("bad-xml", cause, "Write its text out.")
+            raise Place(file.label, line(entity)).error(
+                "bad-xml", cause, "Replace the entity with its text."
+            )
         return root
 
     def _as_utf8(self, data: bytes, file: File) -> bytes:

@@ -22,7 +22,8 @@ _NAME_HEADINGS = (
 _ID_HEADINGS = ("classid", "categoryid", "labelid", "id", "index", "idx")
 _SMALL = 4 << 20
 _PROTOBUF = re.compile(
-    r"""#.*|(?P<brace>[{}])|\b(?P<field>\w+)\s*:\s*(?:(["'])(?P<text>.*?)(?<!\\)\3|(?P<word>[-\w]+))"""
+    ""
+    "#.*|(?P<brace>[{}])|\\b(?P<field>\\w+)\\s*:\\s*(?:([\"'])(?P<text>.*?)(?<!\\\\)\\3|(?P<word>[-\\w]+))"
 )
 
 
@@ -58,7 +59,7 @@ def read_class_list(
     steps = np.diff(filled)
     if len(set(steps)) > 1:  # a blank after every name is only a doubled line end
         place = Place(file.label, filled[int(steps.argmax())] + 2)
-        cause = "a blank line leaves the numbers of the later classes in doubt"
+        cause = "a blank line makes the numbers of the following classes unclear"
         raise place.error("class-list", cause, "Delete the line, or write a name on it.")
     return _numbered(names, file.label)
 
@@ -92,7 +93,7 @@ def class_list_near(source: Source, context: ReadContext) -> ClassList | None:
         if _is_list(file, context.options.encoding)
     }
     if any(names != next(iter(lists.values())) for names in lists.values()):
-        cause = f"these lists of classes disagree: {', '.join(lists)}"
+        cause = f"these class lists disagree: {', '.join(lists)}"
         raise Place(source.name).error(
             "class-list", cause, Phrase("Choose one with {classes:FILE}.")
         )

@@ -58,7 +58,9 @@ def class_list(own_list: OwnList, context: ReadContext) -> ClassList | None:
     context.used.add("classes")
     given = read_class_list(context.options.classes, context.options.encoding)
     if own and own != given and sorted(own.values()) == sorted(given.values()):
-        context.findings.remark("classes in the order of its own list, and not of the given one")
+        context.findings.remark(
+            "classes numbered by the data set's own list, whose order differs from the given one"
+        )
         return own
     return given
 
@@ -119,7 +121,7 @@ def name_numbers(
     given = table if listed is None else {str(n): name for n, name in listed.items()}
     if _are_coco_ids(raw, given, context):
         table = {str(key): given.get(str(n), str(n)) for n, key in enumerate(COCO_IDS)}
-        context.findings.remark("classes by COCO's ids")
+        context.findings.remark("classes numbered by COCO's ids")
         return named(raw, table, offset, context), listed is None
     if options.category_offset is None and _counts_from_one(raw, given, truth, context):
         context.findings.remark("classes count from 1, as in Ultralytics")
@@ -140,7 +142,7 @@ def name_numbers(
         return named(raw, names | table, offset, context), True
     renamed = [options.new_names().get(name, name) for name in shifted]
     if len(raw) and all_numbers(renamed) and set(known).isdisjoint(renamed):
-        cause = "the classes are numbers, and nothing says which class each one is"
+        cause = "the classes are numbers, and no class list gives their names"
         context.findings.refuse(raw.place(0).error("class-list", cause, _unnamed(shifted, table)))
     return replace(raw, classes=shifted), False
 
@@ -165,8 +167,8 @@ def _counts_from_one(
     if has_names and (last := max(number or 0 for number in numbers)) >= len(table):
         return last == len(table)
     cause = (
-        "nothing shows whether category_id counts from 1, as since Ultralytics 8.3.49, or from 0: "
-        "neither the first class nor the last is detected"
+        "it is unclear whether category_id starts at 1 (since Ultralytics 8.3.49) or at 0, "
+        "because neither the first class nor the last has a detection"
     )
     remedy = Phrase("Give {category_offset:1}, or {category_offset:0} for an older version.")
     context.pending = Place(file).error("class-offset", cause, remedy)
@@ -229,12 +231,14 @@ def named(
         if context.options.unknown_classes == "skip":
             examples = (f"{field} {written[code]}" for code in unknown)
             count = int(rows.sum())
-            context.findings.skip("unknown-class", "boxes of unlisted classes", examples, count)
+            context.findings.skip(
+                "unknown-class", "boxes whose class is not in the class list", examples, count
+            )
         else:
             place, remedy = raw.first_places(raw.label), _unlisted(written, table, context)
             numbers = [n for n in map(whole_number, table) if n is not None]
             span = f", which go from {min(numbers)} to {max(numbers)}" if numbers else ""
-            fault = f"{f' less {offset}' if offset else ''} is none of the classes{span}"
+            fault = f"{f' minus {offset}' if offset else ''} is not one of the classes{span}"
             errors = (
                 place(code).error("unknown-class", f"{field} {written[code]}{fault}", remedy)
                 for code in unknown
@@ -249,16 +253,16 @@ def _unlisted(written: Sequence[str], table: Mapping[str, str], context: ReadCon
     """Advise only what puts every number on a class."""
     numbered = {key: name for key, name in table.items() if whole_number(key) is not None}
     numbers = {n for n in map(whole_number, written) if n is not None}
-    otherwise = Phrase("give the right list with {classes:FILE}")
-    in_general = Phrase("To go on, {}, or {unknown_classes:skip}.", otherwise)
+    otherwise = Phrase("give the correct class list with {classes:FILE}")
+    in_general = Phrase("To continue, {}, or give {unknown_classes:skip}.", otherwise)
     if not context.is_detections or context.options.class_numbers:
         return in_general
     for start in (0, 1):
         fits = numbers <= set(range(start, len(numbered) + start))
         if _has_gaps(numbered) and fits and (start in numbers or not start):
             return Phrase(
-                "The numbers look like positions among the {} classes, whose ids have gaps: give "
-                "{class_numbers:positions}{}. If the model has another order, {}.",
+                "The numbers look like positions among the {} classes rather than their ids: give "
+                "{class_numbers:positions}{}. If the model uses another class order, {}.",
                 len(numbered),
                 Phrase(" {category_offset:1}") if start else "",
                 otherwise,
@@ -270,7 +274,7 @@ def _unlisted(written: Sequence[str], table: Mapping[str, str], context: ReadCon
     ][:1]
     if _are_coco_positions(numbered) and numbers <= set(COCO_IDS):
         advice.append(
-            Phrase("look like COCO's ids: give {class_numbers:coco-ids} and no {category_offset}")
+            Phrase("look like COCO's ids: give {class_numbers:coco-ids} without {category_offset}")
         )
     if not advice:
         return in_general
@@ -280,7 +284,10 @@ def _unlisted(written: Sequence[str], table: Mapping[str, str], context: ReadCon
 def _unnamed(numbers: Sequence[str], table: Mapping[str, str]) -> Phrase:
     remedy = "Name them with {classes:FILE}."
     if table and _by_position(table, ()).keys() >= set(numbers):
-        remedy += " If they count the known classes from 0, give {class_numbers:positions}."
+        remedy += (
+            " If they are positions in the list of known classes, starting at 0, give "
+            "{class_numbers:positions}."
+        )
     if table and table.keys() >= set(numbers):
         remedy += " If they are the category ids, give {category_offset:0}."
     return Phrase(remedy)

@@ -97,7 +97,7 @@ def detection_classes(
         raw, renamed = name_numbers(raw, truth, own_list, context)
     names = list(raw.classes) if renamed else _new_names(raw.classes, context)
     if len(raw) and all_numbers(known) and not all_numbers(names) and set(known).isdisjoint(names):
-        cause = f"the detections name their classes, and {context.truth_is} only numbers them"
+        cause = f"the detections have class names, but {context.truth_is} has only class numbers"
         error = raw.place(0).error("class-list", cause, Phrase("Name them with {classes:FILE}."))
         context.findings.refuse(error)
     names = _resolve_similar(names, known, raw, context, truth._origin.declared)
@@ -121,7 +121,7 @@ def detection_classes(
     if extra and context.options.unknown_classes == "skip":
         raw, extra = raw.on_classes([*known, *sorted(unscored)]), extra - unscored
         if count := int((raw.label < 0).sum()):
-            what = f"detections of classes that {context.truth_is} lacks"
+            what = f"detections whose class is not in {context.truth_is}"
             context.findings.skip("unknown-class", what, sorted(extra), count)
         return raw.keep(raw.label >= 0), numbers
     order = raw.classes if raw.declared.is_data_set else sorted(extra)
@@ -135,8 +135,8 @@ def name_by_files(
     names, first = classes_in(files, truth.class_names), dict[str, File]()
     for name, file in zip(names, files, strict=True):
         if first.setdefault(name, file) is not file:
-            cause = f"this file and {first[name].label} both hold the class {name!r}"
-            remedy = "Keep the results of one run and one image set in a folder."
+            cause = f"this file and {first[name].label} both contain the class {name!r}"
+            remedy = "Keep only the results of one run and one image set in each folder."
             context.findings.refuse(Place(file.label).error("repeated-class", cause, remedy))
     return raw.renamed(names)
 
@@ -144,14 +144,16 @@ def name_by_files(
 def _only_class(raw: RawAnnotations, truth: GroundTruth, context: ReadContext) -> str:
     annotated = [truth.class_names[n] for n in np.flatnonzero(np.bincount(truth.label)).tolist()]
     if len(names := annotated or truth.class_names) > 1 and len(raw):
-        cause = f"no column names the class, and {context.truth_is} has several"
+        cause = f"there is no class column, but {context.truth_is} has several classes"
         raise Place(raw.place(0).file).error("columns", cause, columns_remedy(context))
     return names[0] if names else "object"
 
 
 def _all_of_class(name: str, raw: RawAnnotations, context: ReadContext) -> RawAnnotations:
     if len(raw):
-        context.findings.warn("no-class", f"{raw.place(0).file} names no class, so all is {name!r}")
+        context.findings.warn(
+            "no-class", f"{raw.place(0).file} has no classes, so every box gets the class {name!r}"
+        )
     return replace(raw, classes=[name] * len(raw.classes))
 
 
@@ -199,8 +201,8 @@ def _resolve_similar(
         elif not context.is_detections and (
             raw.category_ids or spacing or raw.declared.is_data_set
         ):
-            message = "Classes with nearly the same name are kept apart"
-            advice = Phrase("To make them one, give {similar_classes:merge}.")
+            message = "Classes with nearly the same name are scored separately"
+            advice = Phrase("To merge them, give {similar_classes:merge}.")
             context.findings.warn(
                 "similar-classes", message, [f"{name} and {other}"], advice=advice
             )
@@ -208,8 +210,8 @@ def _resolve_similar(
             place = raw.place(int(rows.argmax())) if rows.any() else Place(raw.declared.format)
             cause = f"the class {shown(name)} differs from {shown(other)} only in case or spacing"
             remedy = Phrase(
-                "If they are one class, give {rename:{}} or {similar_classes:merge}; if they are "
-                "two, {similar_classes:keep}.",
+                "If they are the same class, give {rename:{}} or {similar_classes:merge}. If they "
+                "are different, give {similar_classes:keep}.",
                 f"{name}={other}",
             )
             context.findings.refuse(place.error("similar-classes", cause, remedy))

@@ -94,7 +94,7 @@ def _locate(
     if not isinstance(entry, str) or not entry:
         splits = ", ".join(key for key in _SPLIT_KEYS if document.get(key))
         remedy: Words = (
-            Phrase("Choose with {image_set}: {}.", splits)
+            Phrase("Choose one of these with {image_set}: {}.", splits)
             if splits
             else "Add the path of its images."
         )
@@ -107,7 +107,8 @@ def _locate(
     if found := list(filter(exists, paths)):
         for other in {path.resolve() for path in found} - {found[0].resolve()}:
             message = (
-                "A path in the data.yaml fits several places, and Ultralytics' choice was taken"
+                "A path in the data.yaml matches several folders, so the one that Ultralytics "
+                "would choose was used"
             )
             context.findings.warn(
                 "several-places", message, [f"{found[0]}, not {from_here(other)}"]
@@ -117,11 +118,11 @@ def _locate(
     parts = [part for part in entry.split("/") if part not in ("", ".", "..")]
     for path in (beside.joinpath(*parts[n:]) for n in range(max(len(parts) - 1, 1))):
         if exists(path):
-            context.findings.remark(f"{entry} does not exist, and was found as {path}")
+            context.findings.remark(f"{entry} does not exist, so {path} was used")
             return path
-    cause = f"its `{name}` entry {shown(entry)} leads nowhere"
+    cause = f"its `{name}` entry {shown(entry)} does not exist"
     remedy = Phrase(
-        "Correct its paths, or name the labels' folder and give this file as {classes}."
+        "Correct its paths, or give the folder of labels instead and pass this file as {classes}."
     )
     raise Place(file.label).error("unreadable", cause, remedy)
 
@@ -169,17 +170,17 @@ def _pair_up(targets: list[Path], split: Split, context: ReadContext) -> bool:
     for kind, message, names in (
         (
             "label-without-picture",
-            "Labels without an image are left out, as Ultralytics leaves them out",
+            "Skipped labels that have no image, as Ultralytics does",
             [label for label in orphans if Path(label).stem.lower() not in LIST_NAMES],
         ),
         (
             "missing-picture",
-            "Listed images do not exist, and are left out, as Ultralytics leaves them out",
+            "Skipped listed images that do not exist, as Ultralytics does",
             sorted({*listed} - {*image_files}),
         ),
         (
             "repeated-image",
-            "The split has images more than once, and each counts once",
+            "The split lists some images more than once, and each counts once",
             [image for image, count in Counter(listed).items() if count > 1],
         ),
     ):
@@ -226,7 +227,7 @@ def _labels_alone(targets: list[Path], yaml: File, split: Split) -> Split:
     if len(targets) > 1:
         cause = f"no image of its `{split.name}` entry has labels"
         raise Place(yaml.label).error(
-            "unreadable", cause, Phrase("Name a labels' folder, with {classes}.")
+            "unreadable", cause, Phrase("Give a folder of labels instead, together with {classes}.")
         )
     split.labels = open_source(from_here(next(folder for folder in folders if folder.is_dir())))
     return split

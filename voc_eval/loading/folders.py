@@ -91,8 +91,8 @@ def voc_folder(source: Source) -> VocFolder | None:
     )
     roots = {match[1] or "": match[0] for match in matches if match}
     if len(roots) > 1 and all(year_in(root) for root in roots):
-        cause = f"it holds several VOC folders: {', '.join(sorted(roots))}"
-        raise Place(source.name).error("several-sets", cause, "Name one of them.")
+        cause = f"it contains several VOC folders: {', '.join(sorted(roots))}"
+        raise Place(source.name).error("several-sets", cause, "Give the path of one of them.")
     if len(roots) != 1:
         return None
     ((root, annotations),) = roots.items()

@@ -79,9 +79,17 @@ def look_up(
 def note_inexact(found: Lookup, names: Sequence[str], findings: Findings) -> None:
     renamed = range(len(names) if found.renamed else 0)
     for kind, rows, message in (
-        ("loose-image-id", found.loose, "although their zeros, underscores or case differ"),
+        (
+            "loose-image-id",
+            found.loose,
+            "although they differ in leading zeros, underscores or case",
+        ),
         ("moved-image", found.moved, "although their folders differ"),
-        ("renamed-image", renamed, "by their names before an export, which may have resized them"),
+        (
+            "renamed-image",
+            renamed,
+            "by their names before export. The export may have resized the images",
+        ),
     ):
         if matched := [n for n in rows if found.positions[n] >= 0]:
             examples = (f"{names[n]} as {found.table[found.positions[n]]}" for n in matched)
@@ -123,11 +131,11 @@ def _resolve_missing(
     unknown = [n for n in missing if found.positions[n] == UNKNOWN and n not in outside]
     shift = _off_by_one(names, found) if unknown else ""
     if shift and policy:
-        remedy = "Number the images alike on both sides."
+        remedy = "Use the same image numbers in the ground truth and the detections."
         findings.refuse(Place(raw.place(0).file).error("off-by-one", f"the {shift}", remedy))
     place = raw.first_places(raw.image)
     for rows, kind, what in (
-        (ambiguous, "ambiguous-image", "whose names fit several"),
+        (ambiguous, "ambiguous-image", "whose names match several images"),
         (left_out, "unknown-image", "outside the image set" + (", or unknown" if unknown else "")),
         (unknown, "unknown-image", f"that {context.truth_is} does not list"),
     ):
@@ -144,7 +152,7 @@ def _resolve_missing(
             findings.refuse_all(errors, len(rows))
     if not unknown or policy != "background":
         return []
-    message = "Images that the ground truth lacks count as having no objects"
+    message = "Images that are not in the ground truth count as having no objects"
     findings.warn("background-image", message, (names[n] for n in unknown), len(unknown))
     return unknown
 
@@ -161,33 +169,43 @@ def _refusal(
     """`outside` describes the scored set, if the image is annotated and not in it."""
     image = f"the image {shown(names[n])}"
     if found.positions[n] == AMBIGUOUS:
-        cause = f"{image} cannot be told from another of the same name"
+        cause = f"{image} matches several images with the same name"
         remedy: Words = Phrase(
-            "Use the same paths on both sides, or choose a split with {image_set}."
+            "Use the same paths in the ground truth and the detections, or choose a split with "
+            "{image_set}."
         )
         if found.renamed:
-            cause = f"{image} fits several that an export renamed, as its augmented copies do"
-            remedy = "Detect on the exported images, or export them without augmentation."
+            cause = (
+                f"{image} matches several images that an export renamed, such as its augmented "
+                "copies"
+            )
+            remedy = "Run the detector on the exported images, or export them without augmentation."
         return place.error("ambiguous-image", cause, remedy)
     if outside:
-        cause = f"{image} is annotated, but outside the set that is scored ({outside})"
+        cause = f"{image} is annotated, but is outside the image set that is scored ({outside})"
         remedy = Phrase(
-            "Give {unknown_images:skip} to score that set alone, or another {image_set}."
+            "Give {unknown_images:skip} to score only that set, or choose another {image_set}."
         )
         return place.error("unknown-image", cause, remedy)
     cause = f"{image} is not in {context.truth_is}"
     if example := next(filter(None, found.table), ""):
         cause += f", whose {len(found.table):,} images have names like {shown(example)}"
     remedy = Phrase(
-        "Check {image_set}. To go on, give {unknown_images:skip}, or "
+        "Check {image_set}. To continue, give {unknown_images:skip}, or "
         "{unknown_images:background} if such images have no objects."
     )
     if shift:
         cause += f", and the detections' {shift}"
-        remedy = Phrase("Number both sides alike. If they are not, give {unknown_images:skip}.")
+        remedy = Phrase(
+            "Use the same image numbers in both inputs. If the numbers are correct, give "
+            "{unknown_images:skip}."
+        )
     elif len(found.missing) == len(names) > 1:  # leaving them out would leave nothing
-        cause += f", and nor is any other of the {len(names):,}"
-        remedy = Phrase("Name the images alike on both sides, or their split with {image_set}.")
+        cause += f". None of the {len(names):,} images with detections was found"
+        remedy = Phrase(
+            "Use the same image names in the ground truth and the detections, or choose their "
+            "split with {image_set}."
+        )
     return place.error("unknown-image", cause, remedy)
 
 

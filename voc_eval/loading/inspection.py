@@ -76,7 +76,7 @@ def inspect(
             loaded = both = read_pair(truth, detections, gt, det)
             (pair if any(side.errors for side in sides) else score)(*both)
     if detections is not None and not sides[0].finished:
-        message = "The detections were not checked, as the ground truth could not be read"
+        message = "The detections were not checked, because the ground truth could not be read"
         sides[1].warn("unchecked", message)
     for findings in sides:
         inspection.add(findings)

@@ -45,10 +45,12 @@ def on_one_shape(
     elif _is_rotated(truth.raw) and not (found and len(found.raw)):
         shape = "obb"
     elif _is_rotated(truth.raw) and truth.data is not None and not gt.options.iou_type:
-        cause = "its boxes are rotated, and the detections' are upright"
+        cause = "its boxes are rotated, but the detections' boxes are axis-aligned"
         own = "probiou" if truth.raw.declared.benchmark == "ultralytics" else "obb"
         remedy = Phrase(
-            "Give {iou_type:{}}, or {iou_type:bbox} for the upright boxes around them.", own
+            "Give {iou_type:{}}, or give {iou_type:bbox} to score the axis-aligned boxes around "
+            "them.",
+            own,
         )
         raise Place(truth.name).error("rotated-box", cause, remedy)
     repaired = shape == "obb" and gt.options.bad_boxes == "repair"  # that takes upright boxes
@@ -58,7 +60,10 @@ def on_one_shape(
     shaped = read_truth(again) if truth.data is None else truth
     if not _has(shape, shaped.raw):
         if shape != "obb" and truth.data is not None and truth.data._origin.path:
-            cause = "the detections have no bounding boxes, and it was loaded without its shapes"
+            cause = (
+                "the detections have no bounding boxes, and this ground truth was loaded without "
+                "its masks or keypoints"
+            )
             remedy = Phrase("Load it with {iou_type:{}}, or score with {iou_type:bbox}.", shape)
             raise Place(truth.name).error("no-shapes", cause, remedy)
         return truth, found

@@ -45,8 +45,8 @@ def with_labels(raw: RawAnnotations, whole_set: bool, context: ReadContext) -> R
     boxed = set(raw.image.tolist())
     if 2 * len(unlabelled := boxed.difference(at)) > len(boxed):
         message = (
-            f"Most images with boxes have no label in {table.file}, which flatters the detector. "
-            "Is it of the same split?"
+            f"Most images with boxes have no label in {table.file}, which makes the mAP too high. "
+            "Is the file for the same split?"
         )
         examples = (raw.images[n] for n in sorted(unlabelled))
         context.findings.warn("unlabelled-image", message, examples, len(unlabelled))
@@ -66,7 +66,7 @@ def with_labels(raw: RawAnnotations, whole_set: bool, context: ReadContext) -> R
         elif at[code] >= 0:
             entries += [(raw.images[at[code]], c) for c in (relatives or {}).get(name, [name])]
     if raw.classes and entries and set(raw.classes).isdisjoint(name for _, name in entries):
-        cause, remedy = "none of its classes has a box", "Name the classes alike in both files."
+        cause, remedy = "none of its classes has a box", "Use the same class names in both files."
         context.findings.refuse(Place(table.file).error("foreign-labels", cause, remedy))
     return replace(raw, labels=ImageLabels("open-images", entries))
 
@@ -103,7 +103,7 @@ def _hierarchy(path: PathLike, context: ReadContext) -> tuple[Relatives, Relativ
     def visit(node: Any, above: list[str], is_root: bool = False) -> None:
         named = isinstance(node, dict) and (is_root or isinstance(node.get("LabelName"), str))
         if not named or not isinstance(children := node.get("Subcategory", []), list):
-            cause = "a node is not a LabelName with any Subcategory list"
+            cause = "a node does not have the expected LabelName and optional Subcategory list"
             raise Place(file.label).error("bad-record", cause, "Give Open Images' hierarchy JSON.")
         line = [] if is_root else [clean(node["LabelName"]), *above]
         for name in line:

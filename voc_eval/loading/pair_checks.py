@@ -13,15 +13,17 @@ from .class_numbers import other_numberings
 from .nearest import class_pairs
 
 UNDETECTED = "class-without-detections"
-_WRONG_WAY = "Name the annotations first, and the detections second."
+_WRONG_WAY = "Give the ground truth first and the detections second."
 
 # The other options say what to do if need be, and a script may well give them in any case.
 _IDLE_BECAUSE = {
-    "classes": Phrase("no class number needs a name (for a subset, give {only_classes})"),
+    "classes": Phrase(
+        "no class number needs a name (to score only some classes, give {only_classes})"
+    ),
     "gt_columns": "the format has no columns",
-    "image_size": "the files give every size",
+    "image_size": "the files give every image size",
     "det_columns": "the format has no columns",
-    "category_offset": "the detections name their classes",
+    "category_offset": "the detections have class names",
     "class_numbers": "the classes are not numbered in that way",
 }
 
@@ -30,7 +32,7 @@ def check_unscored(raw: RawAnnotations, name: str, context: ReadContext) -> None
     """Some tools write one score for every object, or keep those of a few that a model drew."""
     scores = np.zeros(0) if raw.score is None else raw.score
     if raw.declared.is_results or (np.isfinite(scores).all() and (scores != scores[:1]).any()):
-        cause = "the ground truth has scores, as detections do"
+        cause = "the ground truth has confidence scores, so it looks like detections"
         context.findings.refuse(Place(name).error("detections-as-truth", cause, _WRONG_WAY))
 
 
@@ -68,8 +70,8 @@ def undetected_classes(truth: GroundTruth, detections: Detections) -> list[Notic
     )
     if not len(detections) or not (absent := np.flatnonzero(annotated & ~detected).tolist()):
         return []
-    message = "Annotated classes have no detections at all, and score 0"
-    advice = Phrase("To leave them out, list the others in {only_classes}.")
+    message = "Some annotated classes have no detections, so their AP is 0"
+    advice = Phrase("To leave them out, list the other classes in {only_classes}.")
     names = (truth.class_names[k] for k in absent)
     return [Notice.about(UNDETECTED, message, names, len(absent), advice)]
 
@@ -77,15 +79,15 @@ def undetected_classes(truth: GroundTruth, detections: Detections) -> list[Notic
 def _note_idle_options(context: ReadContext) -> None:
     options, used = context.options, context.used
     idle = [
-        Phrase("{}, as {}", Option(name), reason)
+        Phrase("{}, because {}", Option(name), reason)
         for name, reason in _IDLE_BECAUSE.items()
         if name not in used and getattr(options, name) is not None
         if name != "category_offset" or options.category_offset  # 0 only says what is the case
     ]
     unmatched = (old for old in options.new_names() if f"rename {old}" not in used)
-    idle += [Phrase("{rename} of {}, as no class has that name", old) for old in unmatched]
+    idle += [Phrase("{rename} of {}, because no class has that name", old) for old in unmatched]
     if idle:
-        context.findings.warn("unused-option", "Options have no effect", idle, len(idle))
+        context.findings.warn("unused-option", "Some options have no effect", idle, len(idle))
 
 
 def _misnumbering(
@@ -118,9 +120,12 @@ def _misnumbering(
         "coco-ids": "like COCO's ids",
         "": "shifted",
     }
-    cause = f"the class numbers (category_id) look {looks[way[0]]}: otherwise nearly all detections"
+    cause = (
+        f"the class numbers (category_id) look {looks[way[0]]}: as they were read, nearly all "
+        "detections"
+    )
     options = zip(("class_numbers", "category_offset"), way, strict=True)
     template = " ".join(f"{{{name}:{value}}}" for name, value in options if value)
-    other_order = " If the model has another order, give {classes:FILE}." if way[0] else ""
+    other_order = " If the model uses another class order, give {classes:FILE}." if way[0] else ""
     remedy = Phrase(f"Give {template}.{other_order}")
     return f"{cause} lie on objects of another class", remedy

@@ -76,7 +76,7 @@ def claim(sample: Sample) -> tuple[Format, Claim] | None:
 def _only(forms: Sequence[Format], file: File, context: ReadContext) -> Format:
     if len(forms) > 1:
         cause = f"the format could be {' or '.join(form.name for form in forms)}"
-        remedy = Phrase("Say which with {}.", context.option("format"))
+        remedy = Phrase("Choose one with {}.", context.option("format"))
         raise Place(file.label).error("ambiguous-format", cause, remedy)
     return forms[0]
 

@@ -23,11 +23,11 @@ from .images import look_up, note_inexact
 _SPARE = {
     "label-without-picture": (
         "without the labels that have no image file",
-        "Labels without an image file count here, where Ultralytics leaves them out",
+        "Labels without an image file are scored here, but Ultralytics skips them",
     ),
     "same-name": (
-        "without the stray copies",
-        "Annotations look like stray copies of others, and count as images of their own",
+        "without the accidental copies",
+        "Some annotations look like accidental copies of others, but count as separate images",
     ),
 }
 
@@ -135,11 +135,11 @@ def _set_with(detected: set[str], side: Side, context: ReadContext) -> ImageChoi
         return None
     name = min(sets, key=lambda name: len(sets[name]))
     if rivals := [other for other in sets if not {*sets[name]} <= {*sets[other]}]:
-        cause = f"all detections lie in the {name}, and also in the {rivals[0]}"
-        raise Place(side.name).error("several-sets", cause, Phrase("Choose with {image_set}."))
+        cause = f"all detections are in the {name}, but also in the {rivals[0]}"
+        raise Place(side.name).error("several-sets", cause, Phrase("Choose one with {image_set}."))
     if len(sets[name]) == len(truth.images):
         return None
-    return ImageChoice(f"{name}, which holds all the detections", sets[name])
+    return ImageChoice(f"{name}, which contains all the detections", sets[name])
 
 
 def with_images(side: Side, choice: ImageChoice | None, context: ReadContext) -> Side:
@@ -148,7 +148,7 @@ def with_images(side: Side, choice: ImageChoice | None, context: ReadContext) ->
         rows = positions_in(side.raw.images, choice.images).tolist()
         side = _narrowed(side, side.raw.on_images(rows), choice.words)
     if splits := _splits_in(side.raw):
-        message = f"{side.name} holds several splits, and all are scored"
+        message = f"{side.name} contains several splits, and all of them are scored"
         advice = Phrase("To choose one, give {image_set}.")
         context.findings.warn("several-splits", message, splits, len(splits), advice)
     for kind, spare in side.raw.declared.spare.items():
@@ -180,7 +180,7 @@ def _unannotated(
     # An id that is merely misspelt must not pass for an empty image.
     plausible = len(missing) < len(wanted.ids) and AMBIGUOUS not in found.positions
     if missing and policy == "skip":
-        message = f"Images in {wanted.name} have no annotation, and were left out"
+        message = f"Skipped images in {wanted.name} that have no annotation"
         context.findings.warn("unannotated-image", message, names, len(names))
     elif missing and (
         policy == "background" or (plausible and not raw.declared.lists_empty_images)
@@ -189,12 +189,10 @@ def _unannotated(
     elif missing:
         remedy: Words = Phrase(
             "Correct the list, or give {unknown_images:background} if such images have no "
-            "objects, or {unknown_images:skip} to leave them out."
+            "objects, or {unknown_images:skip} to skip them."
         )
         if not plausible and found.table:
-            remedy = (
-                f"List the images as the annotations name them, such as {shown(found.table[0])}."
-            )
+            remedy = f"Use the image names of the annotations, such as {shown(found.table[0])}."
         errors = (
             wanted.place(n).error(
                 "unannotated-image",

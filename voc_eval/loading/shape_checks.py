@@ -31,7 +31,7 @@ def check_shapes(raw: RawAnnotations, truth: GroundTruth | None, context: ReadCo
         around = hull(shapes.points[..., :2] if isinstance(shapes, Keypoints) else shapes.corners)
     if not np.isfinite(around).all():
         place = raw.place(int(np.isfinite(around).all(axis=1).argmin()))
-        raise place.error("not-finite", "the shape holds NaN or infinity", "Remove it.")
+        raise place.error("not-finite", "the shape contains NaN or infinity", "Remove it.")
     boxes = to_xywh(raw.values, raw.frame)
     if raw.normalised:
         if raw.sizes is None:
@@ -54,11 +54,11 @@ def _check_places(raw: RawAnnotations, masks: Masks, boxes: Boxes, context: Read
     fit = _iou(masks.corners[rows], corners)
     by_rows = _iou(masks.take(rows).corners_by_rows(), corners)
     if (misplaced := (by_rows > 0.5) & (by_rows > fit + 0.1)).mean() > 0.5:
-        cause = "the masks fit their own boxes only if their run lengths were counted row by row"
-        remedy = "Count them column by column, as pycocotools.mask.encode does."
+        cause = "the masks fit their own boxes only if their RLE is read row by row"
+        remedy = "Encode them column by column, as pycocotools.mask.encode does."
     elif (misplaced := fit < 0.1).mean() > 0.5 and misplaced.sum() >= 5:
-        cause = f"{misplaced.mean():.0%} of the masks do not fit their own boxes"
-        remedy = "Save both in the pixels of the annotated image, or leave the boxes out."
+        cause = f"{misplaced.mean():.0%} of the masks do not fit their own bounding boxes"
+        remedy = "Save both in the pixel coordinates of the annotated image, or remove the boxes."
     else:
         return
     place = raw.place(int(rows[misplaced.argmax()]))
@@ -75,13 +75,14 @@ def _check_scales(
     if 2 * odd.sum() > labelled.sum():
         false |= odd
     remedy = (
-        f"Give each object's area in square pixels, or leave it out to use {BOX_FILL} of the box."
+        f"Give each object's area in square pixels, or remove the field to use {BOX_FILL} times "
+        "the box's area."
     )
     errors = (
         raw.place(row).error(
             "false-area",
-            f"the area is {area[row]:g} beside a box of {box_area[row]:.0f} square pixels, and OKS "
-            "measures distances by the area",
+            f"the area is {area[row]:g}, but the box has {box_area[row]:.0f} square pixels. OKS "
+            "uses the area to scale distances",
             remedy,
         )
         for row in np.flatnonzero(false).tolist()
@@ -117,12 +118,12 @@ def _note_false_sizes(
             false |= off
     if count := int(false.sum()):
         message = (
-            "The box or area of detections is far from the size of their shape, so the area "
-            "ranges would ignore false positives"
+            "The bounding box or area of some detections is far from the size of their shape, so "
+            "the area ranges would ignore false positives"
         )
         advice = Phrase("Correct those records, or remove every bbox and area.")
         if shapes.area is not None:
-            advice = Phrase("To size them by their shapes, give {det_area:mask}.")
+            advice = Phrase("To use the size of their shapes, give {det_area:mask}.")
         context.findings.warn("false-size", message, raw.places(false), count, advice)
 
 

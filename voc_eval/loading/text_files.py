@@ -39,7 +39,7 @@ def other_format(files: Sequence[File], truth: RawAnnotations, context: ReadCont
         if {*map(count_numbers, rows)} == {*map(len, rows)} == {5} and all(
             0 < (number(row[0]) or 0) < 1 for row in rows
         ):
-            cause = "the lines have a score and a box, and name no image"
+            cause = "the lines have a score and a bounding box, but no image id"
             remedy = "Write each image's id at the start of its lines."
             raise Place(files[0].label, 1).error("bad-line", cause, remedy)
         if {*map(len, rows)} == {10} and all(count_numbers(row[1:]) == 9 for row in rows):

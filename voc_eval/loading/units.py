@@ -26,8 +26,11 @@ def with_evident_units(raw: RawAnnotations, highest: float, context: ReadContext
     if not raw.normalised:
         if context.is_detections or not are_fractions(raw.values):
             return raw
-        message = "All ground-truth numbers lie in 0..1, and are read as fractions of the image"
-        advice = Phrase("If they are not, give {gt_units:pixels}.")
+        message = (
+            "All ground-truth coordinates are between 0 and 1, so they are read as fractions of "
+            "the image size"
+        )
+        advice = Phrase("If they are pixels, give {gt_units:pixels}.")
         context.findings.warn("normalised-boxes", message, advice=advice)
         return replace(raw, normalised=True)
     if not looks_normalised(raw.values[:SAMPLE]):
@@ -38,8 +41,8 @@ def with_evident_units(raw: RawAnnotations, highest: float, context: ReadContext
         highest > _FAR and (far := raw.values[:, : 2 if context.is_detections else 4] > _FAR).any()
     ):
         place = raw.place(int(far.argmax()) // far.shape[1])  # a detector's sizes run wild
-        cause = "this box is in pixels, and most others are normalised"
-        context.findings.refuse(place.error("units", cause, "Use one unit throughout."))
+        cause = "this box is in pixels, but most others are normalised"
+        context.findings.refuse(place.error("units", cause, "Use the same unit for all boxes."))
     return raw
 
 
@@ -63,19 +66,20 @@ def resolve_units(
     if small and (sample % 1).any():
         if truth.boxes.max() > MOST_NORMALISED if len(truth) else not raw.declared.is_batches:
             cause = (
-                f"the box numbers lie in 0..1, where this format and {context.truth_is} have pixels"
+                f"the coordinates are between 0 and 1, but this format and {context.truth_is} use "
+                "pixels"
             )
             remedy = Phrase(
-                "If they are fractions of the image, give {det_units:normalised}; if not, "
-                "{det_units:pixels}."
+                "If they are fractions of the image size, give {det_units:normalised}. Otherwise "
+                "give {det_units:pixels}."
             )
             error = raw.place(0).error("units", cause, remedy)
             return truth, replace(raw, normalised=context.findings.refuse(error))
         if fractions := _as_fractions(truth, context):
             return fractions, replace(raw, normalised=True)
     elif len(sample) and not small and "normalised-boxes" in {n.kind for n in truth.warnings}:
-        cause = "the detections are in pixels, and all ground-truth numbers lie in 0..1"
-        remedy = Phrase("If those are fractions of the image, give {gt_units:normalised}.")
+        cause = "the detections are in pixels, but all ground-truth coordinates are between 0 and 1"
+        remedy = Phrase("If those are fractions of the image size, give {gt_units:normalised}.")
         context.findings.refuse(raw.place(0).error("units", cause, remedy))
     return truth, raw
 
@@ -117,8 +121,8 @@ def _refuse_other_size(
     if raw.sizes is not None and matters and (rows := differ[raw.image]).any():
         image = raw.image[row := int(rows.argmax())]
         ours, theirs = ("{:g}x{:g}".format(*sizes[image]) for sizes in (raw.sizes, annotated))
-        cause = f"the image {raw.images[image]!r} is {ours} here, and {theirs} in the ground truth"
-        remedy = "Scale the detections back to the images that were annotated."
+        cause = f"the image {raw.images[image]!r} is {ours} here, but {theirs} in the ground truth"
+        remedy = "Scale the detections back to the size of the annotated images."
         context.findings.refuse(raw.place(row).error("size-mismatch", cause, remedy))
 
 
@@ -134,8 +138,8 @@ def with_assumed_sizes(
     if images := np.flatnonzero(idle & np.isnan(sizes[:, 0])).tolist():
         sizes[images] = np.nanmedian(sizes, axis=0)
         message = (
-            "Images without a known size got the usual one. Only one side has boxes there, so it "
-            "can change nothing but the metrics by object size"
+            "The median size was assumed for images of unknown size. They have only objects or "
+            "only detections, so this affects only the metrics by object size"
         )
         names = (truth.image_ids[image] for image in images)
         context.findings.warn("assumed-size", message, names, len(images))

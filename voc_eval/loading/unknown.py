@@ -13,7 +13,10 @@ from ..formats.sample import Sample
 from ..io.files import Source
 
 _BINARY = (".xlsx", ".xls", ".ods", ".pkl", ".npy", ".npz", ".pt", ".parquet")
-_CONVERT = "Save the boxes as a table of image, class, xmin, ymin, xmax, ymax and any score."
+_CONVERT = (
+    "Save the boxes as a table with the columns image, class, xmin, ymin, xmax, ymax and, for "
+    "detections, score."
+)
 _NUMBER = r"\s*-?[\d.]+\s*"
 _MOT = rf"(?:\d+,\s*(?:-1(?:,{_NUMBER}){{5}}|-?\d+(?:,{_NUMBER}){{7,8}})\n)"
 
@@ -27,8 +30,8 @@ _UNREAD = {
     "a Kaggle submission, with a PredictionString": (r"(?i).*\bPredictionString\b", _CONVERT),
     "WIDER FACE's text, with the name, count and boxes of many images": (
         r"[^\s#]+\s*\n\d+\s*\n",
-        "Name the folder with wider_hard_val.mat as the ground truth, as only those files have the "
-        "levels, and write a results file for each image.",
+        "As the ground truth, give the folder with wider_hard_val.mat, because only those files "
+        "have the difficulty levels. For detections, write one results file per image.",
     ),
     "a SageMaker manifest": (r'\{.*"source-ref"\s*:', _CONVERT),
     "MegaDetector's output": (r'(?s)\{(?=.*"file"\s*:)(?=.*"detections"\s*:)', _CONVERT),
@@ -62,22 +65,22 @@ def known_unread(sample: Sample) -> InputError | None:
             context.option("columns"),
             score,
             rest,
-            "" if context.is_detections else ", without the rows of flag 0",
+            "" if context.is_detections else ", and remove the rows whose flag is 0",
         )
         return place.error("unknown-format", f"this looks like {layout}", remedy)
     for name, (pattern, instead) in _UNREAD.items():
         if re.match(pattern, text):
-            return place.error("unknown-format", f"this is {name}, which is not read", instead)
+            return place.error("unknown-format", f"this is {name}, which is not supported", instead)
     return None
 
 
 def refusal(source: Source, samples: Sequence[Sample], context: ReadContext) -> InputError:
     whole = Place(source.name)
     if any(map(is_classification, source.files)):
-        cause = "it holds classification results, and no boxes"
+        cause = "it contains classification results, not bounding boxes"
         return whole.error("unknown-format", cause, "Use voc-eval classify.")
     if source.single and (suffix := source.files[0].suffix) in _BINARY:
-        cause = f"{suffix} files are not read"
+        cause = f"{suffix} files are not supported"
         return whole.error("unknown-format", cause, "Save the boxes as CSV or JSON.")
     for sample in samples[:20]:
         if error := known_unread(sample) or _fault(sample):
@@ -85,10 +88,10 @@ def refusal(source: Source, samples: Sequence[Sample], context: ReadContext) -> 
     counts = Counter(file.suffix or "other" for file in source.files)
     held = ", ".join(f"{count:,} {suffix}" for suffix, count in counts.most_common(4))
     what = context.format or ("detections" if context.is_detections else "annotations")
-    cause = f"no {what} were found among its files ({held})" if held else "it holds no files"
+    cause = f"no {what} were found among its files ({held})" if held else "it contains no files"
     if source.single:
-        cause = f"it holds no {what} in a format that is known"
-    remedy = "Check the path, or name the format with {}."
+        cause = f"it contains no {what} in a known format"
+    remedy = "Check the path, or give the format with {}."
     if 2 * counts[".png"] > len(source.files):
         remedy += " For masks, use voc-eval segment, or submit with {competition:comp5} or comp6."
     return whole.error("unknown-format", cause, Phrase(remedy, context.option("format")))
@@ -107,11 +110,14 @@ def _fault(sample: Sample) -> InputError | None:
         parse_json(file.read(), file.label, context.options.encoding)
         keys = ", ".join(sorted(sample.keys)[:8])
         side = "detections" if context.is_detections else "ground truth"
-        cause = f"no format of {side} has this JSON"
+        cause = f"this JSON is not in any supported format for {side}"
         return place.error("unknown-format", f"{cause} (keys: {keys})" if keys else cause, _CONVERT)
     elif sample.suffix in TABLE and (sample.named or sample.box_rows):
         read_lines(file, context.options.encoding)
-        cause = "the table has no header with the usual names, and is not path,x1,y1,x2,y2,class"
+        cause = (
+            "the table has no header with known column names, and its columns are not "
+            "path,x1,y1,x2,y2,class"
+        )
         return Place(file.label, 1).error("columns", cause, columns_remedy(context))
     elif sample.named:
         read_lines(file, context.options.encoding)

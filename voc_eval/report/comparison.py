@@ -17,14 +17,16 @@ if TYPE_CHECKING:
     from ..analysis.compare.leaderboard import Leaderboard
 
 COMPARISON_REMARK = (
-    "Low and high bound a 95% interval for that row alone. Among many classes, some exclude 0 by"
-    " chance, so a class is marked only if its difference allows for that, and if it has objects"
-    f" in {FEWEST_IMAGES} images or more."
+    "Low and high are the ends of a 95% confidence interval for that row alone. With many "
+    "classes, some intervals exclude 0 by chance. So a class is marked only if its difference is "
+    f"significant after correcting for that, and it has objects in at least {FEWEST_IMAGES} "
+    "images."
 )
 _LEADERBOARD_REMARK = (
-    "Low and high bound a 95% interval for that model's mAP. Beats lists the ranks that it is"
-    " clearly better than, allowing for the number of pairs. Both models of a pair are scored on"
-    " the same resamples, so a difference can be clear although their intervals overlap."
+    "Low and high are the ends of a 95% confidence interval for the model's mAP. 'Beats' lists "
+    "the ranks that the model is clearly better than, after correcting for the number of pairs. "
+    "All models are scored on the same resamples, so a difference can be clear even if two "
+    "intervals overlap."
 )
 
 

@@ -29,32 +29,33 @@ def blocks(result: Result, diagnosis: Diagnosis) -> Blocks:
     several = f", over all {result.protocol._overlap} thresholds" if result.protocol.iou[1:] else ""
     least = diagnosis.score_threshold
     above = (
-        "from each class's threshold up"
+        "with scores at or above each class's threshold"
         if isinstance(least, dict)
-        else f"from a score of {least:g} up"
+        else f"with scores of {least:g} or more"
     )
     yield Headline(headline(diagnosis))
     yield Facts(facts(result))
     yield from _section(
-        f"Errors at {_iou(diagnosis)}. A cost is the mAP that fixing that kind alone would"
-        " gain; misses are the objects lost to it.",
+        f"Errors at {_iou(diagnosis)}. The cost is the mAP gained by fixing only that kind of "
+        "error. Misses are the objects that were not found because of it.",
         _kinds_table(diagnosis),
     )
     if remark := limit_remark(diagnosis):
         yield remark
     yield from _section(
-        "Costs by class. 'Confused with' is its largest cell of the confusion matrix: 'out' counts"
-        " its objects detected as the other class, 'in' the reverse, and 0 means that only weaker"
-        " guesses confuse them.",
+        "Costs by class. 'Confused with' is the class that it is most often confused with. 'Out' "
+        "counts its objects that were detected as that class, and 'in' counts the reverse. 0 "
+        "means that they are confused only by lower-scoring detections.",
         _costs_table(diagnosis),
     )
     yield from _section(
-        "Counts by class. A false positive counts for the class it names.", _counts_table(diagnosis)
+        "Counts by class. A false positive is counted under its predicted class.",
+        _counts_table(diagnosis),
     )
     yield Fitted(lambda width: _confusion_section(diagnosis.confusion, above, width or WIDTH))
     yield from _section(
-        "Calibration. If scores are probabilities, each bin's precision is its mean score. The"
-        f" expected calibration error (ECE) is {percent(diagnosis.calibration.ece)}.",
+        "Calibration. If the scores are calibrated, each bin's precision equals its mean score. "
+        f"The expected calibration error (ECE) is {percent(diagnosis.calibration.ece)}.",
         _calibration_table(diagnosis),
     )
     yield from _section(f"By object size{several}", _subsets_table("size", diagnosis.sizes))
@@ -71,7 +72,7 @@ def _confusion_section(confusion: Confusion, above: str, width: int) -> list[Blo
     if 3 * len(confusion.classes) < width:
         whole = _confusion_table(confusion)
         if max(map(len, as_text([whole], 10 * width).splitlines())) <= width:
-            return [f"Confusion, {above}. Columns are the detected classes.", whole]
+            return [f"Confusion matrix, {above}. Columns are the detected classes.", whole]
     title = f"Most confused classes, {above}. --confusion FILE writes the whole matrix."
     return _section(title, pairs_table(confusion))
 
@@ -83,12 +84,12 @@ def headline(diagnosis: Diagnosis) -> str:
 def meanings(protocol: Protocol) -> dict[str, str]:
     shape = protocol._shape
     return {
-        "class": "fits an object of another class",
-        "location": f"right class, loose {shape}",
-        "both": f"wrong class and loose {shape}",
+        "class": "on an object of another class",
+        "location": f"right class, inaccurate {shape}",
+        "both": f"wrong class, inaccurate {shape}",
         "duplicate": "its object was already found",
-        "background": "near no object",
-        "missed": f"no loose or misnamed {shape} on it",
+        "background": "not near any object",
+        "missed": f"no {shape} near it explains the miss",
     }
 
 
@@ -184,8 +185,8 @@ def costliest(diagnosis: Diagnosis) -> str:
     kind = max(own, key=own.__getitem__)
     if beyond.cost > max(own[kind], 1e-12):
         return (
-            f"Most is lost to {_limit(diagnosis)}: {percent(beyond.cost)} points of mAP, for"
-            f" {counted(beyond.objects, 'object')} that the model found beyond it."
+            f"The largest cost is {_limit(diagnosis)}: {percent(beyond.cost)} points of mAP, for "
+            f"{counted(beyond.objects, 'object')} that the model found beyond it."
         )
     if not diagnosis.errors[kind].cost > 1e-12:
         return ""
@@ -193,8 +194,8 @@ def costliest(diagnosis: Diagnosis) -> str:
     name = max((name for name, cost in costs.items() if cost > 0), key=costs.__getitem__)
     what = "Missed objects" if kind == "missed" else f"Errors of the kind '{kind}'"
     return (
-        f"{what} cost most: {percent(diagnosis.errors[kind].cost)} points of mAP, and"
-        f" {percent(costs[name])} points of AP for {name}."
+        f"{what} cost the most: {percent(diagnosis.errors[kind].cost)} points of mAP, and "
+        f"{percent(costs[name])} points of AP for {name}."
     )
 
 

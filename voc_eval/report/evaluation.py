@@ -33,8 +33,8 @@ def blocks(
         from .thresholds import cut_off_table
 
         iou = result.protocol.iou_in_words(cut.iou)
-        least = "its class's threshold" if isinstance(cut.threshold, Mapping) else cut.threshold
-        yield f"Keeping the scores of {least} or more, at {iou}:"
+        least = "each class's threshold" if isinstance(cut.threshold, Mapping) else cut.threshold
+        yield f"With scores of {least} or more, at {iou}:"
         yield cut_off_table(cut)
 
 
@@ -65,8 +65,8 @@ def protocol_line(protocol: Protocol, chosen_by: str) -> str:
     line = protocol.describe() + (f". Chosen by {chosen_by}" if chosen_by else "")
     if protocol.iou_type == "segm" and protocol.arithmetic == "ultralytics":
         line += (
-            ". This is not the mask mAP that Ultralytics prints: it scores masks that hide each "
-            "other, at a quarter of the size, which its files do not hold"
+            ". This differs from the mask mAP that Ultralytics prints, which uses quarter-size "
+            "masks that hide each other. Those masks are not in its saved files"
         )
     return line
 
@@ -120,7 +120,9 @@ def remarks(result: Result) -> Notes:
     if result.protocol.by_images:
         lines.append("Boxes in ignored regions, and the classes 0 and 11, are left out.")
     if result.protocol.is_kitti:
-        lines.append("Other classes are not scored. AP comes from a matching at each cut-off.")
+        lines.append(
+            "Other classes are not scored. For AP, detections are matched again at each threshold."
+        )
     if ignored := sum(row.ignored for row in result.classes.values()):
         lines.append(f"Neither TP nor FP: {ignored:,} {', or '.join(reasons(result.protocol))}.")
     return Notes(lines)

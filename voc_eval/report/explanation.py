@@ -36,7 +36,7 @@ def flags(rules: Mapping[str, Any]) -> str:
 def blocks(explanation: Explanation) -> Blocks:
     result = explanation.result
     yield Facts(facts(result) | {"mAP": percent(result.map, _DIGITS)})
-    yield f"What each evaluator gives at {rule_in_words('iou', result.protocol.iou)}"
+    yield f"The mAP of each evaluator at {rule_in_words('iou', result.protocol.iou)}"
     yield _evaluators(explanation)
     yield from _rules(explanation)
     yield tie_remark(explanation)
@@ -63,18 +63,24 @@ def _rules(explanation: Explanation) -> Blocks:
         for effect in explanation.rules
         if abs(effect.change) >= _VISIBLE or math.isnan(effect.change)
     ]
-    yield "What each rule is worth, changed alone"
+    yield "The effect of changing one rule"
     yield Table(["option", "if", "mAP", "change"], rows, text_columns=2)
-    yield f"{len(explanation.rules) - len(rows)} other changes are each worth under 0.0001 here."
+    yield (
+        f"{len(explanation.rules) - len(rows)} other changes each affect the mAP by less than "
+        "0.0001."
+    )
 
 
 def tie_remark(explanation: Explanation) -> str:
     ties = explanation.tie_range
     if not ties.tied:
-        return "No two detections of a class share a score, so the order of ties plays no part."
-    tied = f"{ties.tied:,} detections share a score with another of their class."
+        return (
+            "No two detections of a class have the same score, so the order of ties does not "
+            "matter."
+        )
+    tied = f"{ties.tied:,} detections have the same score as another detection of their class."
     if ties.exact and ties.high - ties.low < _VISIBLE:
-        return f"{tied} Their order is worth under 0.0001."
+        return f"{tied} Their order affects the mAP by less than 0.0001."
     return (
         f"{tied} Their order can give"
         f" an mAP from {'' if ties.exact else 'about '}{percent(ties.low, _DIGITS)}"
@@ -85,21 +91,22 @@ def tie_remark(explanation: Explanation) -> str:
 def _nearest(search: Search) -> Blocks:
     scope = f"Tried {search.tried:,} protocols: every preset and single change"
     if search.complete_up_to > 1:
-        scope += f", and every combination of up to {search.complete_up_to}"
+        scope += f", and every combination of up to {search.complete_up_to} changes"
     if search.matches:
         yield (
-            f"The rules behind {search.target.words} cannot be identified. No known evaluator gives"
-            f" it. A mixture of rules does, but so would one for {search.chance:.0%} of arbitrary"
-            " targets with as many digits. More digits, or per-class APs, could settle it. The"
-            " nearest evaluators:"
+            f"The rules behind {search.target.words} cannot be identified. No known evaluator "
+            f"gives it. A mixture of rules does, but that is also true for {search.chance:.0%} of "
+            "arbitrary targets with as many digits. More digits, or per-class APs, could decide "
+            "it. The nearest evaluators are:"
         )
     else:
         yield (
-            f"Nothing gives {search.target.words}. {scope}, then the likeliest larger ones. The"
-            " detections, their rounding or the image set may not be the source's. The nearest:"
+            f"Nothing gives {search.target.words}. {scope}, and then the most likely larger "
+            "combinations. The source may have used different detections, rounding or images. "
+            "The nearest results are:"
         )
     rows = [
-        [flags(each.rules) or "(as it is)", percent(each.map, _DIGITS), _gap(each.distance)]
+        [flags(each.rules) or "(no change)", percent(each.map, _DIGITS), _gap(each.distance)]
         for each in search.nearest
     ]
     distance = "worst class off by" if search.target.classes else "off by"
@@ -114,17 +121,17 @@ def _matches(search: Search) -> Blocks:
     )
     verdict = f"{flags(best)} gives {target.words}: {why}."
     if "protocol" in best:
-        verdict += " Use it in place of any other protocol options."
+        verdict += " Use it instead of any other protocol options."
     if not best:
-        verdict = f"This protocol, as it is, gives {target.words}."
+        verdict = f"The current protocol already gives {target.words}."
     if search.chance >= 0.005:
-        verdict += f" Something as simple matches {search.chance:.0%} of arbitrary targets."
+        verdict += f" Equally simple rules match {search.chance:.0%} of arbitrary targets."
     if found == 1:
         yield verdict
         return
-    verdict += f" It is the simplest of {found} that do, and the target cannot tell them apart."
-    yield verdict if target.classes else f"{verdict} More digits, or per-class APs, might."
-    rows = [[flags(m.rules) or "(as it is)", percent(m.map, _DIGITS)] for m in search.matches]
+    verdict += f" It is the simplest of {found} matches, and the target cannot tell them apart."
+    yield verdict if target.classes else f"{verdict} More digits, or per-class APs, might help."
+    rows = [[flags(m.rules) or "(no change)", percent(m.map, _DIGITS)] for m in search.matches]
     if found > _MOST_MATCHES:
         rows[_MOST_MATCHES:] = [[f"and {found - _MOST_MATCHES} more, listed by --json", ""]]
     yield Table(["options", "mAP"], rows)

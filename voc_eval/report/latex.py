@@ -62,7 +62,10 @@ def leaderboard_table(board: "Leaderboard", intervals: bool = False) -> str:
     summary = _summary_columns(board)
     classes = list(board.models[0].ap) if board.models and not summary else []
     if len(classes) > _MOST_CLASS_COLUMNS:
-        notes.append(f"The {len(classes):,} classes are too many for columns; the CSV has them.")
+        notes.append(
+            f"There are too many classes ({len(classes):,}) for a column each. The CSV report has "
+            "them."
+        )
         classes = []
     rows = []
     for model in board.models:

@@ -68,8 +68,9 @@ def segmentation_blocks(result: "Segmentation") -> Blocks:
     )
     yield Table(["class", "number", "pixels", "TP", "FP", "FN", "IoU"], rows, [mean])
     yield (
-        f"The mean is over {counted(scored, 'class')}. Pixel accuracy "
-        f"{percent(result.pixel_accuracy)}, without {counted(result.void_pixels, 'void pixel')}."
+        f"The mean is over {counted(scored, 'class')}. Pixel accuracy is "
+        f"{percent(result.pixel_accuracy)}, not counting "
+        f"{counted(result.void_pixels, 'void pixel')}."
     )
 
 
@@ -86,7 +87,7 @@ def submission_blocks(submission: "Submission", archive: str) -> Blocks:
         f"{counted(submission.images, 'image')}, in {held} {first}"
     )
     if Path(first).suffix == ".json" and Path(first).stem != Path(archive).stem:
-        text += f". COCO asks that the zip be called {Path(first).stem}.zip"
+        text += f". COCO recommends the name {Path(first).stem}.zip for the archive"
     yield text
 
 

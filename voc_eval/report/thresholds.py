@@ -36,9 +36,9 @@ def blocks(chosen: Thresholds, facts: Mapping[str, str]) -> Blocks:
     yield Facts({**facts, "Goal": f"{chosen.goal}, at {chosen.protocol.iou_in_words(chosen.iou)}"})
     yield Fitted(lambda width: [_choices_table(chosen, width)])
     yield (
-        "Keep the detections whose score is at or above the threshold. The shared one is judged on"
-        " the counts of all classes together; that curve has a log-average miss rate of"
-        f" {percent(chosen.shared.log_average_miss_rate)}."
+        "Keep the detections whose score is at or above the threshold. The shared threshold is "
+        "chosen from the counts of all classes together. Their combined curve has a log-average "
+        f"miss rate of {percent(chosen.shared.log_average_miss_rate)}."
     )
 
 

@@ -30,7 +30,7 @@ def prepared(
 ) -> tuple[GroundTruth, Detections]:
     """Return paired sides as the benchmark scores them. Doing so again changes nothing."""
     if truth.frame == "unit":
-        cause = f"{protocol.name} measures in pixels, and the images' sizes are not known"
+        cause = f"{protocol.name} measures boxes in pixels, but the image sizes are unknown"
         raise InputError(cause, remedy=Phrase("Give {images:DIR}."), kind="unknown-size")
     if detections._line is not None or not (protocol.is_kitti or protocol.first_dets):
         return truth, detections
@@ -162,9 +162,10 @@ def benchmark_warnings(result: "Result") -> Iterator[Notice | InputError]:
     truth, protocol, declared = result.truth, result.protocol, result.truth._origin.declared
     if protocol.levels and declared.levels_of != protocol.name:
         yield InputError(
-            f"{protocol.name} takes each object's level from the benchmark's own labels, and this "
-            "ground truth has none, so too many objects would count",
-            remedy="Give those labels as the ground truth: to a metric, as truth=.",
+            f"{protocol.name} needs each object's difficulty level from the benchmark's own "
+            "labels. This ground truth has no levels, so too many objects would count",
+            remedy="Use those labels as the ground truth. For the training metric, pass them as "
+            "truth=.",
             kind="no-levels",
         )
     if protocol.is_kitti:
@@ -172,23 +173,34 @@ def benchmark_warnings(result: "Result") -> Iterator[Notice | InputError]:
         known = {name.lower() for name in (*annotated.class_names, *KITTI_CLASSES)}
         named = (found.class_names[n] for n in np.flatnonzero(np.bincount(found.label)).tolist())
         if strange := [name for name in named if name.lower() not in known]:
-            message = "Detections have classes that the ground truth lacks, and are not scored"
-            advice = Phrase("If they are KITTI's under other names, give {rename}.")
+            message = (
+                "Some detections are not scored, because their classes are not in the ground truth"
+            )
+            advice = Phrase("If they are KITTI's classes under other names, give {rename}.")
             yield Notice.about("class-without-objects", message, strange, advice=advice)
         counts = zip(truth.class_names, result._metrics.objects.T, strict=True)
         if few := [name for name, objects in counts if ((objects > 0) & (objects <= 40)).any()]:
             message = (
-                "With 40 objects or fewer at a level, even a perfect detector scores under 100"
+                "With 40 objects or fewer at a difficulty level, even a perfect detector scores "
+                "below 100"
             )
             yield Notice.about("few-objects", message, few)
     if declared.regions and protocol.first_dets and _lacks_sizes(truth):
-        message = "Images have no known size, so an ignored region may reach beyond its image"
+        message = (
+            "Some images have no known size, so an ignored region may extend outside its image"
+        )
         yield Notice("unclipped", message, advice=Phrase("Give {images:DIR}."))
     if protocol.score_steps and len(images := _unsorted(result.detections, 0)):
-        message = "Files are not sorted by score, so WIDER FACE's Python port gives another result"
+        message = (
+            "Some files are not sorted by score, so WIDER FACE's Python port gives a different "
+            "result"
+        )
         yield Notice.about("unsorted", message, [truth.image_ids[n] for n in images])
     if protocol.first_dets and len(images := _unsorted(result.detections, protocol.first_dets[0])):
-        message = "Files are not sorted by score, and VisDrone's limits keep the first lines"
+        message = (
+            "Some files are not sorted by score, and VisDrone's detection limits keep the first "
+            "lines"
+        )
         yield Notice.about("unsorted", message, [truth.image_ids[n] for n in images])
 
 

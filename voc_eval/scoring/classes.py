@@ -24,7 +24,7 @@ def listed_classes(given: Any, encoding: str | None = None) -> Any:
     if isinstance(given, os.PathLike) or (isinstance(given, str) and os.path.isfile(given)):  # noqa: PTH113 (Path raises on a long text)
         names = list(read_class_list(File.at(given), encoding).values())
         # It may be a class's name too.
-        announce(f"Only the classes that the file {given} lists are scored.")
+        announce(f"Only the classes listed in the file {given} are scored.")
         return names
     return given
 
@@ -71,14 +71,17 @@ def _subset_warnings(
 ) -> Iterator[Notice]:
     of_others = {str(key) for key, name in zip(ids, names, strict=False) if str(key) != name}
     if both := [name for name in protocol.only_classes if name in of_others and name in names]:
-        message = "These are one class's name and another's id, and are taken as names"
+        message = (
+            "These values are both the name of one class and the id of another, and are read as "
+            "names"
+        )
         yield Notice.about("name-or-id", message, both)
     most = np.bincount(detections.image).max(initial=0)
     if most > protocol.max_dets_per_image and not protocol.fixed_ap:
         yield Notice(
             "limit-after-subset",
-            "The other classes were removed first, so they take none of an image's places. These "
-            "classes may score higher than they do among all",
+            "The other classes were removed before the limit on detections per image was applied, "
+            "so these classes may score higher than in a full evaluation",
         )
 
 
@@ -101,7 +104,7 @@ def _label_of(name: str, names: Sequence[str], ids: Sequence[str]) -> int:
             return table.index(name)
     near = get_close_matches(name.lower(), names, 5, 0.5) or names[:5]
     raise InputError(
-        f"only_classes names {name!r}, which is neither a class here nor a file",
+        f"only_classes contains {name!r}, which is neither a known class nor a file",
         remedy=f"The classes include {', '.join(map(repr, near))}.",
         kind="unknown-class",
     )

@@ -264,8 +264,8 @@ def takes_results(function: Callable[Arguments, Answer]) -> Callable[Arguments, 
         for name, given in (*zip(parameters, arguments, strict=False), *keywords.items()):
             if name in ("result", "a", "b") and not isinstance(given, Result | None):
                 raise TypeError(
-                    f"{function.__name__} expected a Result, not {type(given).__name__}: "
-                    "pass what voc_eval.evaluate(truth, detections) returns"
+                    f"{function.__name__} expected a Result, not {type(given).__name__}: pass "
+                    "what voc_eval.evaluate(truth, detections) returns"
                 )
         return function(*arguments, **keywords)
 

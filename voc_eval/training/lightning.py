@@ -61,7 +61,7 @@ class MeanAveragePrecisionCallback(Callback):
             return
         if not isinstance(outputs, Mapping) or "preds" not in outputs:
             raise InputError(
-                "the step's output holds no predictions",
+                "the step's output contains no predictions",
                 remedy='Return {"preds": preds, "target": target} from the step.',
                 kind="bad-batch",
             )

@@ -103,8 +103,8 @@ def unpack(data: bytes) -> list[dict[str, State]]:
 def _require_known(version: int) -> None:
     if version > VERSION:
         raise InputError(
-            f"the metric was saved in format {version}, and this release of voc-eval"
-            f" reads formats up to {VERSION}",
+            f"the metric was saved in format {version}, but this release of voc-eval reads only "
+            f"formats up to {VERSION}",
             remedy="Upgrade voc-eval.",
             kind="newer-format",
         )

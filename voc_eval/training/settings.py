@@ -85,7 +85,7 @@ def class_table(names: ClassNames | None, truth: GroundTruth | None) -> dict[int
         if not ids or not all(isinstance(number, int) for number in ids):
             # Its classes are in alphabetical order, which may or may not be the model's.
             raise InputError(
-                "the ground truth does not number its classes, so class_names is needed",
+                "the ground truth has no class numbers, so class_names is needed",
                 remedy="Give the names in the order of the model's labels.",
                 kind="class-list",
             )
@@ -99,7 +99,7 @@ def class_table(names: ClassNames | None, truth: GroundTruth | None) -> dict[int
         pairs = names.items() if isinstance(names, Mapping) else enumerate(names)
         return dict(sorted((int(label), str(name)) for label, name in pairs))
     except (TypeError, ValueError):
-        raise InputError("class_names has a key that is no label", remedy=remedy) from None
+        raise InputError("class_names has a key that is not a valid label", remedy=remedy) from None
 
 
 def _digest(truth: GroundTruth) -> str:

@@ -34,8 +34,8 @@ __all__ = ["MeanAveragePrecision"]
 
 _DIFFICULT = Notice(
     "unread-difficult",
-    "As in torchmetrics, difficult objects count like any others. To ignore them, name a protocol,"
-    " as in protocol='voc2012'.",
+    "As in torchmetrics, difficult objects count like any others. To ignore them, give a "
+    "protocol, such as protocol='voc2012'.",
 )
 
 
@@ -113,10 +113,13 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc]
             if value not in values:
                 raise InputError(f"{name} cannot be {value!r}", remedy=f"Use one of {values}.")
         if protocol and (rec_thresholds or extended_summary):
-            cause = "rec_thresholds and extended_summary belong to torchmetrics' own rules"
-            raise InputError(cause, remedy="Leave them out, and call result() for the curves.")
+            cause = "rec_thresholds and extended_summary cannot be combined with protocol"
+            raise InputError(cause, remedy="Remove them, and call result() for the curves.")
         if len(max_detection_thresholds or "123") != 3 or (np.diff(rec_thresholds or []) < 0).any():
-            raise InputError("max_detection_thresholds must be three, and rec_thresholds ascend")
+            raise InputError(
+                "max_detection_thresholds must have three values, and rec_thresholds must be in "
+                "ascending order"
+            )
         own = protocol and Protocol.named(
             protocol, iou=iou_thresholds, max_dets=max_detection_thresholds
         )

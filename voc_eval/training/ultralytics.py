@@ -59,13 +59,16 @@ def add_metric(
     """
     if tuple(map(int, re.findall(r"\d+", ultralytics.__version__)[:3])) < _OLDEST:
         oldest = ".".join(map(str, _OLDEST))
-        raise ImportError(f"add_metric needs Ultralytics {oldest}, not {ultralytics.__version__}")
+        raise ImportError(
+            f"add_metric needs Ultralytics {oldest} or later, not {ultralytics.__version__}"
+        )
     column = _Column(_protocol_for(model.task, protocol, rules), truth, accept)
     if column.protocol.iou_type == "segm" and not column.is_in_input_frame:
         raise InputError(
-            "Ultralytics validates small masks that hide each other, which only the ultralytics"
-            " protocol scores, and only without truth",
-            remedy="After training, give model.predict(..., retina_masks=True) to evaluate.",
+            "during validation, Ultralytics uses small masks that hide each other. They can be "
+            "scored only with the ultralytics protocol, and without truth",
+            remedy="After training, pass the output of model.predict(..., retina_masks=True) to "
+            "evaluate.",
             kind="bad-option",
         )
     letter = _LETTERS.get(column.protocol.iou_type, "B")
@@ -75,7 +78,7 @@ def add_metric(
         raise InputError(f"name cannot be {name!r}", remedy=remedy, kind="bad-option")
     columns = _callback_of(model).columns
     if key in columns:
-        remedy = "Give this one another name."
+        remedy = "Give this metric another name."
         raise InputError(f"the model already logs {key}", remedy=remedy, kind="bad-option")
     columns[key] = column
     return key
@@ -87,8 +90,12 @@ def _protocol_for(task: str, named: str | Protocol, rules: Mapping[str, Any]) ->
         shape = "probiou" if protocol.arithmetic == "ultralytics" else "obb"
         protocol = Protocol.named(protocol, iou_type=shape)
     if protocol.iou_type not in shapes:
-        cause = f"a model of the task {task!r} has nothing to score by {protocol.iou_type!r}"
-        remedy = f"Its iou_type can be {' or '.join(shapes)}." if shapes else "Give a detector."
+        cause = (
+            f"a model for the task {task!r} cannot be scored with iou_type {protocol.iou_type!r}"
+        )
+        remedy = (
+            f"Its iou_type can be {' or '.join(shapes)}." if shapes else "Use a detection model."
+        )
         raise InputError(cause, remedy=remedy, kind="bad-option")
     return protocol
 
@@ -161,7 +168,10 @@ def _require_same_names(settings: Settings) -> None:
     annotated = {known[label] for label in np.unique(settings.truth.label)}
     if (lacking := annotated - names) and (other := names.difference(known)):
         cause = f"the model has no class {min(lacking)!r}, and truth has no class {min(other)!r}"
-        remedy = "Use the same names on both sides, or list those to score in only_classes."
+        remedy = (
+            "Use the same class names in the model and in truth, or list the classes to score in "
+            "only_classes."
+        )
         raise InputError(cause, remedy=remedy, kind="unknown-class")
 
 
@@ -180,8 +190,8 @@ class _Callback:
         if trainer.csv.exists():
             header = trainer.csv.read_text("utf-8").partition("\n")[0].split(",")
             if [key for key in header if key.startswith("metrics/mAP-")] != keys:
-                cause = f"{trainer.csv} was begun with other columns than {', '.join(keys)}"
-                remedy = "Resume with the same calls of add_metric, or move that file away."
+                cause = f"{trainer.csv} was started with columns other than {', '.join(keys)}"
+                remedy = "Resume with the same calls to add_metric, or move that file elsewhere."
                 raise InputError(cause, remedy=remedy, kind="bad-option")
         _Validation(self.columns, trainer.validator, trainer.data).rehearse()
         trainer.save_metrics = partial(_save_row, trainer.save_metrics, keys)

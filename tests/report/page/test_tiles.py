@@ -61,8 +61,8 @@ def test_every_kind_is_said_in_words(show, poor):
         "Background: no label is near it.",
     }
     assert said["misses"] == {
-        "The model called it X.",
-        "The model's box is too loose.",
+        "The model predicted X.",
+        "The model's box is not accurate enough.",
         "The model did not detect it.",
     }
     assert said["suspects"] >= {"The label says X, and may be wrong."}
@@ -77,7 +77,7 @@ def test_objects_found_beyond_the_limit_are_not_called_undetected(show, tmp_path
     limit = "the limit of 100 detections per image and class"
     assert set(texts(page, "#misses .what")) == {f"The model found it, but beyond {limit}."}
     assert page.locator("#misses rect.detection").count() == 12
-    assert page.text_content(".lead").startswith(f"Most is lost to {limit}: 23.76 points")
+    assert page.text_content(".lead").startswith(f"The largest cost is {limit}: 23.76 points")
     assert "30 objects" in page.text_content("#limit")
 
 

@@ -194,7 +194,7 @@ def test_typed_values_get_the_librarys_answers_on_a_thinned_curve(show):
     assert "no point for 0.4321" in type_in(page, "score", "0.4321")
     before = cut_off(page)
     for field, text in ("score", "7"), ("recall", "99"), ("precision", "-3"):
-        assert "has not moved" in type_in(page, field, text)
+        assert "has not changed" in type_in(page, field, text)
         assert cut_off(page) == before
     page.click("#best")
     assert (page.input_value("[name=precision]"), page.text_content("#answer")) == ("", "")

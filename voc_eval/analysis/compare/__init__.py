@@ -129,12 +129,17 @@ def compare(a: Result, b: Result, *, resamples: int = 1000, seed: int = 0) -> Co
     difference = _difference(a.map, b.map, means, overall >= FEWEST_IMAGES and not odd)
     by_map = _overall_verdict(difference, overall, rests_on_rare_classes(by_class))
     by_map = (
-        "The two means are not over the same classes, so no winner is named." if odd else by_map
+        "The two mAPs are averaged over different classes, so no winner is named."
+        if odd
+        else by_map
     )
     verdict = f"{by_map} {_class_verdict(classes, tested)}".strip()
     caveats = tuple(sampling_caveats(a, means, overall, by_class))
     if odd:
-        message = "Classes count in one mean alone. Evaluate both models with no_gt='skip'"
+        message = (
+            "Some classes count in the mAP of only one model. Evaluate both models with "
+            "no_gt='skip'"
+        )
         caveats += (Notice.about("different-classes", message, odd),)
     warn(caveats := a._unaccepted(caveats))
     warnings = (*attributed({"A": a.warnings, "B": b.warnings}), *caveats)
@@ -153,7 +158,7 @@ def check_comparable(a: Result, b: Result) -> None:
     if rules := [rule for rule in RULES if getattr(a.protocol, rule) != getattr(b.protocol, rule)]:
         raise InputError(
             f"the two results were scored under different rules ({', '.join(rules)})",
-            remedy="Evaluate both models under one protocol.",
+            remedy="Evaluate both models with the same protocol.",
             kind="not-comparable",
         )
     one, other = a.truth, b.truth
@@ -171,7 +176,7 @@ def check_comparable(a: Result, b: Result) -> None:
     ):
         raise InputError(
             "the two results have different images or objects",
-            remedy="Evaluate both models against one ground truth and one image set.",
+            remedy="Evaluate both models with the same ground truth and image set.",
             kind="not-comparable",
         )
 
@@ -217,7 +222,9 @@ def _overall_verdict(difference: Difference, images: int, too_narrow: bool) -> s
     )
     if difference.winner:
         finding = f"{'B beats A' if difference.winner == 'B' else 'A beats B'}: {values}."
-        doubt = " But rare classes make that interval too narrow, so distrust a close win."
+        doubt = (
+            " But rare classes make that interval too narrow, so do not trust a small difference."
+        )
         return finding + doubt * too_narrow
     if images < FEWEST_IMAGES:
         return f"There are too few images to name a winner: {values}."
@@ -239,4 +246,4 @@ def _class_verdict(classes: dict[str, Difference], tested: Flags) -> str:
         finding = "; ".join(findings) or "it shows no clear difference"
         return f"Only one class has enough images to test, and {finding}."
     finding = "; ".join(findings) or "no single class shows a clear difference"
-    return f"Allowing for the {count} classes tested, {finding}."
+    return f"After correcting for the {count} classes tested, {finding}."

@@ -212,7 +212,7 @@ def rank(
     if isinstance(given, str | os.PathLike) or not isinstance(given, Mapping | Sequence):
         raise TypeError("models must be a list of detections, or a dict of them by name")
     if not given:
-        raise InputError("there is no model to rank", remedy="Give one or more.")
+        raise InputError("there is no model to rank", remedy="Give at least one.")
     check_settings(resamples, seed)
     sources = dict(given) if isinstance(given, Mapping) else named(given)
     if models is None and not isinstance(given, Mapping):
@@ -220,7 +220,9 @@ def rank(
         sources = dict(zip(named(paths), given, strict=True))
     are_results = {isinstance(source, Result) for source in sources.values()}
     if are_results != {models is None} or (models is None and (protocol or options)):
-        raise TypeError("give rank(truth, detections of the models), or rank(results) alone")
+        raise TypeError(
+            "call either rank(truth, models) with detections, or rank(results) with no other inputs"
+        )
     shared = (
         _Scored(sources) if models is None else SharedGroundTruth(truth, sources, protocol, options)
     )
@@ -270,7 +272,7 @@ class _Scored:
             self.classes = [a for a, b in zip(self.classes, other.ap, strict=False) if a == b]
         for result in results.values():
             if any(not math.isnan(result.ap[name]) for name in result.ap.keys() - {*self.classes}):
-                cause = "the results' means are over different classes"
+                cause = "the mAPs of the results are averaged over different classes"
                 remedy = "Evaluate all models with no_gt='skip'."
                 raise InputError(cause, remedy=remedy, kind="not-comparable")
 
@@ -357,11 +359,15 @@ def _verdict(entries: Sequence[_Entry], pairs: Sequence[Pair]) -> str:
     if pairs[1:]:
         verdict += f" The difference is clear in {clear:,} of the {len(pairs):,} pairs."
     if rests_on_rare_classes(entries[0].by_class):
-        verdict += " But rare classes make the intervals too narrow, so distrust a close win."
+        verdict += (
+            " But rare classes make the intervals too narrow, so do not trust a small difference."
+        )
     return verdict
 
 
 def _warnings(entries: Sequence[_Entry], refused: Mapping[str, str]) -> Iterator[Notice]:
     yield from attributed({entry.model.name: entry.warnings for entry in entries})
     if refused:
-        yield Notice.about("refused-model", "Models could not be scored, and have no rank", refused)
+        yield Notice.about(
+            "refused-model", "Some models could not be scored, and have no rank", refused
+        )

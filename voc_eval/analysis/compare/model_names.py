@@ -19,7 +19,7 @@ def named(sources: Sequence[Any], given: Sequence[str | None] = ()) -> dict[str,
     """Return each source by its name: the one `given` for it, or else one made from its path."""
     if twice := [name for name, count in Counter(filter(None, given)).items() if count > 1]:
         cause = f"two models are called {twice[0]!r}"
-        raise InputError(cause, remedy="Give each a name of its own.", kind="bad-option")
+        raise InputError(cause, remedy="Give each model a different name.", kind="bad-option")
     # Links are not followed: their own names are the ones that somebody chose.
     paths = [
         Path(os.path.abspath(source)).parts[1:] if isinstance(source, str | os.PathLike) else ()  # noqa: PTH100

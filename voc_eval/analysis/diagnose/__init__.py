@@ -335,14 +335,14 @@ def _caveats(result: Result, score: float | dict[str, float]) -> Iterator[Notice
     if not isinstance(score, dict) and score > highest:
         yield Notice(
             "score-above-all",
-            f"No detection reaches the score {score:g}; the highest is {highest:g}. So the"
-            " confusion matrix and the worst images show only misses.",
+            f"No detection reaches the score {score:g}; the highest is {highest:g}. The confusion "
+            "matrix and the worst images show only missed objects.",
         )
     if result.truth.frame == "unit" and not result.protocol.areas[1:]:  # else the result says so
         yield Notice(
             "unknown-areas",
-            "There is no AP by object size, because the boxes are normalised and the images' sizes"
-            " unknown",
+            "There is no AP by object size, because the boxes are normalised and the image sizes "
+            "are unknown",
             advice=GIVE_SIZES,
         )
 

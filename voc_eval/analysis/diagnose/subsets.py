@@ -114,7 +114,7 @@ def load_groups(
                 members.setdefault(name, []).append(position)
     grouped = {position for positions in members.values() for position in positions}
     if rest := [name for position, name in enumerate(truth.image_ids) if position not in grouped]:
-        findings.warn("ungrouped-image", "Some images are in no group", rest, len(rest))
+        findings.warn("ungrouped-image", "Some images are not in any group", rest, len(rest))
     _note_similar(members, findings)
     return {name: np.unique(positions) for name, positions in members.items()}, findings.notices
 
@@ -125,7 +125,7 @@ def _note_similar(names: Iterable[str], findings: Findings) -> None:
         plain = "".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
         spellings.setdefault(plain, []).append(shown(name))
     if alike := [" and ".join(forms) for forms in spellings.values() if len(forms) > 1]:
-        message = "Groups with nearly the same name are kept apart"
+        message = "Groups with nearly the same name are scored separately"
         findings.warn("similar-groups", message, alike, len(alike))
 
 
@@ -150,7 +150,10 @@ def _read(
         keys = ("", "unnamed0", *_IMAGE_COLUMNS)
         columns = [n for n, name in enumerate(table.header) if simple(name) not in keys]
     elif table.rows and len(table.rows[0]) != 2:
-        cause = "a table without an image column in its header must have two columns"
+        cause = (
+            "the table has no header that names an image column, so it must have exactly two "
+            "columns"
+        )
         raise table.place(0).error("no-groups", cause, _REMEDY)
     else:
         image, columns = 0, [1]
@@ -171,15 +174,17 @@ def _positions(entries: list[_Entry], truth: GroundTruth, findings: Findings) ->
     positions = _look_up([entry.image for entry in entries], truth)
     if AMBIGUOUS in positions:
         place, image, _ = entries[positions.index(AMBIGUOUS)]
-        cause = f"the image {shown(image)} cannot be told from another of the same name"
+        cause = f"the image name {shown(image)} matches several images"
         raise place.error("ambiguous-image", cause, "Use the ground truth's ids.")
     unknown = [entry for entry, at in zip(entries, positions, strict=True) if at == UNKNOWN]
     if len(unknown) == len(entries):
-        cause = f"the ground truth has no image {shown(unknown[0].image)}, nor any other listed"
+        cause = (
+            f"none of the listed images, such as {shown(unknown[0].image)}, is in the ground truth"
+        )
         like = f", such as {shown(truth.image_ids[0])}" if truth.image_ids else ""
         raise unknown[0].place.error("unknown-image", cause, f"Start each row with an id{like}.")
     if unknown:  # one table may well describe a whole data set, of which a part is scored
         examples = dict.fromkeys(f"{entry.place}: {shown(entry.image)}" for entry in unknown)
-        message = "The groups name images that are not scored"
+        message = "The table of groups lists images that are not scored"
         findings.warn("unknown-group-image", message, examples, len(examples))
     return positions

@@ -119,8 +119,11 @@ def explain(
         0.826
     """
     if result.protocol.has_own_rules:
-        cause = f"{result.protocol.name} has one official evaluator, whose rules go together"
-        remedy = Phrase("To compare the others on these files, give {protocol:voc2012}.")
+        cause = (
+            f"{result.protocol.name} has one official evaluator, so there are no variants to "
+            "compare"
+        )
+        remedy = Phrase("To compare other evaluators on these files, give {protocol:voc2012}.")
         raise InputError(cause, remedy=remedy, kind="bad-option")
     base, variants = result.protocol, Variants(result)
     scored = [name for name, row in result.classes.items() if row.detections and row.objects]
@@ -139,7 +142,7 @@ def explain(
     notices = wanted.warnings if wanted else ()
     if wanted and (coarsest := max(wanted.tolerances)) > 0.01:
         message = f"The target has so few digits that anything within {100 * coarsest:.0f} points"
-        notices += (Notice("coarse-target", f"{message} matches. Write out its zeros."),)
+        notices += (Notice("coarse-target", f"{message} matches. Include any trailing zeros."),)
     if (base.ap, base.recall_grid, base.ties) == ("11-point", "step", "file"):
         other = variants.ap(Protocol.named(base, recall_grid="two-ended")).tolist()
         both = zip(result.ap.items(), other, strict=True)

@@ -92,7 +92,9 @@ def _from_table(
     if sum(cell.casefold() in names for cell in table.header) > 1:  # a paper's row
         if len(table.rows) != 1:
             cause = f"the table has a column for each class, and {len(table.rows)} rows"
-            raise Place(file.label).error("bad-target", cause, "Keep the one row to account for.")
+            raise Place(file.label).error(
+                "bad-target", cause, "Keep only the row that you want to reproduce."
+            )
         return [(table.place(0), *cell) for cell in zip(table.header, table.rows[0], strict=True)]
     name, value = table.find(*_CLASS_COLUMNS) or 0, table.find(*_AP_COLUMNS)
     if value is None and any(len(row) != 2 for row in table.rows):
@@ -125,7 +127,7 @@ def _per_class(
         cause = "it gives no AP for any class that has objects and detections"
         raise whole.error("bad-target", cause, f"Name each class, as in {example}.")
     if unused:
-        message = "Target classes without a value, objects or detections are not used"
+        message = "Skipped classes in the target that have no value, no objects or no detections"
         findings.warn("unused-target", message, unused, len(unused))
     words = f"the AP of {counted(len(kept), 'class')} in {whole}"
     return Target(words, tuple(kept), *_fractions(list(kept.values())), findings.notices)

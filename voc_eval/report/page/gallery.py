@@ -66,9 +66,11 @@ def make_gallery(result: Result, diagnosis: Diagnosis) -> Gallery:
 
 
 _WARNINGS = {
-    "missing-picture": "Images have no file, or several, so the gallery leaves them out",
-    "bad-picture": "Images cannot be read, so the gallery leaves them out",
-    "resized-picture": "Images do not have their annotated size, so the gallery scales the boxes",
+    "missing-picture": "The gallery skips images that match no file or several files",
+    "bad-picture": "The gallery skips images that cannot be read",
+    "resized-picture": (
+        "Some images do not have their annotated size, so the gallery scales their boxes"
+    ),
 }
 
 

@@ -80,13 +80,13 @@ def _reason(errors: Mapping[str, ErrorCost]) -> Panel:
     if error.count or not error.misses:
         return {}
     lost = "1 of its objects was" if error.misses == 1 else f"{error.misses:,} of its objects were"
-    why = f"{lost} detected as another class, which has the count"
+    why = f"{lost} detected as another class, and the error is counted there"
     return {"reason": f"The kind 'class' has a count of 0 here, but {why}."}
 
 
 def _partner(name: str, pair: ConfusedPair) -> list[str]:
     how = f"{pair.objects:,} {pair.true_class} detected as {pair.detected_as}"
-    how = how if pair.objects else "0 in the matrix: only in weaker guesses"
+    how = how if pair.objects else "only by lower-scoring detections"
     return ["Confused with", printable(f"{pair.other(name)} ({how})")]
 
 

@@ -12,7 +12,7 @@ MOST_CLASSES = 40  # whose names and counts can be read on a page
 
 
 def draw_errors(diagnosis: Diagnosis, ax: Axes) -> None:
-    frame(ax, "mAP gained by fixing this kind alone (points)", "", rates="")
+    frame(ax, "mAP gained by fixing only this kind of error (points)", "", rates="")
     costs = [error.cost for error in diagnosis.errors.values()]
     bars = ax.barh(list(diagnosis.errors), 100 * np.nan_to_num(costs), 0.6, color=BLUE)
     ax.bar_label(bars, list(map(percent, costs)), padding=3)
@@ -50,7 +50,7 @@ def draw_calibration(diagnosis: Diagnosis, ax: Axes) -> None:
     ax.set_xlim(-0.02, 1.02)
     ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.9, linestyle=":", label="perfect calibration")
     filled = [one for one in diagnosis.calibration.bins if one.count]
-    label = f"ECE {percent(diagnosis.calibration.ece)}; numbers count detections"
+    label = f"ECE {percent(diagnosis.calibration.ece)}; labels show detection counts"
     points = [one.score for one in filled], [one.precision for one in filled]
     ax.plot(*points, "o-", color=BLUE, markersize=4, label=label)
     for one in filled:

@@ -69,8 +69,8 @@ def save(
     if not unreadable or suffix == "svg":  # whose viewer brings its own fonts
         return []
     message = (
-        "No installed font has the letters of some names, so the plot shows boxes. Write SVG, or"
-        " install a font such as Noto Sans and delete matplotlib's font cache"
+        "No installed font has the characters of some names, so the plot shows empty boxes. Save "
+        "it as SVG, or install a font such as Noto Sans and delete matplotlib's font cache"
     )
     return [Notice.about("missing-font", message, dict.fromkeys(unreadable))]
 

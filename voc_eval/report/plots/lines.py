@@ -150,7 +150,7 @@ def plot_f1(
     frame(ax, "Score threshold", name if several else f"{name}, precision, recall", rates="y")
     main = pooled if isinstance(curves, Mapping) else curves
     if main is not None and main.positives and len(main := main.per_score()):
-        label = "classes pooled" if several else name
+        label = "all classes together" if several else name
         ax.plot(*points(main).T, color=INK, linewidth=2, label=label, zorder=4)
         if not several:
             ax.plot(*points(main, lambda c: c.precision).T, label="precision", **line_style(0))
@@ -178,14 +178,16 @@ def draw_goal(
     is_rate = goal.kind != "fppi"
     name = goal.kind.capitalize() if is_rate else "False positives per image"
     frame(ax, "Score threshold", name, rates="y" if is_rate else "")
-    ax.plot(*points(pooled).T, color=INK, linewidth=2, label="classes pooled", zorder=4)
+    ax.plot(*points(pooled).T, color=INK, linewidth=2, label="all classes together", zorder=4)
     ax.axhline(goal.value, color=INK, linewidth=0.8, linestyle="--", label="goal")
     if chosen.shared.met:
         ax.axvline(chosen.shared.threshold, color=INK, linewidth=0.8, linestyle=":", label="shared")
     met = [(own, own.counts) for own in chosen.classes.values() if own.counts]
     reached = [getattr(counts if is_rate else own, goal.kind) for own, counts in met]
     cut_offs = [own.threshold for own, _ in met]
-    ax.plot(cut_offs, reached, "o", color=INK, markersize=3.5, label="cut-off of a class", zorder=5)
+    ax.plot(
+        cut_offs, reached, "o", color=INK, markersize=3.5, label="threshold of a class", zorder=5
+    )
     if not is_rate and goal.value:
         ax.set_ylim(0, 4 * goal.value)
     _overlay(ax, curves, points)
@@ -231,7 +233,7 @@ def plot_froc(
     ax.xaxis.set_major_formatter(FormatStrFormatter("%g"))
     if main is not None and main.positives:
         rate = percent(main.log_average_miss_rate)
-        label = "classes pooled" if named else f"log-average miss rate {rate}"
+        label = "all classes together" if named else f"log-average miss rate {rate}"
         ax.plot(*points(main).T, color=INK if named else BLUE, linewidth=2, label=label, zorder=4)
     if named:
         return _overlay(ax, named, points)

@@ -35,7 +35,7 @@ class Painter:
         self.truth = subject.truth if isinstance(subject, Result) else _in_pixels(subject)
         finite = not isinstance(score_threshold, float) or math.isfinite(score_threshold)
         if score_threshold is not None and not (self.result and finite):
-            cause = Phrase("{score_threshold} needs detections, and a finite number")
+            cause = Phrase("{score_threshold} must be a finite number, and needs detections")
             raise InputError(cause, kind="bad-option")
         if score_threshold is None and self.result:
             score_threshold = balanced_score(self.result, self.result.matches())
@@ -57,15 +57,20 @@ class Painter:
         if image == AMBIGUOUS:
             cause = f"several images are called {shown(name)}"
             raise InputError(
-                cause, remedy="Give its id, or its folder too.", kind="ambiguous-image"
+                cause, remedy="Give its id, or include its folder.", kind="ambiguous-image"
             )
         if image < 0:
-            remedy = f"Give the id or the file name of one that is scored, such as {shown(ids[0])}."
+            remedy = (
+                f"Give the id or the file name of an image that is scored, such as {shown(ids[0])}."
+            )
             raise InputError(
                 f"there is no image {shown(name)}", remedy=remedy, kind="unknown-image"
             )
         if image not in self.files:
-            cause = f"no file, or several, fits the image {shown(self.truth._image_name(image))}"
+            cause = (
+                "no file, or more than one, matches the image "
+                f"{shown(self.truth._image_name(image))}"
+            )
             raise InputError(cause, remedy=_GIVE_IMAGES, kind="missing-picture")
         return image
 
@@ -80,7 +85,7 @@ class Painter:
             objects = np.bincount(self.truth.image, minlength=len(ids))
             order = np.argsort(-objects, kind="stable").tolist()
         if self.missing:
-            message = "Images have no file, or several, and are not drawn"
+            message = "Skipped images that match no file or several files"
             self.findings.warn("missing-picture", message, self.missing, len(self.missing))
         return [image for image in order if image in self.files][:most]
 
@@ -92,18 +97,21 @@ class Painter:
         file = self.files[image]
         sides = (self.truth, self.result.detections) if self.result else (self.truth,)
         if (view := read_view(file, image, sides, _whole)) is None:
-            message = "Images cannot be read, and are not drawn"
+            message = "Skipped images that cannot be read"
             self.findings.warn("bad-picture", message, [file.label])
             return None
         if view.resized:
-            message = "Images do not have their annotated size, so the boxes are scaled to them"
+            message = "Some images do not have their annotated size, so their boxes are scaled"
             self.findings.warn("resized-picture", message, [file.label])
         if self.result:
             drawn = marks.of_result(self.result, image, self._kept)
         else:
             drawn = [*marks.of_labels(self.truth, image)]
         if unreadable := without_font(mark.text for mark in drawn):
-            message = "No installed font has the letters of some names. Install one, such as Noto"
+            message = (
+                "No installed font has the characters of some names. Install a font such as Noto "
+                "Sans"
+            )
             self.findings.warn("missing-font", message, unreadable[:1])
         return draw(view, drawn)
 

@@ -21,7 +21,7 @@ def destinations(folder: str, files: Mapping[int, File], images: Iterable[int]) 
     """Make the folder, and name a file in it for each image, before any is written."""
     homes = {Path(file.label).parent for file in files.values()}
     if os.path.realpath(folder) in map(os.path.realpath, homes):
-        raise _refusal("it holds the data set's images", folder)
+        raise _refusal("it contains the data set's images", folder)
     try:
         Path(folder).mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -37,7 +37,7 @@ def destinations(folder: str, files: Mapping[int, File], images: Iterable[int]) 
         taken.add(name.casefold())
         targets[image] = target = Path(folder, f"{name}.png")
         if target.is_symlink() or os.path.realpath(target) in inputs or _is_foreign(target):
-            raise _refusal("a drawing would replace this file", target)
+            raise _refusal("a drawing would overwrite this file", target)
     return targets
 
 
@@ -57,4 +57,4 @@ def _is_foreign(target: Path) -> bool:
 
 
 def _refusal(cause: str, place: str | Path) -> InputError:
-    return InputError(cause, remedy="Give -o another folder.", file=place, kind="unwritable")
+    return InputError(cause, remedy="Choose another folder with -o.", file=place, kind="unwritable")

@@ -94,11 +94,12 @@ def _near_zero(result: Result, sample: _Sample) -> Finding | None:
         notice = Notice(kind, f"mAP is near zero. {words}", advice=guess.remedy)
         return _finding(notice, guess.beyond_chance)
     if np.count_nonzero(_Sample(result, lowest).as_read) >= enough:
-        words = ", and the lowest scores fit best: are they distances or ranks?"
+        words = ", and the lowest-scoring detections fit best. Are the scores distances or ranks?"
     else:
         words = (
-            ", and no single cause was found. Unless the model is untrained, check that both sides "
-            "have the same images, classes, box layout and image size"
+            ", and no single cause was found. Unless the model is untrained, check that the "
+            "ground truth and the detections have the same images, classes, box layout and image "
+            "size"
         )
     return Notice("near-zero", f"mAP is near zero{words}")
 
@@ -136,10 +137,14 @@ def _copies(result: Result, sample: _Sample) -> Finding | None:
     if copies < max(5, 0.9 * top.sum()) and exact.sum() < max(20, 0.5 * top.sum()):
         return None
     message = (
-        f"The detections of score {score.max():g} are copies of the ground truth, as "
-        "Ultralytics' save_hybrid writes them, so mAP is too high"
+        f"The detections with score {score.max():g} are copies of the ground truth, so the mAP is "
+        "too high. Ultralytics' save_hybrid option causes this"
     )
-    notice = Notice("truth-among-detections", message, advice="Detect again without the labels.")
+    notice = Notice(
+        "truth-among-detections",
+        message,
+        advice="Run the detector again without adding the labels.",
+    )
     return _finding(notice, score.max() in (1, 100) and copies >= 2 * _PROOF)
 
 
@@ -176,7 +181,12 @@ def _guesses(
     layouts: tuple[Layout, ...] = ("xyxy", "xywh", "cxcywh")
     for layout in layouts:
         moved = to_corners(*from_layout(boxes, layout))
-        yield f"if their numbers were {layout}", Phrase("Try {det_box:{}}.", layout), image, moved
+        yield (
+            f"if their coordinates were {layout}",
+            Phrase("Try {det_box:{}}.", layout),
+            image,
+            moved,
+        )
     # Scores outside 0..1 do not show where they stand in a line.
     rolled = to_corners(np.column_stack([detections.score[rows], boxes[:, :3]]), detections.frame)
     columns = Phrase("Try {det_columns}.")
@@ -185,19 +195,19 @@ def _guesses(
     other, sign = ("xywh", -1) if has_corners(truth.frame) else ("xyxy", 1)
     moved = np.hstack([corners[:, :2], corners[:, 2:] + sign * corners[:, :2]])
     yield (
-        f"if the ground truth's numbers were {other}",
+        f"if the ground truth's coordinates were {other}",
         Phrase("Try {gt_box:{}}.", other),
         image,
         moved,
     )
     yield (
-        "with x and y exchanged, as TensorFlow orders them",
+        "with x and y swapped, as in TensorFlow",
         columns,
         image,
         corners[:, [1, 0, 3, 2]],
     )
     yield "in the order xmin, xmax, ymin, ymax", columns, image, corners[:, [0, 2, 1, 3]]
-    rescale = "Scale them back to the images that were annotated."
+    rescale = "Scale them back to the size of the annotated images."
     for scale in (2, 0.5, 4, 0.25):
         yield f"at {scale:g} times their size", rescale, image, corners * scale
     known = detections.image_sizes if truth.image_sizes is None else truth.image_sizes
@@ -208,17 +218,17 @@ def _guesses(
     if known is not None:
         sizes = np.tile(np.nan_to_num(known[image]), 2)
         turned = corners * sizes[:, ::-1] / np.maximum(sizes, 1)
-        yield "with each image's width and height exchanged", "Check the sizes.", image, turned
+        yield "with each image's width and height swapped", "Check the image sizes.", image, turned
         yield (
-            "if the numbers were percentages of the image",
+            "if the coordinates were percentages of the image size",
             "Give them in pixels.",
             image,
             corners * sizes / 100,
         )
         upside_down = corners[:, [0, 3, 2, 1]] * [1, -1, 1, -1] + sizes * [0, 1, 0, 1]
         yield (
-            "if y counted upwards from the bottom of the image",
-            "Count it from the top.",
+            "if y were measured upwards from the bottom of the image",
+            "Measure it from the top.",
             image,
             upside_down,
         )
@@ -233,7 +243,12 @@ def _guesses(
                 image,
                 corners * longest / side - padding,
             )
-            yield f"{fault} with padding at the end", rescale, image, corners * longest / side
+            yield (
+                f"{fault} with padding at the right and bottom",
+                rescale,
+                image,
+                corners * longest / side,
+            )
         for side, most in ((480, 800), (600, 1000), (800, 1333)):
             moved = corners * np.maximum(shortest / side, longest / most)
             yield f"if scaled back from a shorter side of {side}", rescale, image, moved
@@ -268,7 +283,8 @@ def _exchanged_classes(result: Result) -> Finding | None:
     certain = any(a in taken or (not objects[a] and n >= _PROOF) for (a, _), n in moved.items())
     examples = [f"{names[a]} on {names[b]}" for a, b in moved]
     message = (
-        "Classes score near zero because their detections lie on the objects of one other class"
+        "Some classes score near zero because their detections lie on the objects of one other "
+        "class"
     )
     advice = Phrase("Check the order of {classes}, or give {rename}.")
     return _finding(Notice.about("exchanged-classes", message, examples, advice=advice), certain)
@@ -292,12 +308,12 @@ def _ids_or_names(sample: _Sample) -> Finding | None:
         hits = (sample.fit(other, sample.corners) > 0)[moved].sum() if (other >= 0).all() else 0
         if hits >= max(2, 3 * as_read[moved].sum(), 0.3 * moved.sum()):
             message = (
-                "The detections number their images, and fit better if those numbers are "
+                "The detections refer to images by number, and fit better if those numbers are "
                 f"{'file names' if meant is stems else 'ids'}"
             )
             advice = (
-                f"Name each image in full, as in {last_part(files[0])}: in COCO results, add "
-                "file_name to each."
+                f"Use each image's full name, such as {last_part(files[0])}. In COCO results, add "
+                "file_name to each record."
             )
             return _finding(Notice("ids-or-names", message, advice=advice), hits >= _PROOF)
     return None

@@ -20,7 +20,7 @@ def _cut_off(result: Result) -> Notice | None:
     if len(score) < _ENOUGH or (lowest := score.min()) < _HIGH_THRESHOLD:
         return None
     if (highest := score.max()) == lowest:
-        message = f"Every score is {lowest:g}, so AP depends on the order of the detections alone"
+        message = f"Every score is {lowest:g}, so AP depends only on the order of the detections"
         return Notice("constant-score", message)
     if highest > 100 or (highest > 1 and lowest < 100 * _HIGH_THRESHOLD):  # not even percentages
         return None
@@ -28,8 +28,9 @@ def _cut_off(result: Result) -> Notice | None:
         return None  # nothing is left to find
     return Notice(
         "score-threshold",
-        f"No score is below {lowest:.3g}, so the detections look cut off by a threshold. That ends "
-        "the precision-recall curve early and lowers AP: published results use about 0.001",
+        f"No score is below {lowest:.3g}, so the detections seem to be filtered by a confidence "
+        "threshold. That ends the precision-recall curve early and lowers AP. Published results "
+        "use a threshold of about 0.001",
     )
 
 
@@ -50,8 +51,8 @@ def _over_limit(result: Result) -> Notice | None:
         crowded &= given.searchsorted(keys, "right") - given.searchsorted(keys) > limit.most
         if images := sorted({*truth.image[rows[first[crowded]]].tolist()}):
             message = (
-                f"Objects that are found beyond {in_words(limit)} count as missed, and some images"
-                " have more objects than that"
+                f"Some images have more objects than {in_words(limit)}. Objects that are found "
+                "only beyond that limit count as missed"
             )
             names = map(truth._image_name, images)
             return Notice.about("detection-limit", message, names, len(images), limit.remedy)
@@ -67,7 +68,7 @@ def _partial(result: Result) -> Notice | None:
     if len(missed) < max(annotated / 2, 10):
         return None
     message = f"{len(missed) / annotated:.0%} of the images with objects have no detection"
-    advice = Phrase("If the detector saw only some of them, name those with {image_set}.")
+    advice = Phrase("If the detector was run on only some images, list those with {image_set}.")
     examples = map(truth._image_name, missed.tolist())
     return Notice.about("images-without-detections", message, examples, len(missed), advice)
 
@@ -84,10 +85,10 @@ def _stopped_early(result: Result) -> Notice | None:
     if before < 20 or ((len(missed) - len(tail) + 1) / (before + 1)) ** len(tail) > 1e-9:
         return None
     message = (
-        "The last images with objects have no detection. Did the detector stop early, or its "
-        "loader drop the last batch?"
+        "The last images with objects have no detection. Did the detector stop early, or did its "
+        "data loader drop the last batch?"
     )
-    advice = Phrase("If it saw only the others, name those with {image_set}.")
+    advice = Phrase("If it was run only on the other images, list those with {image_set}.")
     examples = map(truth._image_name, tail.tolist())
     return Notice.about("images-without-detections", message, examples, len(tail), advice)
 

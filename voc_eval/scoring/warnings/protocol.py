@@ -29,8 +29,8 @@ def protocol_warnings(result: Result) -> Iterator[Notice | InputError]:
     if result.protocol.areas[1:] and result.truth.frame == "unit":
         yield Notice(
             "unknown-areas",
-            "The boxes are normalised and the images' sizes unknown, so the metrics by object size"
-            " are undefined",
+            "The boxes are normalised and the image sizes are unknown, so the metrics by object "
+            "size are undefined",
             advice=GIVE_SIZES,
         )
 
@@ -45,7 +45,7 @@ def _unscored_fields(result: Result) -> Iterator[Notice | InputError]:
         )
     own = PRESETS.get(truth._origin.declared.levels_of or truth._origin.declared.benchmark)
     if own and own.has_own_rules and own.name != protocol.name:
-        what = f"the levels, regions or flags that {own.name} acts on"
+        what = f"the levels, regions or flags that {own.name} uses"
         unused.unscored(what, Phrase("For the benchmark's result, give {protocol:{}}.", own.name))
     elif (regions := truth._origin.declared.regions) and not protocol.has_own_rules:
         unused.unscored(counted(len(regions.image), "DontCare region"))
@@ -60,13 +60,16 @@ def _unscored_fields(result: Result) -> Iterator[Notice | InputError]:
     ):
         unused.unscored(
             f"`ignore` on {count:,} objects",
-            "They count, as in pycocotools, where MMDetection drops them. To leave them out, mark "
-            "them `iscrowd` or `difficult`.",
+            "These objects count, as in pycocotools, although MMDetection drops them. To ignore "
+            "them, mark them `iscrowd` or `difficult`.",
         )
     yield from unused.notices
     upright = any(len(side) and side.shapes is None for side in (truth, result.detections))
     if upright and protocol.iou_type != "bbox":
-        message = "One side has only upright boxes. If its files have rotated ones, load them with"
+        message = (
+            "One input has only axis-aligned boxes. If its files contain rotated boxes, load them "
+            "with"
+        )
         yield Notice("box-as-shape", f"{message} iou_type={protocol.iou_type!r}")
     if protocol.unverified == "drop" and not (labels and (labels.checked or labels.frequency)):
         yield InputError(
@@ -84,8 +87,8 @@ def _unscored_fields(result: Result) -> Iterator[Notice | InputError]:
     ):
         yield Notice(
             "id-zero",
-            "An annotation has the id 0, and counts like any other. pycocotools takes a match with "
-            "it for none, and gives a lower result",
+            "An annotation has the id 0, and counts like any other. pycocotools does not count a "
+            "match with it, and gives a lower result",
             advice=Phrase("To do the same, give {id_zero:unmatched}."),
         )
 
@@ -96,10 +99,12 @@ def _deleted_objects(result: Result) -> Iterator[Notice | InputError]:
     if measure.clips and (
         truth.image_sizes is None or np.isnan(truth.image_sizes[truth.image]).any()
     ):
-        message = "Images have no known size, so any objects that leave them are not clipped"
+        message = (
+            "Some images have no known size, so objects that extend outside them are not clipped"
+        )
         yield Notice("unclipped", message, advice=Phrase("Give {image_size:WxH}."))
     if measure.clips_both and np.isnan(measure.image_sizes[result.detections.image]).any():
-        cause = f"{protocol.name} clips boxes to their images, and not all sizes are known"
+        cause = f"{protocol.name} clips boxes to their images, but some image sizes are unknown"
         remedy = Phrase("Read the ground truth with {images:DIR}.")
         yield InputError(cause, remedy=remedy, kind="unclipped")
     if len(kept := scored_objects(truth, measure, protocol)) < len(truth):
@@ -115,10 +120,14 @@ def _classes_without_objects(result: Result) -> Iterator[Notice]:
     empty = list(compress(result.truth.class_names, ~has_objects & (detected | (not skips))))
     if not has_objects.any():
         yield Notice(
-            "no-objects", "The ground truth has no object that counts, so AP means nothing."
+            "no-objects",
+            "The ground truth has no object that counts towards AP, so the result is meaningless.",
         )
     elif empty and skips:
-        message = "Detected classes with no object that counts have no AP and stay out of the mean"
+        message = (
+            "Some detected classes have no ground-truth object that counts, so they have no AP "
+            "and are left out of the mAP"
+        )
         yield Notice.about("class-without-objects", message, empty)
     elif empty:
         effect = "make the mean undefined" if math.isnan(result.map) else "count as 0 in the mean"
@@ -134,20 +143,20 @@ def _classes_without_objects(result: Result) -> Iterator[Notice]:
 def grid_notice(both: Mapping[str, tuple[float, float]]) -> Iterator[Notice]:
     """Name the classes whose two APs differ: on the two-ended grid, and on the step grid."""
     changes = [
-        f"{name} {100 * a:.4f}, not {100 * b:.4f}"
+        f"{name} {100 * a:.4f} instead of {100 * b:.4f}"
         for name, (a, b) in both.items()
         if abs(a - b) > 1e-12
     ]
     if changes:
         message = (
-            "A recall of exactly 0.6 or 0.7 misses its level here, as in Octave and NumPy. MATLAB"
-            " may count it, which gives another AP"
+            "A recall of exactly 0.6 or 0.7 does not reach its recall level here, because of "
+            "rounding as in Octave and NumPy. MATLAB may count it, which gives a different AP"
         )
         yield Notice.about(
             "recall-grid",
             message,
             changes,
-            advice=Phrase("For that, give {recall_grid:two-ended}."),
+            advice=Phrase("To do the same, give {recall_grid:two-ended}."),
         )
 
 
@@ -155,7 +164,10 @@ def _box_conventions(result: Result) -> Iterator[Notice]:
     truth, detections, protocol = result.truth, result.detections, result.protocol
     inverted = any(notice.kind == "inside-out" for notice in detections.warnings)
     if inverted and ARITHMETICS[protocol.arithmetic].by_sizes and protocol.areas:
-        message = "As in pycocotools, a detection with a negative area is ignored, and is no FP."
+        message = (
+            "As in pycocotools, a detection with a negative area is ignored, and is not a false "
+            "positive."
+        )
         yield Notice("negative-area", message)
     mixed = has_corners(truth.frame) != has_corners(detections.frame)
     inclusive = protocol.width_height == "inclusive" and "voc" in (truth.frame, detections.frame)
@@ -163,8 +175,10 @@ def _box_conventions(result: Result) -> Iterator[Notice]:
     matters = inclusive or (protocol.pad and protocol.width_height != "corner-difference")
     if mixed and matters and protocol.iou_type == "bbox" and len(truth) and len(detections):
         message = (
-            "One side has corners and the other widths and heights, and converters disagree on a "
-            "pixel"
+            "One input has corners and the other has widths and heights. Tools that convert "
+            "between the two differ by one pixel"
         )
-        advice = Phrase("If yours made them as xmax - xmin, give {width_height:corner-difference}.")
+        advice = Phrase(
+            "If your widths were computed as xmax - xmin, give {width_height:corner-difference}."
+        )
         yield Notice("mixed-frames", message, advice=advice)

@@ -183,7 +183,7 @@ def _score(label: Codes, score: Floats | None, protocol: Protocol) -> Classified
 def _caveats(classes: dict[str, ClassifiedClass], protocol: Protocol) -> Iterator[Notice]:
     curves = {name: row.curve for name, row in classes.items()}
     if lone := [name for name, c in curves.items() if not (c.positives and c.negatives)]:
-        message = "Classes without a positive image have no AP, and ROC needs a negative one too"
+        message = "Classes without a positive image have no AP, and ROC also needs a negative image"
         yield Notice.about("one-class", message, lone)
     untied = {n: c.per_score().ap(protocol.ap, protocol.recall_grid) for n, c in curves.items()}
     if flattered := [
@@ -192,8 +192,8 @@ def _caveats(classes: dict[str, ClassifiedClass], protocol: Protocol) -> Iterato
         if classes[name].ap - ap >= _VISIBLE
     ]:
         message = (
-            "Equal scores keep the order of the label file, as in the devkit, which raises AP."
-            " Taken together, they give less"
+            "Equal scores keep the order of the label file, as in the devkit, and that order "
+            "raises AP. Treating them as ties gives a lower AP"
         )
         yield Notice.about("tied-scores", message, flattered)
     if (protocol.ap, protocol.recall_grid) == ("11-point", "step"):

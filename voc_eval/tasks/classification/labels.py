@@ -56,8 +56,8 @@ def load_classification(
         source = given.name + (f", image set {listed or image_set}" if listed or image_set else "")
         year = _year(given, next(iter(files.values())).folder)
     elif named_set(given.files, CLASSIFIER_NAME) and not named_set(found.files, CLASSIFIER_NAME):
-        remedy = "Name the ground truth first, then the results."
-        raise Place(given.name).error("swapped", "it holds results, not labels", remedy)
+        remedy = "Give the ground truth first and the results second."
+        raise Place(given.name).error("swapped", "it contains results, not labels", remedy)
     else:
         labels, source, year = _from_boxes(truth, options, image_set, findings)
 
@@ -78,10 +78,10 @@ def load_classification(
         for name, file in _known(named, labels, options, findings).items()
     }
     if absent := [name for name in labels if name not in scores]:
-        message = "Labelled classes have no results file, and get an AP of 0"
+        message = "Some labelled classes have no results file, so their AP is 0"
         if found.single:
             labels = {name: labels[name] for name in scores}
-            message = "One results file is given, so mAP is its AP, without the other classes"
+            message = "Only one results file was given, so the mAP is the AP of that class"
         findings.warn("class-without-results", message, absent, len(absent))
     columns = {name: entry.label for name, entry in labels.items()}
     inputs = {"ground_truth": source, "detections": found.name}
@@ -112,13 +112,13 @@ def _label_files(
         if len(sets) > 1 or wanted in SPLITS:
             cause = f"it has labels for {', '.join(sets)}" + (f", not {wanted}" if wanted else "")
             raise Place(source.name).error(
-                "several-sets", cause, Phrase("Choose with {image_set}.")
+                "several-sets", cause, Phrase("Choose one with {image_set}.")
             )
         wanted = sets[0]
     texts = [file for file in texts if file.stem.endswith(f"_{wanted}")]
     if len(folders := sorted({file.folder or "." for file in texts})) > 1:
         cause = f"it has labels in several folders: {', '.join(folders)}"
-        raise Place(source.name).error("several-sets", cause, "Name one of them.")
+        raise Place(source.name).error("several-sets", cause, "Give the path of one of them.")
     return {clean(file.stem.removesuffix(f"_{wanted}")): file for file in texts}, wanted
 
 
@@ -140,14 +140,17 @@ def _read_labels(file: File, options: ReadOptions, findings: Findings) -> ClassL
         raise given.table.place(int(known.argmin())).error(
             "bad-label",
             f"the label is {label[known.argmin()]:g}",
-            "Use 1, -1, or 0 for difficult. The labels come first, then the results.",
+            "Use 1, -1, or 0 for difficult. Give the labels first and the results second.",
         )
     for n, image in enumerate(given.images):
         if first.setdefault(image, n) != n:
-            cause = f"the image {shown(image)} is on line {given.table.lines[first[image]]} too"
+            cause = f"the image {shown(image)} is also on line {given.table.lines[first[image]]}"
             raise given.table.place(n).error("repeated-image", cause, "List each image once.")
     if (label == 0).any() and not (label == -1).any():
-        message = "Labels hold 0 but no -1. In VOC, 0 is difficult and ignored, and -1 is absent"
+        message = (
+            "The labels contain 0 but no -1. In VOC, 0 means difficult and is ignored, and -1 "
+            "means absent"
+        )
         findings.warn("no-negatives", message, [file.label])
     return ClassLabels(given.images, label.astype(np.int8))
 
@@ -183,9 +186,13 @@ def _renamed(classes: Mapping[str, Entry], options: ReadOptions) -> dict[str, En
     new_names, renamed = options.new_names(), {}
     for old, entry in classes.items():
         if (name := new_names.get(old, old)) in renamed:
-            cause = f"two classes become {shown(name)}, and their files cannot be merged"
+            cause = (
+                f"two classes would be renamed to {shown(name)}, but their files cannot be merged"
+            )
             raise InputError(
-                cause, remedy=Phrase("Keep the names apart in {rename}."), kind="repeated-class"
+                cause,
+                remedy=Phrase("Give them different names in {rename}."),
+                kind="repeated-class",
             )
         renamed[name] = entry
     return renamed

@@ -43,17 +43,17 @@ def files_by_class(
     chosen = [file for file in texts if CLASSIFIER_NAME.fullmatch(file.stem)] or texts
     chosen = [file for file in chosen if f"cls_{image_set}_" in file.stem] or chosen
     if not chosen:
-        remedy: Words = "Name a folder of files such as comp1_cls_test_car.txt."
-        findings.refuse(Place(source.name).error("empty", "it holds no results files", remedy))
+        remedy: Words = "Give a folder of files such as comp1_cls_test_car.txt."
+        findings.refuse(Place(source.name).error("empty", "it contains no results files", remedy))
     if unread := [file.label for file in texts if file not in chosen]:
-        findings.warn("unread-file", "Files were not read", unread, len(unread))
+        findings.warn("unread-file", "Some files were not read", unread, len(unread))
     keyed: dict[str, File] = {}
     for file in chosen:
         name = _class_in(clean(file.stem), classes, image_set)
         if keyed.setdefault(name, file) is not file:
-            cause = f"this file and {keyed[name].label} both hold the class {shown(name)}"
+            cause = f"this file and {keyed[name].label} both contain the class {shown(name)}"
             remedy = Phrase(
-                "Keep the results of one run in a folder, or choose a set with {image_set}."
+                "Keep only the results of one run in each folder, or choose a set with {image_set}."
             )
             findings.refuse(Place(file.label).error("repeated-class", cause, remedy))
     return keyed
@@ -92,8 +92,10 @@ def read_values(
     rows = [[cell for cell in map(str.strip, row) if cell] for row in table.rows]
     for n, row in enumerate(rows):
         if len(row) < 2 or (len(row) > 3 and None not in map(number, row[-3:])):
-            cause = f"the line has {counted(len(row), 'field')}, not the two of `id {what}`"
-            remedy = "Detections are scored by voc-eval evaluate." if row[5:] else "Correct it."
+            cause = (
+                f"the line has {counted(len(row), 'field')} instead of the two fields `id {what}`"
+            )
+            remedy = "To score detections, use voc-eval evaluate." if row[5:] else "Correct it."
             raise table.place(n).error("bad-line", cause, remedy)
     table = Table(table.file, ["id", what], [[" ".join(r[:-1]), r[-1]] for r in rows], table.lines)
     return ImageValues(table, list(map(clean, table.texts(0))), 1)
@@ -126,7 +128,11 @@ def read_scores(
             given.table.place(n).error(
                 "unknown-image",
                 f"the image {shown(given.images[n])} "
-                + ("fits several ids" if found.positions[n] == AMBIGUOUS else "is not in the set"),
+                + (
+                    "matches several ids"
+                    if found.positions[n] == AMBIGUOUS
+                    else "is not in the set"
+                ),
                 Phrase("Choose the set with {image_set}, or give {unknown_images:skip}."),
             )
             for n in missing
@@ -135,10 +141,12 @@ def read_scores(
 
     last = {position: n for n, position in enumerate(found.positions) if position >= 0}
     if replaced := [n for n, at in enumerate(found.positions) if at >= 0 and last[at] != n]:
-        message = "Images have several scores, and the last one counts, as in the devkit"
+        message = "Some images have several scores, and the last one counts, as in the devkit"
         findings.warn("repeated-score", message, map(given.table.place, replaced), len(replaced))
     if len(last) < len(images):
-        message = "Files leave images without a score; those rank last, in the order of their list"
+        message = (
+            "Some images have no score, so they are ranked last, in the order of the image list"
+        )
         findings.warn("unscored-image", message, [f"{len(images) - len(last):,} in {file.label}"])
     score = np.full(len(images), -np.inf)
     score[list(last)] = values[list(last.values())]

@@ -154,21 +154,27 @@ def segment(
         pairs = pair_masks(*sides, competition, options, findings)
         table = _count(pairs.files, known, findings)
     if len({real_path(f.label) or f.label for pair in pairs.files[:1] for f in pair}) == 1:
-        cause, remedy = "it is scored against itself", "Name the truth first, then the results."
+        cause, remedy = (
+            "it is given as both the ground truth and the results",
+            "Give the ground truth first and the results second.",
+        )
         findings.refuse(Place(sides[0].name).error("detections-as-truth", cause, remedy))
     confusion = table[:-1]
     present = (confusion.sum(0) + confusion.sum(1)).tolist()
     if absent := [names[k] for k in chosen or range(len(names)) if not present[k]]:
         message = (
-            "Classes on neither side have no IoU and stay out of the mean, which in the devkit "
-            "would be NaN"
+            "Classes that are in neither the ground truth nor the results have no IoU, and are "
+            "left out of the mean. The devkit would report NaN"
         )
         findings.warn("absent-class", message, absent, len(absent))
     if void is None and table[-1].any() and np.count_nonzero(confusion.sum(1)) == 1:
-        message = f"The true masks hold one class and {VOID}, which is void"
+        message = (
+            f"The ground-truth masks contain only one class and the value {VOID}, which is "
+            "ignored as void"
+        )
         advice = Phrase(
-            "If it is a class, give it that number in {classes} and in the results, and "
-            "give {void:65535}."
+            "If it is a class, use that number in {classes} and in the results, and give "
+            "{void:65535}."
         )
         findings.warn("only-void", message, advice=advice)
     inputs = {"ground_truth": pairs.truth, "results": "; ".join([pairs.results, *findings.remarks])}
@@ -194,9 +200,12 @@ def _mask_classes(
     where = os.fspath(classes) if isinstance(classes, str | os.PathLike) else "classes"
     if void is None:
         if VOID in names:
-            cause = f"{VOID} is the class {shown(names[VOID])}, and also the usual mark of void"
+            cause = (
+                f"{VOID} is the class {shown(names[VOID])}, but also the usual value of void pixels"
+            )
             remedy = Phrase(
-                "Give {void:255} to leave those pixels out, or another, such as {void:65535}."
+                "Give {void:255} to ignore those pixels. To score them, give another value, such "
+                "as {void:65535}."
             )
             raise Place(where).error("class-list", cause, remedy)
         void = VOID
@@ -204,7 +213,10 @@ def _mask_classes(
         raise bad_option("void", void, f"Give a number from 0 to {MOST_NUMBERS - 1}.")
     names.pop(void, None)
     if names == dict(enumerate(VOC_CLASSES)):
-        message = f"{where} has no background, so 0 is aeroplane. In VOC's own masks that is 1"
+        message = (
+            f"{where} has no background class, so 0 is aeroplane. In VOC's own masks, aeroplane "
+            "is 1"
+        )
         findings.warn("class-list", message)
     return MaskClasses(names, int(void), where)
 

@@ -26,9 +26,9 @@ class MaskClasses:
         self.names, self.void, place = names, void, Place(listed_in)
         if twice := [name for name, count in Counter(names.values()).items() if count > 1]:
             cause = f"the class {shown(twice[0])} has two numbers"
-            raise place.error("class-list", cause, "Give each number a name of its own.")
+            raise place.error("class-list", cause, "Give each number a different name.")
         if not names or not all(0 <= number < MOST_NUMBERS for number in names):
-            cause = f"a mask needs classes with numbers from 0 to {MOST_NUMBERS - 1:,}"
+            cause = f"the class numbers of a mask must be from 0 to {MOST_NUMBERS - 1:,}"
             raise place.error("class-list", cause, "Correct the list.")
         self._positions = np.full(MOST_NUMBERS, len(names) + 1, np.intp)
         self._positions[void] = len(names)
@@ -45,8 +45,8 @@ class MaskClasses:
                 at = start + int((block > last).argmax())
                 y, x = divmod(at, mask.size[0])
                 cause = (
-                    f"the pixel at x={x}, y={y} has the value {pixels[at]}, which is none of the "
-                    f"{len(self.names)} classes ({min(self.names)} to {max(self.names)})"
+                    f"the pixel at x={x}, y={y} has the value {pixels[at]}, which is not one of "
+                    f"the {len(self.names)} classes ({min(self.names)} to {max(self.names)})"
                 )
                 raise Place(file.label).error("mask-value", cause, self._remedy(pixels[at], truth))
             yield block
@@ -54,14 +54,15 @@ class MaskClasses:
     def _remedy(self, value: int, truth: bool) -> Words:
         otherwise = Phrase("For other classes, list them with {classes:FILE}, background included.")
         if truth:
-            return Phrase("If it marks pixels to leave out, give {void:{}}. {}", value, otherwise)
+            return Phrase("If it marks pixels to ignore, give {void:{}}. {}", value, otherwise)
         if value == self.void:
             return (
-                f"Only the ground truth may hold void ({value}): give every pixel a class. "
-                "A mask of two classes holds 0 and 1."
+                f"Only the ground truth may contain the void value {value}, so give every pixel a "
+                "class. A binary mask should contain 0 and 1."
             )
         return Phrase(
-            "Save class numbers, and resize them only by nearest neighbour. {}", otherwise
+            "Save class numbers, and resize masks only with nearest-neighbour sampling. {}",
+            otherwise,
         )
 
     def check_palette(
@@ -72,7 +73,9 @@ class MaskClasses:
             return
         colours, numbers = _colours(mask.palette), [*self.names, self.void]
         used = np.flatnonzero(np.bincount(mask.pixels.ravel())[: len(colours)]).tolist()
-        meanings = {"the class numbers as greys": {bytes([n] * 3): n for n in numbers if n < 256}}
+        meanings = {
+            "the class numbers as grey values": {bytes([n] * 3): n for n in numbers if n < 256}
+        }
         # A ramp of greys with a step for each class, or black and white, is only there to be seen.
         ramp = len(colours) >= len(self.names) and colours == sorted({*colours})
         if ramp or [colours[n] for n in used] == [_BLACK, _WHITE][: len(used)]:
@@ -81,14 +84,16 @@ class MaskClasses:
             meanings["VOC's colours"] = _VOC_COLOURS
         if truth and truth.palette and truth.palette != mask.palette:
             theirs = reversed([*enumerate(_colours(truth.palette))])
-            meanings["the colours of the true mask"] = {c: n for n, c in theirs if n in numbers}
+            meanings["the colours of the ground-truth mask"] = {
+                c: n for n, c in theirs if n in numbers
+            }
         for what, number_of in meanings.items():
             looks = [number_of.get(colours[n]) for n in used]
             if looks != used and None not in looks and len(set(looks)) == len(used):
                 index, meant = next((a, b) for a, b in zip(used, looks, strict=True) if a != b)
                 cause = (
-                    f"its palette has {what} in another order, as after a PNG optimiser: the "
-                    f"pixels that look like class {meant} hold {index}"
+                    f"its palette has {what} in a different order, which a PNG optimiser can "
+                    f"cause: the pixels that look like class {meant} have the value {index}"
                 )
                 findings.refuse(Place(file.label).error("palette-order", cause, SAVE_NUMBERS))
                 return

@@ -55,7 +55,9 @@ def truth_folders(source: Source) -> list[MaskFolder]:
         return found
     if objects := [folder for folder in folders if folder.name.lower() == "segmentationobject"]:
         cause = "its masks number the objects, not their classes"
-        raise Place(objects[0].label).error("wrong-task", cause, "Name SegmentationClass.")
+        raise Place(objects[0].label).error(
+            "wrong-task", cause, "Use the SegmentationClass folder."
+        )
     return [MaskFolder.at(source, "")]
 
 
@@ -86,7 +88,10 @@ def results_folder(
         if chosen.path and not f"{folder.path}/".startswith(f"{chosen.path}/")
     ]
     if others:
-        message = f"Only {chosen.name} was read as results, and not the PNGs of other folders"
+        message = (
+            f"Only {chosen.name} was read as results, and the PNG files in other folders were "
+            "skipped"
+        )
         findings.warn("unread-folder", message, others, len(others))
     return chosen
 
@@ -99,9 +104,9 @@ def _folders(source: Source) -> list[MaskFolder]:
 def _the_one(folders: Sequence[MaskFolder], otherwise: Words) -> MaskFolder:
     if len(folders) > 1:
         source, paths = folders[0].source, [folder.path or "." for folder in folders[:10]]
-        cause = f"it holds several folders of masks: {', '.join(paths)}"
+        cause = f"it contains several folders of masks: {', '.join(paths)}"
         remedy = Phrase(
-            "{} one of them{}.", "Name" if source.folder else "Unpack it and name", otherwise
+            "{} one of them{}.", "Give" if source.folder else "Unpack it and give", otherwise
         )
         raise Place(source.name).error("several-sets", cause, remedy)
     return folders[0]
@@ -113,15 +118,17 @@ def masks_by_image(folder: MaskFolder, findings: Findings) -> dict[str, File]:
     for file in files:
         if file.suffix == ".png" and masks.setdefault(clean(file.stem), file) is not file:
             first = masks[clean(file.stem)]
-            cause = f"{first.path} and {file.path} are masks of one image"
-            remedy = "Name a folder that holds one mask for each image."
+            cause = f"{first.path} and {file.path} are masks of the same image"
+            remedy = "Give a folder that contains one mask for each image."
             raise Place(folder.source.name).error("repeated-image", cause, remedy)
     if not masks:
-        cause = "it holds no PNG mask" + (f", only files such as {files[0].path}" if files else "")
+        cause = "it contains no PNG mask" + (
+            f", only files such as {files[0].path}" if files else ""
+        )
         raise Place(folder.label).error("no-masks", cause, f"Check the path. {SAVE_NUMBERS}")
     others = [f.label for f in files if f.suffix in IMAGE_SUFFIXES and clean(f.stem) not in masks]
     if others:
-        findings.warn("unread-file", "Masks are PNGs: images were not read", others, len(others))
+        findings.warn("unread-file", "Skipped images that are not PNG files", others, len(others))
     return masks
 
 
@@ -133,7 +140,10 @@ def require_masks(
     missing = [image for image in ids if image not in known]
     if spare and len(missing) == len(ids):
         remedy = joined(
-            [f"A mask is called ID.png, and those here like {shown(min(spare))}.", remedy]
+            [
+                f"Masks must be named ID.png, but those here have names like {shown(min(spare))}.",
+                remedy,
+            ]
         )
     errors = (
         Place(where).error("missing-image", f"there is no mask {shown(f'{image}.png')}", remedy)
@@ -174,8 +184,8 @@ def pair_masks(
         options=Phrase("{competition} and {image_set}"),
     )
     if competition and predicted.competition != competition:
-        cause = f"it holds no folder {competition}_SET_cls"
-        raise Place(results.name).error("no-masks", cause, Phrase("Leave out {competition}."))
+        cause = f"it contains no folder {competition}_SET_cls"
+        raise Place(results.name).error("no-masks", cause, Phrase("Remove {competition}."))
     labelled = mask_folders.truth_folder(candidates, predicted.year)
     true_masks, result_masks = (masks_by_image(side, findings) for side in (labelled, predicted))
     lists = mask_folders.image_sets(labelled)
@@ -185,7 +195,7 @@ def pair_masks(
     listed = selection.listed and short_ids(selection.listed.ids)
     ids, words = listed or list(true_masks), selection.words if listed else "every mask"
 
-    remedy = Phrase("Check {image_set}, or name the folder that holds the masks of this set.")
+    remedy = Phrase("Check {image_set}, or give the folder that contains the masks of this set.")
     require_masks(ids, true_masks, labelled.label, remedy, findings)
     names = f", or one of: {', '.join(lists)}" if lists else ""
     remedy = Phrase(
@@ -193,8 +203,8 @@ def pair_masks(
     )
     require_masks(ids, result_masks, predicted.label, remedy, findings)
     if spare := sorted(result_masks.keys() - ids):
-        reason = "are not in the image set" if listed else "have no true mask"
-        message = f"Results were not scored, as their images {reason}"
+        reason = "are not in the image set" if listed else "have no ground-truth mask"
+        message = f"Some results were not scored, because their images {reason}"
         findings.warn("unknown-image", message, spare, len(spare))
     return MaskPairs(
         [(true_masks[image], result_masks[image]) for image in ids],

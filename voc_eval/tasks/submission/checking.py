@@ -110,6 +110,6 @@ def _check_entry(source: Source, image_set: object, findings: Findings) -> None:
 def _check_packing(source: Source, coco: bool, findings: Findings) -> None:
     magic, wanted = (b"PK", "a zip") if coco else (b"\x1f\x8b", "a gzipped tar")
     if source.folder is not None or not File.at(source.name).head(2).startswith(magic):
-        cause = f"it is not {wanted}, which is what the {'COCO' if coco else 'VOC'} server takes"
+        cause = f"it is not {wanted}, which the {'COCO' if coco else 'VOC'} server requires"
         remedy = "Write it with voc-eval submit."
         findings.refuse(Place(source.name).error("archive-type", cause, remedy))

@@ -24,14 +24,14 @@ Sign = tuple[
     str | Option, str, str | None, str
 ]  # a setting, its value, and another that something names
 REWRITE = "Correct it, or write the archive with voc-eval submit."
-SPACED_ID = "Image ids hold spaces, which voc-eval reads and the VOC devkit does not"
+SPACED_ID = "Some image ids contain spaces, which voc-eval can read but the VOC devkit cannot"
 _KEEP_SHAPES = Phrase(
-    "The archive holds only their boxes. To keep them, write COCO results with {iou_type:segm} or "
-    "{iou_type:keypoints}."
+    "The archive contains only bounding boxes. To keep the shapes, write COCO results with "
+    "{iou_type:segm} or {iou_type:keypoints}."
 )
 # In place of the loader's, which name options that only scoring has.
 REMEDIES = {
-    "unknown-image": Phrase("Check {image_set}, or give {unknown_images:skip} to leave them out."),
+    "unknown-image": Phrase("Check {image_set}, or give {unknown_images:skip} to skip them."),
     **dict.fromkeys(("passed-over", "polygon", "keypoints"), _KEEP_SHAPES),
 }
 _MOST_MALFORMED = 1000  # results in one file
@@ -41,15 +41,17 @@ _MOST_FAULTS = 50_000  # in all files, foreign ids included
 def gave_up(malformed: int, place: Place, findings: Findings) -> bool:
     """Say whether a file is beyond checking. A small upload can hold millions of faults."""
     if beyond := malformed >= _MOST_MALFORMED or findings.error_counts.total() >= _MOST_FAULTS:
-        findings.warn("partly-read", "Files were not read to the end: too many faults", [place])
+        findings.warn(
+            "partly-read", "Some files have too many errors, and were not read to the end", [place]
+        )
     return beyond
 
 
 def note_other_entry(signs: Iterable[Sign], findings: Findings) -> None:
     for what, used, named, where in signs:
         if named and named != used:
-            message = "The inputs look meant for another year, set or competition"
-            findings.warn("other-entry", message, [f"{what} is {used}, and {named} for {where}"])
+            message = "The inputs seem to be for another year, image set or competition"
+            findings.warn("other-entry", message, [f"{what} is {used}, but {named} for {where}"])
 
 
 def named_by(image_set: Any) -> tuple[str | None, str | None, str]:
@@ -63,7 +65,7 @@ def named_by(image_set: Any) -> tuple[str | None, str | None, str]:
 
 def note_strays(paths: Sequence[str], findings: Findings) -> None:
     if paths:
-        findings.warn("stray-file", "Files are not part of a submission", paths, len(paths))
+        findings.warn("stray-file", "Some files are not part of a submission", paths, len(paths))
 
 
 def joined_to(
@@ -98,7 +100,8 @@ def note_coverage(detections: Detections, findings: Findings) -> None:
     bare = np.flatnonzero(counts == 0).tolist()
     if len(detections) and 4 * len(bare) > len(counts):
         message = (
-            f"{len(bare) / len(counts):.0%} of the images have no detection: is the run whole?"
+            f"{len(bare) / len(counts):.0%} of the images have no detection. Did the detector run "
+            "on all of them?"
         )
         names = (detections.image_ids[image] for image in bare)
         findings.warn("images-without-detections", message, names, len(bare))
@@ -111,15 +114,16 @@ def note_conversion(
     if not len(detections) or detections.frame == ("xywh" if coco else "voc"):
         return
     if coco:
-        done, same = "Corners became widths and heights", "coco with COCO ground truth"
+        done, same = "Corners were converted to widths and heights", "coco with COCO ground truth"
     elif detections.frame == "xyxy":
-        done = "Corners were taken for VOC's, which count from 1: add 1 if yours count from 0"
+        done = "Corners were assumed to start at 1, as in VOC. Add 1 if yours start at 0"
         same = "voc2007 and voc2012"
     else:
-        done, same = "Widths and heights became VOC's corners", "voc2007 and voc2012"
-    given = "" if continuous else Phrase(", given {width_height:corner-difference}")
+        done, same = "Widths and heights were converted to VOC's corners", "voc2007 and voc2012"
+    given = "" if continuous else Phrase(", with {width_height:corner-difference}")
     advice = Phrase(
-        "The archive scores as its source under {}{}; otherwise a box can be a pixel off.",
+        "The archive gives the same mAP as its source under {}{}. Otherwise a box can differ by "
+        "one pixel.",
         same,
         given,
     )

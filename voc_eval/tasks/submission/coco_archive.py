@@ -34,7 +34,7 @@ def check_coco(source: Source, benchmark: Benchmark, findings: Findings) -> list
     known = {"image_id": set(benchmark.coco_ids), "category_id": set(benchmark.categories.values())}
     if not benchmark.categories:
         message = "Category ids were not checked"
-        advice = Phrase("Name the image-info JSON as {image_set}.")
+        advice = Phrase("Give the image-info JSON as {image_set}.")
         findings.warn("unchecked-classes", message, advice=advice)
     bad = 0
     for number, record in enumerate(records, 1):
@@ -58,13 +58,15 @@ def check_coco(source: Source, benchmark: Benchmark, findings: Findings) -> list
 def _results_file(source: Source, findings: Findings) -> File:
     file, *others = source.having(".json")
     if others:
-        cause = f"it holds {len(others) + 1:,} JSON files, and only {file.path} was read"
+        cause = f"it contains {len(others) + 1:,} JSON files, and only {file.path} was read"
         findings.refuse(Place(source.name).error("layout", cause, "Pack one file."))
     if file.folder:
-        cause = "it is in a folder, and not at the top of the archive"
-        findings.refuse(Place(file.label).error("layout", cause, "Pack the file alone."))
+        cause = "it is in a folder instead of at the top level of the archive"
+        findings.refuse(
+            Place(file.label).error("layout", cause, "Pack the file without its folder.")
+        )
     if not COCO_NAME.fullmatch(file.name):
-        message = "COCO asks for a name such as detections_test-dev2017_model_results.json"
+        message = "COCO recommends a name such as detections_test-dev2017_model_results.json"
         findings.warn("file-name", message, [file.name])
     note_strays([other.path for other in source.files if other.suffix != ".json"], findings)
     return file
@@ -82,7 +84,7 @@ def _faults(record: Any, known: dict[str, set[Any]]) -> Iterator[tuple[str, str]
             yield "bad-record", f"{key} is {shown(value)}"
         elif known[key] and value not in known[key]:
             spelt = any(other in known[key] for other in _other_spellings(value))
-            fault = "mixes up numbers and strings" if spelt else "is not one of the benchmark's"
+            fault = "mixes up numbers and strings" if spelt else "is not in the benchmark"
             yield kind, f"{key} {shown(value)} {fault}"
             known[key].add(value)
     box = record["bbox"]

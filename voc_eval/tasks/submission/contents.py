@@ -82,7 +82,7 @@ def vet_ids(ids: Sequence[str], findings: Findings) -> None:
     remedy = "Rename the image, or write COCO results: -o FILE.zip."
     errors = (
         InputError(
-            f"the image id {shown(name)} cannot stand in a line of VOC results",
+            f"the image id {shown(name)} cannot be written in a line of VOC results",
             remedy=remedy,
             kind="unwritable-id",
         )

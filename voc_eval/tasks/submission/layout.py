@@ -38,7 +38,9 @@ class Entry:
         if self.competition not in TASKS:
             raise bad_option("competition", self.competition, f"Use one of: {', '.join(TASKS)}.")
         if not re.fullmatch(r"[A-Za-z0-9-]{1,40}", self.set_name):
-            raise bad_option("set_name", self.set_name, "Use letters, digits and -, as in test.")
+            raise bad_option(
+                "set_name", self.set_name, "Use only letters, digits and -, for example test."
+            )
 
     @property
     def task(self) -> str:

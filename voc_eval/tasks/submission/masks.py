@@ -27,7 +27,8 @@ from .layout import MASK_FOLDER, NAME, Entry, is_file_name
 _OPTIONS = ("classes", "images", "image_size", "encoding", "unknown_images", "accept")
 _MEANT_FOR_MASKS = re.compile(r"(?i)(^|/)(segmentation|comp\d_[^/]+_cls)(/|$)")
 _EVERY_IMAGE = Phrase(
-    "Every image of the set needs one. Check {image_set}: VOC's are in ImageSets/Segmentation."
+    "Every image in the set needs a mask. Check {image_set}: VOC's sets for this task are in "
+    "ImageSets/Segmentation."
 )
 
 
@@ -58,7 +59,7 @@ class MaskRules:
                 classes.check_palette(mask, file, findings)
                 yield image, mask
         if unsized := [image for image in files if image not in sizes]:
-            message = "The sizes of masks were not checked, as those of their images are not known"
+            message = "The sizes of the masks were not checked, because the image sizes are unknown"
             advice = Phrase("Give the images with {images:DIR}.")
             findings.warn("unchecked-size", message, unsized, len(unsized), advice)
 
@@ -109,7 +110,7 @@ def mask_files(
     ]:
         cause = "does not apply to masks"
         raise InputError(
-            Phrase("{} {}", Option(given[0]), cause), remedy="Leave it out.", kind="bad-option"
+            Phrase("{} {}", Option(given[0]), cause), remedy="Remove it.", kind="bad-option"
         )
     ids = benchmark.voc_ids
     if unfit := [image for image in ids if not is_file_name(f"{image}.png")]:
@@ -143,7 +144,7 @@ def mask_files(
 
 def _refuse_foreign(files: Mapping[str, File], ids: Sequence[str], findings: Findings) -> None:
     cause = f"its image is not in the set, whose ids look like {shown(ids[0])}"
-    remedy = Phrase("Check {image_set}. voc-eval submit {unknown_images:skip} leaves them out.")
+    remedy = Phrase("Check {image_set}. voc-eval submit {unknown_images:skip} skips such images.")
     errors = (Place(file.label).error("unknown-image", cause, remedy) for file in files.values())
     findings.refuse_all(errors, len(files))
 
@@ -173,7 +174,9 @@ def check_masks(
         )
         wanted = {image: file for image, file in masks.items() if image in listed}
         if grey := [image for image, mask in rules.read(wanted, findings) if mask.palette is None]:
-            message = "Masks are grey, and should have the VOC palette, which voc-eval submit adds"
+            message = (
+                "The masks are greyscale, but should have the VOC palette. voc-eval submit adds it"
+            )
             findings.warn("no-palette", message, grey, len(grey))
         read.append(f"{where}: {counted(len(masks), 'mask')} for {counted(len(ids), 'image')}")
     return read

@@ -31,7 +31,7 @@ def in_pixels(
     images = benchmark.expecting(classes)
     texts = source.having(".txt") if isinstance(source, Source) else []
     if texts and all(file.stem.startswith(("comp1_cls_", "comp2_cls_")) for file in texts):
-        cause = "it holds classification results, and no detections"
+        cause = "it contains classification results, not detections"
         raise Place(source.name).error(
             "wrong-task", cause, Phrase("Give {competition:comp1} or comp2.")
         )
@@ -44,7 +44,7 @@ def in_pixels(
         for name, value in vars(options).items()
         if value is not None and name not in ("classes", "unknown_classes", "accept")
     ]:
-        cause = f"{given[0]} is about reading files, and the detections are already loaded"
+        cause = f"{given[0]} is an option for reading files, but the detections are already loaded"
         raise InputError(cause, remedy="Pass it to load_detections().", kind="bad-option")
     detections = pair(images, source)[1]
     # Scoring can assume the size of an image that has no objects, which here is every image.
@@ -52,7 +52,7 @@ def in_pixels(
     if len(detections) and (assumed or detections.frame == "unit"):
         name = assumed[0].examples[0] if assumed else _first_unsized(detections)
         raise InputError(
-            f"the boxes are normalised, and the image {shown(name)} has no size",
+            f"the boxes are normalised, but the size of the image {shown(name)} is unknown",
             remedy=GIVE_SIZES,
             kind="unknown-size",
         )
@@ -72,7 +72,10 @@ def resolve_classes(
     """Return the classes that get a file, given how many results each class has."""
     classes = benchmark.voc_classes(list(counts))
     if classes is None and options.unknown_classes != "skip":
-        message = "The classes are not VOC's, so only those in the results got a file"
+        message = (
+            "The classes are not VOC's, so files were written only for the classes that have "
+            "results"
+        )
         advice = Phrase("To list them all, give {classes:FILE}.")
         foreign = [name for name in counts if name not in VOC_CLASSES]
         findings.warn("not-voc-classes", message, foreign, len(foreign), advice)
@@ -93,7 +96,7 @@ def resolve_foreign(
 ) -> None:
     foreign = {name: count for name, count in counts.items() if count and name not in classes}
     if foreign and options.unknown_classes == "skip":
-        what = "results of classes that the benchmark lacks"
+        what = "results for classes that are not in the benchmark"
         findings.skip("unknown-class", what, foreign, sum(foreign.values()))
     elif foreign:
         raise InputError(

@@ -32,7 +32,7 @@ def check_voc(
     competitions = _by_competition(replace(source, files=others), findings)
     _check_one_entry(source, findings)
     if not competitions and not any(file.suffix == ".png" for file in masks):
-        cause = "it holds no file such as results/VOC2012/Main/comp4_det_test_car.txt"
+        cause = "it contains no file such as results/VOC2012/Main/comp4_det_test_car.txt"
         cause += ", and no mask in results/VOC2012/Segmentation/comp6_test_cls"
         findings.refuse(Place(source.name).error("no-results", cause, REWRITE))
     for competition, files in competitions.items():
@@ -40,7 +40,7 @@ def check_voc(
         counts = {name: lines.check(file, task) for name, file in files.items()}
         _check_classes(source.name, competition, files, benchmark, findings)
         if empty := [files[name].name for name, count in counts.items() if not count]:
-            findings.warn("empty-file", "Results files are empty", empty, len(empty))
+            findings.warn("empty-file", "Some results files are empty", empty, len(empty))
         if task == "det" and not findings.errors:
             results = Source(source.name, list(files.values()))
             options = ReadOptions(det_format="voc-results", similar_classes="keep")
@@ -66,15 +66,18 @@ def _by_competition(source: Source, findings: Findings) -> dict[str, dict[str, F
             note_strays([file.path], findings)
             continue
         if not folder and source.folder is None:
-            remedy = "Pack the folder results itself: tar czf results.tar.gz results"
+            remedy = "Pack the results folder itself: tar czf results.tar.gz results"
             findings.refuse(place.error("layout", "it is not in results/VOC<year>/Main/", remedy))
         if not name or TASKS[name["competition"]] != name["task"]:
-            cause = "the name is not comp3 or comp4_det_SET_CLASS.txt, or comp1 or comp2_cls_..."
+            cause = (
+                "the name is not like comp4_det_SET_CLASS.txt (comp3 or comp4) or "
+                "comp2_cls_SET_CLASS.txt (comp1 or comp2)"
+            )
             findings.refuse(place.error("file-name", cause, REWRITE))
             continue
         first = competitions[name["competition"]].setdefault(name["name"], file)
         if first is not file:
-            cause = f"this file and {first.path} both hold the class {shown(name['name'])}"
+            cause = f"this file and {first.path} both contain the class {shown(name['name'])}"
             findings.refuse(place.error("repeated-class", cause, "Keep one of them."))
     return competitions
 
@@ -83,7 +86,7 @@ def _check_one_entry(source: Source, findings: Findings) -> None:
     years, sets = years_and_sets(source.files)
     for what, found in (("years", [f"VOC{year}" for year in years]), ("image sets", sets)):
         if len(found) > 1:
-            cause = f"it holds results for several {what}: {', '.join(found[:10])}"
+            cause = f"it contains results for several {what}: {', '.join(found[:10])}"
             remedy = "Make one archive for each."
             findings.refuse(Place(source.name).error("several-sets", cause, remedy))
 
@@ -97,7 +100,7 @@ def _check_classes(
 ) -> None:
     if (classes := benchmark.voc_classes(list(files))) is None:
         message = "The classes are not VOC's"
-        advice = Phrase("To learn if any is missing, give {classes:FILE}.")
+        advice = Phrase("To check that none is missing, give {classes:FILE}.")
         findings.warn("not-voc-classes", message, files, len(files), advice)
         return
     otherwise = Phrase("If the benchmark has other classes, list them with {classes:FILE}.")
@@ -160,17 +163,17 @@ class _Lines:
 
     def _check_scores(self, file: File, count: int, images: set[bytes]) -> None:
         if len(images) < count:
-            message = "Files have several scores for an image, and only the last one counts"
+            message = "Some files have several scores for an image, and only the last one counts"
             self._findings.warn("repeated-score", message, [file.name])
         if not self.ids <= images:
-            message = "Files lack some images, which then rank last"
+            message = "Some images have no score in a file, so they are ranked last"
             self._findings.warn("unscored-image", message, [file.name])
 
     def _fault(
         self, place: Place, image: bytes, numbers: list[bytes], task: str
     ) -> InputError | None:
         if not image or (b" " in image and image not in self.ids):
-            cause = f"the line is not `{_FIELDS[task]}`, with blanks between the fields"
+            cause = f"the line is not `{_FIELDS[task]}`, with spaces between the fields"
             return place.error("bad-line", cause, REWRITE)
         if bad := [text for text in numbers if not _are_numbers([text], task)]:
             return place.error("bad-number", f"{_shown(bad[0])} is not a finite number", REWRITE)
@@ -180,7 +183,7 @@ class _Lines:
             self._foreign.add(image)
             cause = f"the image {_shown(image)} is not in the set, whose ids look like "
             remedy = Phrase(
-                "Check {image_set}. voc-eval submit {unknown_images:skip} leaves them out."
+                "Check {image_set}. voc-eval submit {unknown_images:skip} skips such images."
             )
             return place.error("unknown-image", cause + shown(self._example), remedy)
         return None

@@ -59,20 +59,20 @@ function seek(curve, metric, wanted) {
   if (Number.isNaN(wanted)) return [-1, "Type a number."];
   if (metric === "score") {
     const index = points.findLastIndex((point) => point.score >= wanted);
-    if (index < 0) return [-1, `No detection that counts scores ${wanted} or more.`];
+    if (index < 0) return [-1, `No true or false positive has a score of ${wanted} or more.`];
     const isExact =
       curve.whole ||
       index === points.length - 1 ||
       points[index].score === wanted ||
       (curve.hundredths && wanted >= 0 && wanted <= 1 && Math.round(wanted * 100) / 100 === wanted);
-    if (isExact) return [index, `These are the values for scores from ${wanted} up.`];
-    return [index, `The page has no point for ${wanted}, so these values are for the next above it.`];
+    if (isExact) return [index, `These are the values for scores of ${wanted} or more.`];
+    return [index, `The page has no point for ${wanted}, so the next higher score is shown.`];
   }
   if (wanted <= 0 || wanted > 100) return [-1, "Type a percentage above 0 and up to 100."];
   const other = metric === "precision" ? "recall" : "precision";
   const among = curve.whole || curve.targets ? "" : " among this page's points";
   const met = points.filter((point) => point.tp && point[metric] >= wanted);
-  if (!met.length) return [-1, `No cut-off${among} reaches a ${metric} of ${wanted}%.`];
+  if (!met.length) return [-1, `No threshold${among} reaches a ${metric} of ${wanted}%.`];
   const best = met.reduce((a, b) => ((b[other] - a[other] || b.tp - a.tp) > 0 ? b : a));
   return [points.indexOf(best), `The best ${other}${among} with a ${metric} of ${wanted}% or more.`];
 }
@@ -129,7 +129,7 @@ function drawCurves() {
     forgetTyped(target);
     if (!target.value && !target.validity.badInput) return;
     const [index, answer] = seek(panel.curve, target.name, target.valueAsNumber);
-    byId("answer").textContent = index < 0 ? `${answer} The cut-off has not moved.` : answer;
+    byId("answer").textContent = index < 0 ? `${answer} The threshold has not changed.` : answer;
     if (index >= 0) cutAt(index);
   };
   cutAt(mirrored(slider.valueAsNumber));
