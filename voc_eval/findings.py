@@ -218,7 +218,7 @@ class Findings:
     ) -> None:
         self.keep_going, self._tolerated, self._remedies = keep_going, tolerated, remedies or {}
         self.accepted: set[str] = set()
-        self.remarks: dict[str, None] = {}  # what the files settled, for the lines above a table
+        self.remarks: dict[str, None] = {}  # how the files were read, shown above a table
         self.finished = False  # whether the ground truth was read to its end
         self.errors: dict[str, list[InputError]] = {}
         self.error_counts: Counter[str] = Counter()

@@ -142,4 +142,5 @@ def data_frame(classes: Mapping[str, Mapping[str, Any]]) -> "DataFrame":
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("es" if noun.endswith("s") else "s") * (count != 1)
+    plural = noun + ("es" if noun.endswith("s") else "s")
+    return f"{count:,} {noun if count == 1 else plural}"

@@ -44,7 +44,7 @@ def test_a_cut_off_keeps_the_scores_that_equal_it(result):
     assert cut.classes == {"cat": Counts(2, 2, 2), "dog": Counts(0, 0, 1)}
     assert cut.to_dict()["f1"] == cut.total.f1 == 4 / 9
     assert counts_at(result, {"cat": 0.85, "dog": 0}).total == Counts(1, 0, 4)
-    with pytest.raises(InputError, match="differ in 'dog'"):
+    with pytest.raises(InputError, match="'dog' is in only one of them"):
         counts_at(result, {"cat": 0.5})
 
 

@@ -105,7 +105,7 @@ def test_several_matches_are_announced(result):
     explanation = explain(result, f"{100 * result.map:.1f}")
     assert explanation.matches[0] == {}
     assert {"protocol": "py-faster-rcnn"} in explanation.matches
-    assert f"simplest of {len(explanation.matches)} that do" in words(explanation)
+    assert f"simplest of {len(explanation.matches)} matches" in words(explanation)
 
 
 def test_without_a_match_the_nearest_are_shown(result, monkeypatch):

@@ -79,7 +79,11 @@ def test_a_missing_value_in_a_mapping_is_no_group(read):
         ({}, "no image has a group"),
         ("001\n002\n", "line 1: .* must have exactly two columns"),
         ("001,day,dry\n", "line 1: .* must have exactly two columns"),
-        ("day,001\nnight,002\n", "line 1: the ground truth has no image 'day'.*such as '001'"),
+        (
+            "day,001\nnight,002\n",
+            "line 1: none of the listed images, such as 'day', is in the ground truth.*such as "
+            "'001'",
+        ),
         ("image,group\nx/a.jpg,day\ny/a.jpg,night\n", "line 3: .* matches several images"),
     ],
 )

@@ -81,7 +81,7 @@ def test_the_highest_of_equally_good_cut_offs_is_chosen():
 def test_a_target_that_cannot_be_met_is_named_with_the_best_there_is():
     objects = [(0, 0, A, False), (0, 0, B, False), (0, 1, A, False)]
     result = evaluate(*scenes.build(objects, [(0, 0, A, 0.9), (0, 1, A, 0.2)]))
-    with pytest.warns(InputWarning, match="shared cut-off: at best 66.67%; cat: at best 50%"):
+    with pytest.warns(InputWarning, match="shared threshold: at best 66.67%; cat: at best 50%"):
         report = choose_thresholds(result, recall=0.9)
     assert math.isnan(report.classes["cat"].threshold)
     report = json.loads(json.dumps(report.to_dict(), allow_nan=False))

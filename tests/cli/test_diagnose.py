@@ -18,7 +18,9 @@ def test_the_table_finds_the_confusion_in_the_demo(run):
     lines = run().stdout.splitlines()
     assert ["circle", "ring", "(10", "out)"] in [line.split()[:4] for line in lines]
     assert ["ring", "circle", "(10", "in)"] in [line.split()[:4] for line in lines]
-    assert "cost most: 19.78 points of mAP, and 39.23 points of AP for circle" in " ".join(lines)
+    assert "cost the most: 19.78 points of mAP, and 39.23 points of AP for circle" in " ".join(
+        lines
+    )
 
 
 def test_json_is_the_librarys(run, demo):

@@ -72,7 +72,7 @@ def test_only_its_own_drawings_are_replaced(tmp_path):
 
     (out / "a.png").unlink()
     (out / "b.png").write_bytes(original)
-    assert "would replace" in run(*inputs, "-o", out).stderr
+    assert "would overwrite" in run(*inputs, "-o", out).stderr
     assert names_in(out) == ["b.png"]  # nothing was written before the refusal
     (out / "b.png").unlink()
     (out / "b.png").symlink_to(tmp_path / "elsewhere.png")

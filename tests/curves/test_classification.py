@@ -84,7 +84,7 @@ def test_the_results_files_choose_the_set(write):
     assert classify("VOC2007", "results").classes["cat"].objects == 3
     write("results/comp1_cls_val_cat.txt", "1 0.2\n2 0.1\n")
     assert classify("VOC2007", "results", image_set="val").classes["cat"].objects == 1
-    with pytest.raises(InputError, match=r"labels for test, val\. Choose with --image-set"):
+    with pytest.raises(InputError, match=r"labels for test, val\. Choose one with --image-set"):
         classify("VOC2007", "results")
 
 
@@ -143,7 +143,7 @@ def test_the_recall_grid_is_mentioned_where_it_matters(write):
     write(SCORES, "".join(f"{n} {-n}\n" for n in range(1, 21)))
     result = classify("VOC2007", "results")
     assert round(result.map, 6) == 0.708874
-    assert result.warnings[0].examples == ("cat 72.5108, not 70.8874",)
+    assert result.warnings[0].examples == ("cat 72.5108 instead of 70.8874",)
 
 
 def test_unknown_classes_can_be_renamed_or_skipped(write):
@@ -166,7 +166,7 @@ def test_annotations_give_the_labels_of_the_label_files(demo):
         (SCORES, "1 .9\n7 .5\n", "line 2: the image '7' is not in the set"),
         (SCORES, "1 .9\n2 nan\n", "line 2: the score is NaN"),
         (SCORES, "1 high\n2 .5\n", "line 1: 'score' is 'high'"),
-        (SCORES, "1 .9\n2\n3 .1\n", "line 2: the line has 1 field,"),
+        (SCORES, "1 .9\n2\n3 .1\n", "line 2: the line has 1 field instead of"),
         (SCORES, "id,score\n1,2,9\n2,3,5\n", "line 2: the row has 3 cells"),
         (SCORES, "1 .9 10 10 50 50\n", "voc-eval evaluate"),
         (SCORES.replace("comp1", "comp2"), RESULTS, "both contain the class 'cat'"),

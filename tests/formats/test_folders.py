@@ -46,7 +46,7 @@ def test_the_results_files_name_the_set(devkit, path):
     truth, _ = load_pair(path, "det")
     assert (truth.image_ids, truth.year) == (("img3", "img1", "img2"), 2007)
     assert truth.image_folder.resolve() == Path("kit/VOC2007/JPEGImages").resolve()
-    assert "image set test, from the names of the results files" in truth.source
+    assert "image set test, named by the results files" in truth.source
 
 
 def test_a_zipped_voc_folder_keeps_its_sets_and_year(devkit):

@@ -104,7 +104,7 @@ def test_objects_found_beyond_the_limit_are_not_blamed_on_the_model(protocol, li
     assert "The misses include 30 objects that the model found" in text_of(result)
     assert f"beyond the limit of {limit}" in evaluation.remarks(result).lines[-1]
     (warning,) = (notice for notice in result.warnings if notice.kind == "detection-limit")
-    assert f"{limit} count as missed" in str(warning)
+    assert f"{limit}. Objects that are found only beyond that limit count as missed" in str(warning)
     assert f"--{next(iter(lifted)).replace('_', '-')} none" in str(warning)
     assert "detection-limit" not in [notice.kind for notice in free.warnings]
     assert diagnose(free).beyond_limit.objects == 0
@@ -121,5 +121,5 @@ def test_a_limit_that_only_drops_false_positives_is_not_blamed():
 def test_a_detector_that_stops_at_the_limit_has_its_own_misses():
     truth, found = scenes.crowded(130)
     result = evaluate(truth, found._take(range(100)), "coco")
-    assert "Missed objects cost most" in report.headline(diagnose(result))
+    assert "Missed objects cost the most" in report.headline(diagnose(result))
     assert "detection-limit" not in [notice.kind for notice in result.warnings]

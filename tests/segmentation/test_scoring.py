@@ -109,7 +109,7 @@ def greys(*values):
 
 def test_a_palette_of_greys_in_another_order_is_refused(score):
     error = refusal(score, png([[0, 8, 15]]), png([[0, 1, 2]], palette=greys(0, 8, 15)))
-    assert (error.kind, "class 8 hold 1" in error.cause) == ("palette-order", True)
+    assert (error.kind, "class 8 have the value 1" in error.cause) == ("palette-order", True)
     error = refusal(score, png([[1, 0, 2]], palette=greys(8, 0, 255)), png([[0, 8, 8]]))
     assert Path(error.file).parent.name == "gt"
 

@@ -203,7 +203,7 @@ def test_no_pixel_is_added_to_normalised_boxes():
     assert fed(preds, target, "voc2012").compute() == figures(IMAGES, "voc2012", pad=0)
     assert "unknown-areas" in kinds(fed(preds, target))
     for sides in ((preds, batch(IMAGES)[1]), (batch(IMAGES)[0], target)):
-        with pytest.raises(InputError, match=r"0\.\.1.*Give both sides in pixels"):
+        with pytest.raises(InputError, match=r"between 0 and 1.*Give both sides in pixels"):
             fed(*sides).compute()
 
 

@@ -56,7 +56,7 @@ def check_outputs(context: click.Context) -> list[str]:
 
 
 def _refuse_foreign(target: str, file: Path, unnamed: bool) -> None:
-    """An image may belong to the data set, and a file that nobody named to anybody."""
+    """Refuse to overwrite an image, or a default output file that voc-eval did not write."""
     with suppress(OSError), file.open("rb") as stream:
         head = stream.read(4096)
         if head.startswith((b"\x89PNG", b"\xff\xd8\xff")) and b"Matplotlib" not in head:

@@ -1,4 +1,4 @@
-"""Per-image text whose lines are a class and then numbers, before it is settled what those are."""
+"""Per-image text whose lines are a class and then numbers, before the numbers are identified."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -37,7 +37,7 @@ class Line(NamedTuple):
 
 
 class Lines:
-    """The lines of all files. A reader settles those in `odd`, and then calls `finish`."""
+    """The lines of all files. A reader resolves those in `odd`, and then calls `finish`."""
 
     def __init__(self, files: Mapping[str, File], context: ReadContext, yolo: bool) -> None:
         self._centred = yolo  # its x and y are the centre's, whatever a header calls them
@@ -79,7 +79,7 @@ class Lines:
         self._renamed[row], self.box[row], self.last[row] = name, numbers[:4], numbers[-1]
 
     def set_box(self, row: int, box: list[float], score: float | None) -> None:
-        """Settle a line whose score is known to be the last number, or to be missing."""
+        """Resolve a line whose score is known to be the last number, or to be missing."""
         self.box[row] = box
         if self.context.is_detections:
             self.last[row] = self.context.missing_score(self.place(row)) if score is None else score

@@ -28,7 +28,7 @@ from .results_names import is_results_name
 from .sample import Claim, Sample
 from .tables import Places, boxes_in
 
-_HEAD_LINES = 1100  # the header and the order of the columns are settled within them
+_HEAD_LINES = 1100  # the header and the order of the columns are decided from these
 _HEAD_BYTES = 1 << 20
 
 

@@ -13,7 +13,7 @@ from .column_map import names_a_box
 from .context import ReadContext
 from .registry import JSON, SUFFIXES
 
-LONG = 1 << 20  # bytes, where the usual sample does not settle it
+LONG = 1 << 20  # bytes, if the usual sample is not enough to decide
 _JSON_TOKEN = re.compile(r'"([^"\\]*(?:\\.[^"\\]*)*)(?:"(\s*:)?|$)|[{}]')
 
 

@@ -16,7 +16,7 @@ from .sample import Claim, Sample
 from .shapes import Outline, ellipse
 
 
-class Figure(Struct):
+class RegionShape(Struct):
     name: str
     x: float = math.nan
     y: float = math.nan
@@ -33,7 +33,7 @@ class Figure(Struct):
 
 
 class Region(Struct):
-    shape_attributes: Figure
+    shape_attributes: RegionShape
     region_attributes: dict[str, Any] = {}
 
 
@@ -103,14 +103,14 @@ def _labels(value: Any) -> list[str]:
     return [str(label) for label in ticked if label is not None and str(label).strip()]
 
 
-def _geometry(figure: Figure, context: ReadContext) -> Geometry:
-    xs, ys = figure.all_points_x, figure.all_points_y
-    if figure.name == "rect":
-        return [figure.x, figure.y, figure.width, figure.height]
-    if figure.name == "circle":
-        return ellipse(figure.cx, figure.cy, figure.r, figure.r, 0, context)
-    if figure.name == "ellipse":
-        return ellipse(figure.cx, figure.cy, figure.rx, figure.ry, figure.theta, context)
-    if figure.name in ("polygon", "polyline") and len(xs) == len(ys) > 2:
+def _geometry(shape: RegionShape, context: ReadContext) -> Geometry:
+    xs, ys = shape.all_points_x, shape.all_points_y
+    if shape.name == "rect":
+        return [shape.x, shape.y, shape.width, shape.height]
+    if shape.name == "circle":
+        return ellipse(shape.cx, shape.cy, shape.r, shape.r, 0, context)
+    if shape.name == "ellipse":
+        return ellipse(shape.cx, shape.cy, shape.rx, shape.ry, shape.theta, context)
+    if shape.name in ("polygon", "polyline") and len(xs) == len(ys) > 2:
         return Outline([[value for point in zip(xs, ys, strict=True) for value in point]])
     return []

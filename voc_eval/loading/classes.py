@@ -184,7 +184,7 @@ def _resolve_similar(
     if policy == "keep" or exact.issuperset(names):
         return names
     first = {_spelling(name): name for name in reversed(known)}
-    settled = list(names)
+    resolved = list(names)
     for code, name in enumerate(names):
         if name in exact or (other := first.setdefault(_spelling(name), name)) == name:
             continue
@@ -196,7 +196,7 @@ def _resolve_similar(
             and other not in names
         )
         if policy == "merge" or in_file_name:
-            settled[code] = other
+            resolved[code] = other
             context.findings.remark(f"{shown(name)} read as {shown(other)}")
         elif not context.is_detections and (
             raw.category_ids or spacing or raw.declared.is_data_set
@@ -215,4 +215,4 @@ def _resolve_similar(
                 f"{name}={other}",
             )
             context.findings.refuse(place.error("similar-classes", cause, remedy))
-    return settled
+    return resolved

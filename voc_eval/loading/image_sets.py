@@ -99,7 +99,7 @@ def choose_images(
     if (wanted := options.image_set) is None:
         if named and (file := lists(named)):
             return Selection(
-                f"image set {named}, from the names of the results files", listed(file), named=named
+                f"image set {named}, named by the results files", listed(file), named=named
             )
         return Selection()
     if not isinstance(wanted, str | os.PathLike):

@@ -51,7 +51,7 @@ def recognise(source: Source, context: ReadContext) -> tuple[Format, list[File]]
         return FORMATS[context.format], fitting
     if not found:
         raise refusal(source, [sample for family in samples for sample in family], context)
-    # Files for single images outweigh a stray. On a level, the families' order holds.
+    # Prefer a format with several files to one with a single file. Otherwise take the first.
     form = max(found, key=lambda form: len(found[form]) > 1)
     _report_others(form, found, families, context)
     return form, found[form]

@@ -127,7 +127,7 @@ def _set_with(detected: set[str], side: Side, context: ReadContext) -> ImageChoi
             sets[f"split {name}"] = images
     elif side.selection == Selection().words:
         for name, file in truth.declared.image_sets.items():
-            with suppress(InputError):  # a list that nobody asked for may be empty or damaged
+            with suppress(InputError):  # a list that was not requested may be empty or damaged
                 listed = read_image_set(file, encoding=context.options.encoding).ids
                 if detected <= {*(images := _annotated(listed, truth))}:
                     sets[f"image set {name}"] = images

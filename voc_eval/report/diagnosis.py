@@ -89,7 +89,7 @@ def meanings(protocol: Protocol) -> dict[str, str]:
         "both": f"wrong class, inaccurate {shape}",
         "duplicate": "its object was already found",
         "background": "not near any object",
-        "missed": f"no {shape} near it explains the miss",
+        "missed": "no class or location error on it",
     }
 
 

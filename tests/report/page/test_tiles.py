@@ -57,7 +57,7 @@ def test_every_kind_is_said_in_words(show, poor):
     }
     assert said["false-positives"] >= {
         "Wrong class: the label says X.",
-        "Right class, but the box is loose.",
+        "Right class, but the box is inaccurate.",
         "Background: no label is near it.",
     }
     assert said["misses"] == {
@@ -114,7 +114,7 @@ def test_a_tile_can_be_enlarged_and_seen_without_outlines(show, poor, screen):
 
 @pytest.mark.parametrize(
     ("iou_type", "said", "unsaid"),
-    [("segm", "loose mask", r"\bbox"), ("keypoints", "Precision at OKS 0.5", r"\bbox|IoU")],
+    [("segm", "inaccurate mask", r"\bbox"), ("keypoints", "Precision at OKS 0.5", r"\bbox|IoU")],
 )
 def test_the_page_speaks_of_the_shape_that_was_scored(show, tmp_path, iou_type, said, unsaid):
     grey(tmp_path, "1.png", "2.png", size=(99, 99))

@@ -171,7 +171,7 @@ def test_a_precision_never_reads_as_a_target_that_it_misses(show, hits, false, s
     rows = [(*row[:3], 0.5) for row in objects] + [(0, CAT, EMPTY_PLACE, 0.5)] * false
     page = show(html_report(planted.result_of(rows, objects=objects)))
     assert page.text_content("#at-precision") == shown
-    assert ("No cut-off reaches" in type_in(page, "precision", "90")) == (shown != "90.00")
+    assert ("No threshold reaches" in type_in(page, "precision", "90")) == (shown != "90.00")
 
 
 def test_typed_values_get_the_librarys_answers_on_a_thinned_curve(show):

@@ -222,10 +222,12 @@ def _overall_verdict(difference: Difference, images: int, too_narrow: bool) -> s
     )
     if difference.winner:
         finding = f"{'B beats A' if difference.winner == 'B' else 'A beats B'}: {values}."
-        doubt = (
-            " But rare classes make that interval too narrow, so do not trust a small difference."
-        )
-        return finding + doubt * too_narrow
+        if too_narrow:
+            finding += (
+                " But rare classes make that interval too narrow, so do not trust a small "
+                "difference."
+            )
+        return finding
     if images < FEWEST_IMAGES:
         return f"There are too few images to name a winner: {values}."
     return f"These images do not show that either model is better: {values}."

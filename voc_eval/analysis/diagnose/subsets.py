@@ -94,7 +94,7 @@ class _Entry(NamedTuple):
 def load_groups(
     source: GroupSource, truth: GroundTruth, encoding: str | None = None
 ) -> tuple[dict[str, NDArray[np.int64]], tuple[Notice, ...]]:
-    """Return each group's images, as indices into the ground truth's, and what was doubtful.
+    """Return each group's images, as indices into the ground truth's, and any warnings.
 
     An image may be in any number of groups. Groups come in the order of their first mention.
     """

@@ -23,7 +23,7 @@ class Suspects:
     kind: Longs  # an index into FAULTS
     score: Floats  # from 0 to 1. It ranks, and is no probability
     detection: Longs  # the false positive that speaks against the labels
-    object: Longs  # the object in doubt; NO_MATCH for one that is missing
+    object: Longs  # the suspect object; NO_MATCH for one that is missing
 
 
 def find_suspects(result: Result, matches: Matches, mistakes: Mistakes) -> Suspects:

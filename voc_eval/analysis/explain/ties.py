@@ -47,12 +47,12 @@ def tie_range(result: Result) -> TieRange:
     places += detections.image[ranking.order[tied]]
     rivals = len(np.unique(places)) < len(places)  # ties within one image
     capped = (result.matches().outcome == Outcome.CAPPED).any()
-    unsettled = rivals and (protocol.match == "free" or protocol.difficult == "group")
-    unsettled |= bool(capped and (rivals or not protocol.max_dets))
+    inexact = rivals and (protocol.match == "free" or protocol.difficult == "group")
+    inexact |= bool(capped and (rivals or not protocol.max_dets))
     low, high = (mean_ap(side, protocol) for side in ap)
     # The result's own order is one of all orders; this also absorbs the last bit of a sum.
     low, high = min(low, result.map), max(high, result.map)
-    return TieRange(low, high, int(tied.sum()), exact=len(protocol.iou) == 1 and not unsettled)
+    return TieRange(low, high, int(tied.sum()), exact=len(protocol.iou) == 1 and not inexact)
 
 
 def _extremes(matches: Matches, run: Indices, tied: Flags, passing: float) -> np.ndarray:

@@ -35,7 +35,7 @@ class Painter:
         self.truth = subject.truth if isinstance(subject, Result) else _in_pixels(subject)
         finite = not isinstance(score_threshold, float) or math.isfinite(score_threshold)
         if score_threshold is not None and not (self.result and finite):
-            cause = Phrase("{score_threshold} must be a finite number, and needs detections")
+            cause = Phrase("{score_threshold} needs detections, and must be a finite number")
             raise InputError(cause, kind="bad-option")
         if score_threshold is None and self.result:
             score_threshold = balanced_score(self.result, self.result.matches())

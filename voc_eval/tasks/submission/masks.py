@@ -151,7 +151,7 @@ def _refuse_foreign(files: Mapping[str, File], ids: Sequence[str], findings: Fin
 
 def meant_as_masks(source: Source, ids: Sequence[str]) -> list[File]:
     """Return the files of an archive that belong to the segmentation task, misplaced ones too."""
-    # Beside the results of another task, an image called like an image is only a stray.
+    # Beside the results of another task, a PNG named after an image is not a mask.
     listed = set() if any(NAME.fullmatch(file.name) for file in source.files) else set(ids)
     return [
         file

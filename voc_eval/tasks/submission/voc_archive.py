@@ -149,8 +149,8 @@ class _Lines:
             image, numbers = b" ".join(fields[:-width]), fields[-width:]
             if task == "cls":
                 seen.add(image)
-            settled = image in self.ids or image in self._foreign
-            if len(fields) == width + 1 and settled and _are_numbers(numbers, task):
+            is_known = image in self.ids or image in self._foreign
+            if len(fields) == width + 1 and is_known and _are_numbers(numbers, task):
                 continue
             if error := self._fault(Place(file.label, number), image, numbers, task):
                 self._findings.refuse(error)
