@@ -35,12 +35,13 @@ plugins:
               returns_multiple_items: false
               returns_named_value: false
             docstring_section_style: list
+            extensions: [scripts/docstring_examples.py]
             filters: ["!^_"]
             heading_level: 3
             members_order: source
             merge_init_into_class: true
             separate_signature: true
-            show_if_no_docstring: true
+            show_bases: false
             show_labels: false
             show_root_full_path: false
             show_root_heading: true

@@ -40,6 +40,7 @@ SUMMARIES = {  # of the names that have no docstring
     "Outcome": "What became of a detection, as listed in `Matches.outcome`.",
     "PRESETS": "The `Protocol` of each preset, by name.",
 }
+SHOWN_WHOLE = [*SUMMARIES, "Matches", "Submission"]  # no docstring lists their fields
 
 
 def joined(*parts: str) -> str:
@@ -178,7 +179,8 @@ def python_section(module: str, for_site: bool) -> str:
         docstring = "" if isinstance(node, ast.AnnAssign) else ast.get_docstring(node) or ""
         summary = prose(docstring.partition("\n\n")[0] or SUMMARIES[name])
         rows.append((f"[`{label}`]({f'#{module}.{name}' if for_site else link})", summary))
-    details = [f"::: {module}.{name}" for name in names if for_site]
+    always = dict.fromkeys(SHOWN_WHOLE, "\n    options:\n      show_if_no_docstring: true")
+    details = [f"::: {module}.{name}{always.get(name, '')}" for name in names if for_site]
     return joined(f"## `{module}`", table(("Name", "Summary"), rows), *details).rstrip()
 
 
