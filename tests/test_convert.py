@@ -4,6 +4,7 @@ import json
 import shutil
 from dataclasses import replace
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 import pytest
@@ -17,7 +18,7 @@ from tests.effort import rounds
 from tests.shapes import scenes as shaped
 from tests.test_defaults import run, write
 from tests.training.support import needs
-from voc_eval import GroundTruth, InputError, convert, evaluate, load_ground_truth
+from voc_eval import GroundTruth, InputError, convert, evaluate, load_ground_truth, write_submission
 
 pytestmark = pytest.mark.filterwarnings("ignore::voc_eval.InputWarning")
 PATHS = {"coco": "{}.json", "csv": "{}.csv", "voc-xml": "{}", "yolo": "{}", "voc-results": "{}"}
@@ -184,6 +185,56 @@ def test_detections_keep_every_shape_even_masks_of_four_corners(iou_type):
     with_both_shapes()
     convert("b.json", "coco", "det.json", truth="a.json")
     assert evaluate("a.json", "det.json", iou_type=iou_type).map == pytest.approx(1)
+
+
+def as_load_res_outlines(record):
+    x, y, w, h = record["bbox"]
+    return [[x, y, x, y + h, x + w, y + h, x + w, y]]
+
+
+@pytest.mark.parametrize("extra_records", [0, 2000], ids=["parsed", "scanned"])
+@pytest.mark.parametrize("first", [as_load_res_outlines, lambda _: [], lambda _: None])
+def test_masks_are_kept_whatever_the_first_detection_has(first, extra_records):
+    with_both_shapes()
+    records = json.loads(Path("b.json").read_text())
+    for record in records:
+        del record["keypoints"]
+    plain = {"image_id": 1, "category_id": 1, "bbox": [1, 1, 5, 5], "score": 0.1}
+    plain |= {} if first(plain) is None else {"segmentation": first(plain)}
+    lead = [plain | {"score": n / 1e4} for n in range(1 + extra_records)]
+    write("b.json", [*lead, *records])
+    convert("b.json", "coco", "det.json", truth="a.json")
+    assert evaluate("a.json", "det.json", iou_type="segm").map == pytest.approx(1)
+    assert "masks" in refused("b.json", "csv", "det.csv", truth="a.json").cause
+    with ZipFile(write_submission("b.json", "out.zip", image_set="a.json").path) as archive:
+        submitted = json.loads(archive.read(archive.namelist()[0]))
+    assert evaluate("a.json", submitted, iou_type="segm").map == pytest.approx(1)
+
+
+def test_outlines_that_only_repeat_the_boxes_are_no_loss():
+    with_both_shapes()
+    records = json.loads(Path("b.json").read_text())
+    write(
+        "b.json", [r | {"keypoints": [], "segmentation": as_load_res_outlines(r)} for r in records]
+    )
+    convert("b.json", "csv", "det.csv", truth="a.json")
+    assert evaluate("a.json", "det.csv").map == pytest.approx(1)
+
+
+@pytest.mark.parametrize("is_truth", [True, False])
+def test_a_rotated_box_beside_a_later_bounding_box_is_kept(is_truth):
+    tables = {"images": [{"id": 1, "file_name": "a.jpg", "width": 99, "height": 99}]}
+    tables["categories"] = [{"id": 1, "name": "cat"}]
+    upright = {"image_id": 1, "category_id": 1, "bbox": [1, 1, 9, 9]}
+    records = [upright, upright | {"bbox": [20, 20, 60, 60], "obb": [50, 50, 80, 4, 0.8]}]
+    write("a.json", tables | {"annotations": [r | {"id": n} for n, r in enumerate(records, 1)]})
+    write("b.json", [record | {"score": 0.9} for record in records])
+    if is_truth:
+        convert("a.json", "coco", "out.json")
+    else:
+        convert("b.json", "coco", "out.json", truth="a.json")
+    sides = ("out.json", "b.json") if is_truth else ("a.json", "out.json")
+    assert evaluate(*sides, iou_type="obb").map == pytest.approx(1)
 
 
 def test_a_label_file_is_not_replaced():

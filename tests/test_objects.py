@@ -8,7 +8,7 @@ from pycocotools import mask as rle
 import voc_eval
 from tests.shapes import scenes
 from tests.training.support import needs
-from voc_eval import InputError, InputWarning, MeanAveragePrecision, evaluate
+from voc_eval import InputError, InputWarning, MeanAveragePrecision, convert, evaluate
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +67,7 @@ def results_of(offline):
 
 
 @pytest.mark.parametrize("iou_type", ["bbox", "segm", "keypoints"])
-def test_results_give_the_figure_of_the_same_in_coco_json(iou_type, results_of):
+def test_results_give_the_figure_of_the_same_in_coco_json(iou_type, results_of, tmp_path):
     truth, found = (scenes.poses if iou_type == "keypoints" else scenes.masks)(5)
     results = []
     for image in truth["images"]:
@@ -96,6 +96,8 @@ def test_results_give_the_figure_of_the_same_in_coco_json(iou_type, results_of):
     metric.update(results)
     for got in (evaluate(truth, iter(results), "coco", iou_type=iou_type), metric.result()):
         assert 0 < wanted == pytest.approx(got.map)
+    convert(iter(results), "coco", tmp_path / "det.json", truth=truth)
+    assert evaluate(truth, tmp_path / "det.json", iou_type=iou_type).map == pytest.approx(wanted)
 
 
 def test_rotated_results_and_masks_of_another_size(results_of, tmp_path):

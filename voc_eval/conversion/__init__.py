@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal
@@ -14,16 +15,18 @@ import numpy as np
 from ..dataset import GIVE_SIZES, Detections, GroundTruth, Shapes, on_tables
 from ..dataset.boxes import has_corners, to_pixels
 from ..findings import Findings, InputError, Notice, Phrase, Place, shown, warn
+from ..formats.context import ReadContext
 from ..formats.options import ReadOptions, accepted_kinds
 from ..formats.results_names import SET_NAME
 from ..io.files import File
 from ..io.images import image_size, short_ids
 from ..kinds import KINDS
-from ..loading.data_sets import context_for
+from ..loading.data_sets import as_raw
 from ..loading.folders import list_images
 from ..loading.image_index import Index
 from ..loading.load import Found, Truth, load_pair, truth_from
-from ..loading.sources import read_truth
+from ..loading.shapes_present import shapes_present
+from ..loading.sources import read_detections, read_truth
 from ..output import encoded, unwritable_as_error
 from ..protocol.keywords import PathLike, ReadKeywords, Unpack, spelled_out
 from .losses import losses
@@ -102,26 +105,11 @@ def _truth(
         truth = truth_from(given, options, findings)
         return truth, [truth.shapes] if truth.shapes and options.iou_type != "bbox" else []
     truth = truth_from(given, options, trial := findings.fresh())
-    kinds = (
-        []
-        if truth.shapes or truth._origin.declared.benchmark == "dota"
-        else _kinds_of_shape(given, options)
-    )
+    read = partial(read_truth, given, named=None)
+    kinds = shapes_present(read, ReadContext("gt", options, trial))
     sides = [truth_from(given, replace(options, iou_type=kind), findings) for kind in kinds]
     findings.add(() if sides else trial.notices)
     return (sides or [truth])[0], [side.shapes for side in sides or [truth] if side.shapes]
-
-
-def _kinds_of_shape(given: Any, options: ReadOptions) -> list[Any]:
-    def shapes_in(kind: Any) -> Any:
-        findings = Findings(keep_going=True)
-        context = context_for("gt", given, replace(options, iou_type=kind), findings)
-        shapes = read_truth(given, context, None).raw.shapes
-        return shapes if shapes is not None and shapes.form.any() else None
-
-    if plain := shapes_in("bbox"):  # the format tells its shapes apart unasked
-        return ["keypoints" if plain.are_keypoints else "segm"]
-    return [kind for kind in ("keypoints", "segm") if shapes_in(kind)]
 
 
 def _detections(
@@ -135,9 +123,13 @@ def _detections(
         }
         truth = GroundTruth(**tables, image=[], label=[], boxes=[])  # type: ignore[arg-type]
         return truth, given, [given.shapes] if given.shapes else []
+    seeks_shapes = not (options.get("iou_type") or isinstance(given, Detections))
+    given = list(given) if seeks_shapes and isinstance(given, Iterator) else given
     pairs = [load_pair(truth, given, **options)]
-    if not (options.get("iou_type") or isinstance(given, Detections)):
-        kinds = pairs[0][1]._origin.declared.shapes_beside
+    if seeks_shapes:
+        context = ReadContext("det", ReadOptions(**options), Findings())
+        read = partial(read_detections, given, as_raw(pairs[0][0], context))
+        kinds = shapes_present(read, context)
         pairs = [load_pair(truth, given, **options | {"iou_type": kind}) for kind in kinds] or pairs
     annotated, found = pairs[0]
     return annotated, on_tables(found, annotated), [own.shapes for _, own in pairs if own.shapes]

@@ -68,5 +68,6 @@ class Declared(NamedTuple):
     pose_numbers: int = 0  # those of all keypoints in one of YOLO's rows
     skeleton: Sequence[Sequence[int]] = ()
     sigmas: Sequence[float] = ()
-    shapes_beside: Sequence[str] = ()  # IoU types of the shapes that go with the boxes
+    # IoU types of the shapes that rows may have beside their boxes, and that are read on request.
+    shapes_beside: Sequence[str] = ("keypoints", "segm")
     only_shape: str = ""  # the IoU type of boxes that were given as nothing but that shape

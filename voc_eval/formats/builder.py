@@ -138,7 +138,6 @@ class Builder:
             if self.context.iou_type == iou_type:
                 column, facts["pose_width"] = shapes_in(beside, key), 3
             elif self.context.is_detections and self.context.options.iou_type is None:
-                facts.setdefault("shapes_beside", []).append(iou_type)
                 advice = Phrase("To score them, give {iou_type:{}}.", iou_type)
                 self.context.findings.unscored(f"the {words} in {places[0].file}", advice)
         return RawAnnotations(

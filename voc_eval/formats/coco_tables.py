@@ -80,6 +80,7 @@ def with_tables(
             lists_empty_images=bool(images),
             classes_are="names" if records.category_names else "ids",
             shapes_in_pixels=True,
+            shapes_beside=("keypoints", "segm", "obb"),
             sized_by_shape=bool(np.isnan(records.values[:1]).all()),
             pose_width=3 if context.iou_type == "keypoints" else 0,
         ),
@@ -111,7 +112,7 @@ def with_tables(
         if any("neg_category_ids" in entry for entry in image_table.values()):
             labels = _lvis_labels(image_table, table, raw.classes, file)
             raw = replace(raw, labels=labels).declaring(benchmark="lvis")
-    raw = raw.declaring(shapes_beside=_note_unscored(records, file, context))
+    _note_unscored(records, file, context)
     if len(raw) and min(raw.image.min(), raw.label.min()) < 0:
         raw = raw.keep((raw.image >= 0) & (raw.label >= 0))
     if raw.shapes is not None and (empty := raw.boxless & (raw.shapes.form == 0)).any():
@@ -187,9 +188,8 @@ def _skeleton(categories: Entries) -> list[list[int]]:
         return []
 
 
-def _note_unscored(records: Records, file: str, context: ReadContext) -> list[str]:
-    """Also returns the IoU types of the shapes that the first record has beside its box."""
-    findings, beside = context.findings, []
+def _note_unscored(records: Records, file: str, context: ReadContext) -> None:
+    findings = context.findings
     first = records.first if isinstance(records.first, Mapping) and not records.shape_key else {}
     masks = first.get("segmentation")
     for given, what, iou_type in (
@@ -198,7 +198,6 @@ def _note_unscored(records: Records, file: str, context: ReadContext) -> list[st
         ("bbox" in first and first.keys() & {"obb", "rbox", "poly"}, "rotated boxes", "obb"),
     ):
         if given and "bbox" in first and context.options.iou_type is None:
-            beside.append(iou_type)
             findings.unscored(
                 f"the {what} in {file}", Phrase("To score them, give {iou_type:{}}.", iou_type)
             )
@@ -208,7 +207,6 @@ def _note_unscored(records: Records, file: str, context: ReadContext) -> list[st
             "in the place of the others, and give another result"
         )
         findings.warn("repeated-id", message, [file], records.repeated_ids)
-    return beside
 
 
 def _repeats_box(record: Mapping[str, Any]) -> bool:

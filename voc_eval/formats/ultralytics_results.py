@@ -60,7 +60,7 @@ def read(results: Iterable[Any], context: ReadContext) -> RawAnnotations:
         cause = f"they contain corners, but det_box is {context.layout!r}"
         raise Place(_GIVEN).error("bad-option", cause, "Remove det_box.")
     sizes: dict[str, Any] = {}
-    iou_type = context.iou_type
+    iou_type, beside = context.iou_type, []
     boxes, scores, names, shapes = [np.zeros((0, 4))], [np.zeros(0)], list[str](), list[Given]()
     for result in results:
         if not is_results(result):
@@ -86,10 +86,10 @@ def read(results: Iterable[Any], context: ReadContext) -> RawAnnotations:
             shapes += [[row] for row in points[..., :3].reshape(count, -1).tolist()]
         else:
             shapes += [[row] for row in own.tolist()] if own.shape[1] == 8 else [None] * count
-        if context.options.iou_type is None and len(sizes) == 1:
-            for key in ("masks", "keypoints"):
-                if getattr(result, key) is not None:
-                    other = "segm" if key == "masks" else key
+        for key, other in (("masks", "segm"), ("keypoints", "keypoints")):
+            if getattr(result, key) is not None and other not in beside:
+                beside.append(other)
+                if context.options.iou_type is None:
                     advice = Phrase("To score the {}, give {iou_type:{}}.", key, other)
                     context.findings.unscored(key, advice)
     images, counts = list(sizes), [len(own) for own in scores[1:]]
@@ -104,6 +104,7 @@ def read(results: Iterable[Any], context: ReadContext) -> RawAnnotations:
         declared=Declared(
             "Ultralytics' detections",
             shapes_in_pixels=True,
+            shapes_beside=beside,
             sized_by_shape=iou_type in ("obb", "probiou"),
             only_shape="obb" if iou_type in ("obb", "probiou") else "",
             seen=ImageChoice("the images that the detections list", images),

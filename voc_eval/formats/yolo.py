@@ -64,7 +64,7 @@ def resolve(lines: Lines) -> RawAnnotations:
     remark = f" with tracks{guess}" if tracked else guess
     longest = max(map(len, rows.values())) if lines.are_poses else 4
     return as_yolo(lines.with_mapped(raw), remark).declaring(
-        pose_width=context.pose_width, pose_numbers=longest - 4
+        pose_width=context.pose_width, pose_numbers=longest - 4, shapes_beside=()
     )
 
 

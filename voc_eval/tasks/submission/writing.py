@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -18,7 +19,7 @@ from ...io.spool import Spool
 from ...io.text import whole_number
 from ...loading.data_sets import as_raw
 from ...loading.folders import open_source, opened
-from ...loading.iou_type import only_shape
+from ...loading.shapes_present import shapes_present
 from ...loading.sources import read_detections
 from ...output import SCHEMA, Tabular, atomic_file, counted
 from ...protocol import Protocol
@@ -152,11 +153,10 @@ def _shape_to_keep(source: Any, archive: str, benchmark: Benchmark, options: Rea
     """Return the IoU type that the archive's name or the results call for, or None."""
     if archive.startswith("person_keypoints"):
         return "keypoints"
-    trial = ReadContext("det", options, Findings(keep_going=True))
-    raw = read_detections(source, as_raw(benchmark.images, trial), trial).raw
-    wanted = ("segm",) if archive.startswith("detections_") else ("segm", "keypoints")
-    shapes = [only_shape(raw), *reversed(raw.declared.shapes_beside)]
-    return next((shape for shape in shapes if shape in wanted), None)
+    context = ReadContext("det", options, Findings())
+    read = partial(read_detections, source, as_raw(benchmark.images, context))
+    wanted = ("segm",) if archive.startswith("detections_") else ("keypoints", "segm")
+    return next(iter(shapes_present(read, context, wanted)), None)
 
 
 def _write_masks(
