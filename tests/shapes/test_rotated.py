@@ -7,7 +7,7 @@ import pytest
 
 from tests.formats.samples import joined, write
 from voc_eval import Detections, GroundTruth, InputError, evaluate
-from voc_eval.dataset.rotated import RotatedBoxes, corners_of, crossings, hull
+from voc_eval.dataset.rotated import RotatedBoxes, corners_of, hull
 
 pytestmark = pytest.mark.usefixtures("in_scratch")
 
@@ -56,7 +56,7 @@ def exact_overlap(one, other):
 
 def test_the_overlap_is_the_true_one_for_concave_shapes_and_either_direction():
     points = np.random.default_rng(0).integers(3000, 3009, (900, 8)).astype(float)
-    crossed = np.logical_or(*crossings(points.reshape(-1, 4, 2)))
+    crossed = RotatedBoxes.untangled(points)[1]
     points = points[~crossed & (RotatedBoxes.of(points).area > 0)][:300]
     wanted = list(map(exact_overlap, points[:150], points[150:]))
     assert overlaps(points[:150], points[150:], "obb") == pytest.approx(wanted, abs=1e-14)

@@ -52,7 +52,8 @@ class RawShapes:
 
     @property
     def absurd(self) -> Flags:
-        return np.asarray((self.count(np.abs(self.values) > FARTHEST) > 0) & (self.form == POINTS))
+        far = (self.values > FARTHEST) | (self.values < -FARTHEST)
+        return np.asarray((self.count(far) > 0) & (self.form == POINTS))
 
     @property
     def gaps(self) -> Longs:
@@ -65,6 +66,8 @@ class RawShapes:
 
     def count(self, marked: Flags) -> Longs:
         """Count the marked values of each shape."""
+        if not marked.any():
+            return np.zeros(len(self), np.int64)
         before = np.flatnonzero(marked).searchsorted(self.span)
         return np.asarray((before[:, 1] - before[:, 0]) * (self.form != STRING))
 

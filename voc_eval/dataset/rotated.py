@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
-from itertools import combinations, pairwise
+from itertools import combinations
 
 import numpy as np
 
 from ..kernels.arrays import Flags, Floats, Floats2D, Floats3D
-from ..kernels.shapes.quadrilaterals import MOST_CORNERS, shared_areas
+from ..kernels.shapes.quadrilaterals import MOST_CORNERS, put_in_order, shared_areas
 from ..lazy import cached_property
 from ..protocol import Protocol
 from . import GroundTruth, Rows, Shapes, is_column
@@ -28,21 +28,22 @@ class RotatedBoxes(Shapes):
 
     @staticmethod
     def of(points: Floats2D) -> "RotatedBoxes":
-        """Corners whose sides cross are put in order: only one quadrilateral has those four."""
+        return RotatedBoxes.untangled(points)[0]
+
+    @staticmethod
+    def untangled(points: Floats2D) -> "tuple[RotatedBoxes, Flags]":
+        """Also marks the rows whose sides crossed, and whose corners were put in order."""
         corners = points.reshape(-1, 4, 2).astype(np.float64, order="C")
-        for crossed, order in zip(crossings(corners), ([0, 2, 1, 3], [0, 1, 3, 2]), strict=True):
-            corners[crossed] = corners[crossed][:, order]
-        (x1, y1), (x2, y2), (x3, y3), (x4, y4) = corners.transpose(1, 2, 0)
-        signed = ((x3 - x1) * (y4 - y2) - (y3 - y1) * (x4 - x2)) / 2
-        corners[signed < 0] = corners[signed < 0, ::-1]
-        return RotatedBoxes(corners, np.abs(signed))
+        area, crossed = np.empty(len(corners)), np.empty(len(corners), bool)
+        put_in_order(corners, area, crossed)
+        return RotatedBoxes(corners, area), crossed
 
     @staticmethod
     def from_records(records: Sequence[bytes]) -> "RotatedBoxes":
         return RotatedBoxes.of(np.frombuffer(b"".join(records), "<f8").reshape(-1, 8))
 
     def records(self) -> list[bytes]:
-        return [row.tobytes() for row in self.corners.astype("<f8")]
+        return list(self.corners.astype("<f8").reshape(-1, 8).view("V64")[:, 0].tolist())
 
     def _is_sound(self) -> bool:
         rows = np.size(self.enclosed)
@@ -111,21 +112,9 @@ class RotatedBoxes(Shapes):
         )
 
 
-def crossings(corners: Floats3D) -> tuple[Flags, Flags]:
-    """Mark those whose first side crosses the third, and those whose second crosses the fourth."""
-    x, y = np.ascontiguousarray(corners.T)
-    with np.errstate(all="ignore"):
-        sides = [(x[k] - x[k - 1], y[k] - y[k - 1]) for k in (0, 1, 2, 3, 0)]
-        a, b, c, d = (np.sign(u * y2 - v * x2) for (u, v), (x2, y2) in pairwise(sides))
-    # The outline turns one way at the two corners of one lobe, and the other way at the other two.
-    crossed = (a * c < 0) & (b * d < 0)
-    return crossed & (a != b), crossed & (a == b)
-
-
 def hull(corners: Floats3D) -> Boxes:
     """Return the upright boxes around them."""
-    axes = np.ascontiguousarray(corners.T)
-    ends = (reduce(end, axis) for end in (np.minimum, np.maximum) for axis in axes)
+    ends = (reduce(end, axis) for end in (np.minimum, np.maximum) for axis in corners.T)
     return np.column_stack(list(ends))
 
 

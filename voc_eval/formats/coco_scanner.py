@@ -25,7 +25,7 @@ from ..io.text import truth_value
 from ..kernels.arrays import Bytes, Indices, Longs
 from ..kernels.scan.json_records import Keys, count_brackets, opening_of, scan_records
 from ..kernels.scan.text import BOX, IGNORED, NOT_PLAIN, NUMBER, PADDING, START, TOKEN, name_table
-from ..kernels.threads import run_all
+from ..kernels.threads import run_in_order
 from .coco import Fields, flag_in, read_fields, record_place
 from .coco_shapes import ROTATED, shape_key, shapes_in
 from .coco_tables import Records, marks_of, repeats_among, with_tables
@@ -51,6 +51,7 @@ _OBJECT_TOKENS = (*_RESULT_TOKENS, "iscrowd", "difficult", "id", "ignore")
 # Every key that the general reader looks at, in any spelling.
 _RESERVED = (*_OBJECT_TOKENS, "bbox", "score", "area", "rbox")
 _FLAG_TYPES = (int, float, bool, type(None))
+_ID_TYPES = (int, float, str, type(None))
 
 
 class _List(NamedTuple):
@@ -153,17 +154,18 @@ class _Scanner:
         self._tokens = _RESULT_TOKENS if context.is_detections else _OBJECT_TOKENS
         self._keys = _keys(self._tokens, key, context.is_detections, commas=bool(start))
         self._closed_at = size  # later pieces do not matter
-        self._parts: list[Scanned] = []
+        self._records, self._end = pieces.Joined(size // _SHORTEST_RECORD, numbers=1), 0
         self._count = self._odd_bytes = 0  # of the records so far, and of the pieces parsed here
         self._dropped: list[int] = []  # the positions of those that were refused or skipped
         self.brackets = np.zeros(2, np.int64)
 
     def scan(self) -> tuple[Scanned, int]:
         """Return the records, and where their list ends."""
-        end = self._add(pieces.cut(self._file, self._start, self._size, self._between), again=True)
-        if (self._start and not end) or self._count == len(self._dropped):
+        cut = pieces.cut(self._file, self._start, self._size, self._between)
+        run_in_order(self._scan, cut, self._add)
+        if (self._start and not self._end) or not len(self._records):
             raise NeedsGeneralReader
-        return pieces.join(self._parts), end or self._size
+        return self._records.finish(), self._end or self._size
 
     def shapes(self) -> "RawShapes | None":
         if not self._key:
@@ -177,23 +179,21 @@ class _Scanner:
         rows = np.array(self._dropped) - np.arange(len(self._dropped))
         return lambda row: of_position(row + int(np.searchsorted(rows, row, "right")))
 
-    def _add(self, cut: list[tuple[int, int]], again: bool) -> int:
-        scans = run_all(self._scan, cut)[::-1]
-        while scans:
-            scanned, brackets, piece, end, shapes = scans.pop()
-            if scanned:
-                self._parts.append(scanned)
-                self._shapes.append(shapes)
-                self.brackets += brackets
-                self._count += len(scanned.boxes)
-            elif again:
-                size = pieces.PIECE_BYTES // _SMALL_PIECES or 1
-                end = self._add(pieces.cut(self._file, *piece, self._between, size), again=False)
-            else:
-                end = self._parse(piece)
-            if end:
-                return end
-        return 0
+    def _add(self, part: _List, may_cut: bool = True) -> None:
+        if self._end:
+            return
+        if part.scanned:
+            self._records.add(part.scanned)
+            self._shapes.append(part.shapes)
+            self.brackets += part.brackets
+            self._count += len(part.scanned.boxes)
+            self._end = part.end
+        elif may_cut:
+            size = pieces.PIECE_BYTES // _SMALL_PIECES or 1
+            for piece in pieces.cut(self._file, *part.piece, self._between, size):
+                self._add(self._scan(piece), may_cut=False)
+        else:
+            self._end = self._parse(part.piece)
 
     def _scan(self, piece: tuple[int, int]) -> _List:
         if piece[0] > self._closed_at:
@@ -238,7 +238,7 @@ class _Scanner:
         fields = read_fields(items, self._key, lambda row: place(first + row), self._context)
         self._dropped += sorted(first + n for n in {*range(len(items))} - {*fields.positions})
         self._count += len(items)
-        self._parts.append(_as_scanned(fields, self._key, self._context.is_detections))
+        self._records.add(_as_scanned(fields, self._key, self._context.is_detections))
         self._shapes.append(self._key and shapes_in(fields.items, self._key))
         return length and piece[0] + length
 
@@ -324,21 +324,28 @@ def _records(
         crowd, difficult, ids, ignore = flags
         records.area, records.crowd, records.difficult = number, _flags(crowd), _flags(difficult)
         records.repeated_ids = _repeats(ids)
-        zero = np.array(list(map(_is_zero, ids.distinct())))[ids.codes]
+        zero = np.isin(ids.codes, _codes_of_zero(ids))
         records.marks = marks_of(_values(ignore, *_FLAG_TYPES), ignore.codes, zero, key)
     return records
 
 
-def _is_zero(token: str) -> bool:
-    """Zero has many spellings, such as -0.0 and 0e0."""
-    return token == "0" if token.isdigit() else token[:1] not in '"n' and float(token) == 0
+def _are_whole(ids: Tokens) -> bool:
+    """Such ids have one spelling each, so they need not be parsed."""
+    return not ids.packed.tobytes().translate(None, b"\x000123456789")
+
+
+def _codes_of_zero(ids: Tokens) -> list[int]:
+    if not _are_whole(ids):
+        return [code for code, n in enumerate(_values(ids, *_ID_TYPES)) if n == 0]
+    before, zero, _ = (b"\0" + ids.packed.tobytes()).partition(b"\x000\0")
+    return [before.count(0)] if zero else []
 
 
 def _repeats(ids: Tokens) -> int:
     distinct = np.count_nonzero(ids.packed == 0)
-    if distinct == len(ids.codes) and not ids.packed.tobytes().translate(None, b"\x000123456789"):
-        return 0  # a whole number has one spelling
-    values = _values(ids, int, float, str, type(None))
+    if distinct == len(ids.codes) and _are_whole(ids):
+        return 0
+    values = _values(ids, *_ID_TYPES)
     given = np.bincount(ids.codes)[[value is not None for value in values]]
     return int((given - 1).sum()) + repeats_among(values)
 

@@ -81,9 +81,9 @@ class RawAnnotations:
     @property
     def boxless(self) -> Flags:
         """Mark the rows in which all four numbers are NaN."""
-        marked = np.isnan(self.values[:, 0])
-        marked[marked] = np.isnan(self.values[marked]).all(axis=1)
-        return np.asarray(marked)
+        # Four flags are read as one number, as NumPy is slow on short rows.
+        flags = np.ascontiguousarray(np.isnan(self.values))
+        return np.asarray(flags.view(np.uint32)[:, 0] == 0x01010101)
 
     def with_short_ids(self) -> "RawAnnotations":
         """Take ids from the paths that name the images."""

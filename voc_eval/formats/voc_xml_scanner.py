@@ -75,7 +75,7 @@ def read(files: Mapping[str, File], context: ReadContext) -> RawAnnotations | No
     elements = _elements()
     parts = run_all(lambda batch: _scan(batch, elements), list(_batches(listed)))
     per_image, per_object, per_batch = zip(*parts, strict=True)
-    images, objects = pieces.join(list(per_image)), pieces.join(list(per_object))
+    images, objects = pieces.join(per_image), pieces.join(per_object)
     counts = np.concatenate(per_batch)
     image = np.repeat(np.arange(len(ids), dtype=np.int32), np.maximum(counts, 0))
     names = list(map(clean, objects.tokens[0].distinct()))

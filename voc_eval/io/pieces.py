@@ -1,6 +1,5 @@
 """Cutting files into pieces that threads scan, and joining what they found."""
 
-import mmap
 import os
 import re
 import stat
@@ -13,7 +12,6 @@ import numpy as np
 from ..kernels.arrays import Bytes, Floats2D, Indices, Indices2D
 from ..kernels.scan.text import NOT_PLAIN, PADDING, START, Rows
 from ..kernels.scan.tokens import number_tokens
-from ..kernels.threads import run_all
 from .files import File
 
 PIECE_BYTES = 1 << 20  # it stays in the processor's cache from reading to scanning
@@ -129,10 +127,8 @@ def cut(
 
 
 def room_for(rows: int, numbers: int, tokens: int) -> Rows:
-    # Mapped memory goes back to the system once the piece is joined, where the heap would keep it.
-    block = np.frombuffer(mmap.mmap(-1, 8 * (4 + numbers) * rows + 8, access=mmap.ACCESS_COPY))
-    boxes, rest = block[: 4 * rows].reshape(rows, 4), block[4 * rows : -1].reshape(numbers, rows)
-    return Rows(boxes, rest, np.empty((tokens, rows, 2), np.int32))
+    spans = np.empty((tokens, rows, 2), np.int32)
+    return Rows(np.empty((rows, 4)), np.empty((numbers, rows)), spans)
 
 
 def collect(text: Bytes, rows: Rows, count: int) -> Scanned:
@@ -152,27 +148,47 @@ def _numbered(text: Bytes, spans: Indices2D) -> Tokens:
     return Tokens(packed[: number_tokens(text, spans, seed, slots, codes, packed)].copy(), codes)
 
 
-def join(parts: list[Scanned]) -> Scanned:
-    """Put the parts together. Each is let go of as soon as it is copied, to save memory."""
-    starts = np.cumsum([0, *(len(part.boxes) for part in parts)]).tolist()
-    whole = Scanned(np.empty((starts[-1], 4)), np.empty((len(parts[0].numbers), starts[-1])), [])
-    renumberings = []
-    for column in zip(*(part.tokens for part in parts), strict=True):
-        packed, codes = _merged([tokens.packed for tokens in column])
-        whole.tokens.append(Tokens(packed, np.zeros(starts[-1], np.int32)))
-        renumberings.append(codes)
+class Joined:
+    """The rows of all pieces. Each piece is copied in at once, so that the next reuses its memory.
 
-    def copy(n: int) -> None:
-        rows = slice(starts[n], starts[n + 1])
-        whole.boxes[rows], whole.numbers[:, rows] = parts[n].boxes, parts[n].numbers
-        for into, tokens, codes in zip(whole.tokens, parts[n].tokens, renumberings, strict=True):
-            if len(into.packed) == 1:
-                continue  # a field that no record has
-            codes[n].take(tokens.codes, out=into.codes[rows], mode="clip")
-        parts[n] = whole
+    The columns start with room for `rows`. What stays untouched of that costs nothing.
+    """
 
-    run_all(copy, range(len(parts)))
-    return whole
+    def __init__(self, rows: int, numbers: int) -> None:
+        self._boxes, self._numbers = np.empty((rows, 4)), np.empty((numbers, rows))
+        self._tokens: list[list[Tokens]] = []
+        self._starts = [0]
+
+    def __len__(self) -> int:
+        return self._starts[-1]
+
+    def add(self, part: Scanned) -> None:
+        start, end = len(self), len(self) + len(part.boxes)
+        if end > len(self._boxes):
+            boxes, numbers = np.empty((2 * end, 4)), np.empty((len(self._numbers), 2 * end))
+            boxes[:start], numbers[:, :start] = self._boxes[:start], self._numbers[:, :start]
+            self._boxes, self._numbers = boxes, numbers
+        self._boxes[start:end], self._numbers[:, start:end] = part.boxes, part.numbers
+        self._tokens.append(part.tokens)
+        self._starts.append(end)
+
+    def finish(self) -> Scanned:
+        whole = Scanned(self._boxes[: len(self)], self._numbers[:, : len(self)], [])
+        for column in zip(*self._tokens, strict=True):
+            packed, renumbered = _merged([tokens.packed for tokens in column])
+            whole.tokens.append(Tokens(packed, codes := np.zeros(len(self), np.int32)))
+            if len(packed) > 1:  # or else no record has the field
+                for part, (start, end) in enumerate(pairwise(self._starts)):
+                    renumbered[part].take(column[part].codes, out=codes[start:end], mode="clip")
+        self._tokens.clear()
+        return whole
+
+
+def join(parts: Sequence[Scanned]) -> Scanned:
+    joined = Joined(sum(len(part.boxes) for part in parts), len(parts[0].numbers))
+    for part in parts:
+        joined.add(part)
+    return joined.finish()
 
 
 def _merged(tables: Sequence[Bytes]) -> tuple[Bytes, list[Indices]]:

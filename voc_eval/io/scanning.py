@@ -13,7 +13,7 @@ import numpy as np
 from ..kernels.arrays import Indices
 from ..kernels.scan.fields import Fields, scan_lines
 from ..kernels.scan.text import BOX_SIDE, IGNORED, NOT_PLAIN, NUMBER, START, TOKEN
-from ..kernels.threads import run_all
+from ..kernels.threads import run_in_order
 from ..progress import track
 from . import pieces
 from .codes import merged
@@ -24,6 +24,7 @@ from .text import clean, line_feeds
 
 _LINE_END = re.compile(rb"\n")
 _PROBE_BYTES = 1 << 12  # a large file's first piece: if it is odd, it may hold a header
+_SHORT_LINE = 24  # bytes; if most lines are shorter, the columns have to grow
 _MOST_FILES = 400  # in a batch
 _ODD_SPACE = re.compile("[\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff]")
 _DECIMAL_COMMA = re.compile(rb"\d,\d")
@@ -39,8 +40,7 @@ class _Piece(NamedTuple):
 
 class _Batch(NamedTuple):
     pieces: Sequence[_Piece]
-    scanned: pieces.Scanned
-    lines: Indices  # per row, from 0 within its piece
+    lines: Indices  # per row, from 1: at first within its piece, and then within its file
     counts: list[list[int]]  # per piece: its rows or NOT_PLAIN, and its line feeds
 
 
@@ -73,12 +73,19 @@ def scan_files(
             large += (_Piece(n, *ends) for ends in cut)
     tasks = [*_batches(small), *([piece] for piece in large)]
     gaps = bool(rest) and separator != " "
-    batches = run_all(lambda task: _scan(task, files, wanted, separator, gaps), tasks)
-    of_large: dict[int, list[_Batch]] = {}
-    for piece in reversed(large):
-        of_large.setdefault(piece.file, []).insert(0, batches.pop())
-    done = {p.file for b in batches for p, c in zip(b.pieces, b.counts, strict=True) if c[0] >= 0}
-    first_lines, parts = [1] * len(batches), []
+    size = sum(piece.end - piece.start for piece in (*small, *large))
+    rows, batches = pieces.Joined(size // _SHORT_LINE, len(wanted.numbers)), list[_Batch]()
+
+    def add(scanned: tuple[_Batch, pieces.Scanned]) -> None:
+        batches.append(scanned[0])
+        rows.add(scanned[1])
+
+    run_in_order(lambda task: _scan(task, files, wanted, separator, gaps), tasks, add)
+    of_small, of_large = batches[: len(tasks) - len(large)], dict[int, list[_Batch]]()
+    for batch in batches[len(of_small) :]:
+        of_large.setdefault(batch.pieces[0].file, []).append(batch)
+    done = {p.file for b in of_small for p, c in zip(b.pieces, b.counts, strict=True) if c[0] >= 0}
+    parts, read_whole = [], []
     for n in (n for n in range(len(files)) if n not in done):
         own = of_large.pop(n, [])
         # An odd start may be a header, and that speaks for the whole file.
@@ -86,17 +93,18 @@ def scan_files(
         odd = _odd_texts(files[n], own, separator) if plain_start else None
         if odd is None or (odd and not split):
             tables = [whole(n)]
+            read_whole += [n] if own else []
         else:
             tables, line = [rest.head] if rest else [], rest.line if rest else 1
             for k, batch in enumerate(own):
                 if split and k in odd:
                     tables.append(split(n, odd[k], line))
-                first_lines.append(line)
+                batch.lines[:] += line - 1
                 line += odd[k].count("\n") if k in odd else batch.counts[0][1]
-            batches += own
-            own.clear()  # so that joining them frees them
         parts += [from_rows(table, wanted, n) for table in tables if table.rows]
-    scanned = _table(batches, first_lines, wanted)
+    scanned = _table(batches, rows, wanted)
+    if read_whole:
+        scanned = scanned.take(np.flatnonzero(~np.isin(scanned.file, read_whole)))
     if rest:
         columns = dict(zip(wanted.box, scanned.boxes.T, strict=True)) | scanned.numbers
         for column, values in columns.items():
@@ -119,7 +127,7 @@ def _batches(small: Sequence[_Piece]) -> Iterator[list[_Piece]]:
 
 def _scan(
     task: Sequence[_Piece], files: Sequence[File], wanted: Wanted, separator: str, gaps: bool
-) -> _Batch:
+) -> tuple[_Batch, pieces.Scanned]:
     if task[0].data is not None:
         text = pieces.as_text(b"\0".join([piece.data or b"" for piece in task]))
     else:
@@ -143,7 +151,7 @@ def _scan(
     fields = Fields(kinds, columns, ord(separator), gaps)
     count = scan_lines(text, ends, fields, rows, lines, counts)
     task = [piece._replace(data=None) for piece in task]
-    return _Batch(task, pieces.collect(text, rows, count), lines[:count], counts.tolist())
+    return _Batch(task, lines[:count] + 1, counts.tolist()), pieces.collect(text, rows, count)
 
 
 def _as_plain_text(data: bytes) -> str | None:
@@ -179,16 +187,12 @@ def _odd_texts(file: File, batches: Sequence[_Batch], separator: str) -> dict[in
     return texts
 
 
-def _table(batches: list[_Batch], first_lines: Sequence[int], wanted: Wanted) -> ColumnTable:
-    """Join what was scanned. The batches are used up."""
+def _table(batches: list[_Batch], rows: pieces.Joined, wanted: Wanted) -> ColumnTable:
     if not batches:
         return from_rows(Table("", [], [], []), wanted)
     files = np.array([piece.file for batch in batches for piece in batch.pieces], np.int32)
-    file = files.repeat([max(rows, 0) for batch in batches for rows, _ in batch.counts])
-    line = np.concatenate([b.lines + first for b, first in zip(batches, first_lines, strict=True)])
-    parts = [batch.scanned for batch in batches]
-    batches.clear()
-    whole = pieces.join(parts)
+    file = files.repeat([max(count, 0) for batch in batches for count, _ in batch.counts])
+    line, whole = np.concatenate([batch.lines for batch in batches]), rows.finish()
     texts = (Texts(*merged([*map(clean, t.distinct())], t.codes)) for t in whole.tokens)
     table = ColumnTable(
         whole.boxes,

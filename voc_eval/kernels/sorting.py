@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arrays import Floats, Indices, Words
+from .arrays import Floats, Floats2D, Indices, Words
 from .runtime import kernel
 
 DIGIT_BITS = 8
@@ -55,6 +55,16 @@ def find_within_runs(
             found[item] = at[key[item]]
         for entry in range(table_start[run], table_start[run + 1]):
             at[table[entry]] = len(table)
+
+
+@kernel
+def hash_rows(image: Indices, label: Indices, boxes: Floats2D, score: Floats, key: Indices) -> None:
+    """Give equal rows equal keys, and other rows nearly always different ones."""
+    for row in range(len(key)):
+        mixed = (image[row] * 61 + label[row]) * 17.7182818 + (score[row] if len(score) else 0.0)
+        mixed += boxes[row, 0] + boxes[row, 1] * 0.00141421356 + boxes[row, 3] * 0.0314159265
+        bits = np.float64(mixed).view(np.int64)
+        key[row] = (bits ^ bits >> HALF) & 0x7FFFFFFF
 
 
 @kernel

@@ -135,3 +135,21 @@ def run_all(work: Callable[[Task], Done], tasks: Sequence[Task]) -> list[Done]:
     if interrupts or failed:
         raise interrupts[0] if interrupts else failed[min(failed)]
     return [done[position] for position in range(len(tasks))]
+
+
+def run_in_order(
+    work: Callable[[Task], Done], tasks: Sequence[Task], use: Callable[[Done], object]
+) -> None:
+    """Work side by side, and use each result as soon as those before it have been used."""
+    ready: dict[int, Done] = {}
+    lock, used = threading.Lock(), 0
+
+    def run(position: int) -> None:
+        nonlocal used
+        ready[position] = work(tasks[position])
+        with lock:
+            while used in ready:
+                use(ready.pop(used))
+                used += 1
+
+    run_all(run, range(len(tasks)))

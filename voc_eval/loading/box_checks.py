@@ -25,11 +25,11 @@ from ..formats.context import ReadContext, bad_box_remedy
 from ..formats.raw import RawAnnotations
 from ..io import limits
 from ..io.codes import factorise
-from ..kernels.arrays import Flags, Floats, Floats2D
+from ..kernels.arrays import Flags, Floats2D
+from ..kernels.sorting import hash_rows
 from .units import with_evident_units
 
 Sizes = Floats2D | None
-_STRETCH = 1 << 14  # rows that stay in the CPU's cache
 
 
 def check_numbers(
@@ -182,19 +182,17 @@ def _note_outside(raw: RawAnnotations, sizes: Sizes, context: ReadContext) -> No
 def _resolve_repeats(raw: RawAnnotations, context: ReadContext) -> RawAnnotations:
     """Equal rows have equal keys, so one sort of the keys rules repeats out."""
     values, score = raw.values, raw.score if context.is_detections else None
-    key, once = np.empty(len(raw)), raw.declared.repeats_count_once
-    for part in (slice(n, n + _STRETCH) for n in range(0, len(raw), _STRETCH)):
-        key[part] = (raw.image[part] * 61 + raw.label[part]) * 17.7182818 + values[part, 0]
-        key[part] += values[part, 3] * 0.0314159265
-        key[part] += values[part, 1] * 0.00141421356 if score is None else score[part]
+    key, once = np.empty(len(raw), np.int32), raw.declared.repeats_count_once
+    columns = raw.image, raw.label, values, np.zeros(0) if score is None else score
+    hash_rows(*map(np.ascontiguousarray, columns), key)
     ranked = np.sort(key)
     if not len(twice := ranked[1:][ranked[1:] == ranked[:-1]]):
         return raw
     suspect = np.zeros(1 << 16, bool)  # by the lowest bits of a key
-    suspect[_low_bits(twice)] = True
-    rows = np.flatnonzero(suspect[_low_bits(key)])
-    columns = [raw.image, raw.label, *values.T, *([] if score is None else [score])]
-    table = np.array([column[rows] for column in columns])
+    suspect[twice.astype(np.uint16)] = True
+    rows = np.flatnonzero(suspect[key.astype(np.uint16)])
+    rows = rows[twice.take(twice.searchsorted(key[rows]), mode="clip") == key[rows]]
+    table = np.vstack([column[rows].T for column in columns if len(column)])
     # Ultralytics knows a polygon by its box alone.
     if raw.shapes is not None and (raw.shapes.are_keypoints or not once):
         table = np.vstack([table, factorise(list(map(raw.shapes.content, rows.tolist())))[1]])
@@ -229,10 +227,6 @@ def _is_doubled(raw: RawAnnotations, repeated: NDArray[np.intp]) -> bool:
     rows = repeated[doubled[raw.image[repeated]]][:100]
     varied = len({*map(tuple, raw.values[rows].tolist())}) > 3 and (firsts[doubled] > 1).any()
     return bool(varied and 10 * doubled.sum() >= np.count_nonzero(own))
-
-
-def _low_bits(keys: Floats) -> NDArray[np.uint16]:
-    return keys.view(np.int64).astype(np.uint16)
 
 
 def _with_image(raw: RawAnnotations, row: int) -> str:

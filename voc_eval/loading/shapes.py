@@ -10,7 +10,7 @@ from ..dataset.boxes import to_corners, to_layout, to_pixels
 from ..dataset.keypoints import BOX_FILL, Keypoints
 from ..dataset.masks import Masks, most_edges
 from ..dataset.raw_shapes import FARTHEST, RawShapes, concatenate
-from ..dataset.rotated import ROUND, RotatedBoxes, crossings
+from ..dataset.rotated import ROUND, RotatedBoxes
 from ..findings import Phrase, Place, Words
 from ..formats.context import ReadContext
 from ..formats.raw import COUNTED_KEYPOINTS, RawAnnotations
@@ -275,8 +275,8 @@ def _rotated(shapes: RawShapes, check: _Check) -> RotatedBoxes:
     odd = (shapes.form != POINTS) | (shapes.lengths != 8) | (shapes.gaps > 0)
     check.refuse(odd, "bad-corners", lambda _: "the shape is not a rotated box of four corners")
     rows = np.flatnonzero(check.kept)
-    points, crossed = shapes[rows].table(8), np.zeros(len(shapes), bool)
-    crossed[rows] = np.logical_or(*crossings(points.reshape(-1, 4, 2)))
+    crossed = np.zeros(len(shapes), bool)
+    boxes, crossed[rows] = RotatedBoxes.untangled(shapes[rows].table(8))
     message = "Corners do not go round their box, and were put in order so that no sides cross"
     check.warn(crossed, "crossed-corners", message)
-    return RotatedBoxes.of(points)
+    return boxes

@@ -101,7 +101,9 @@ class Matcher:
             pairs = pairs or find_pairs(truth, detections, protocol)
         self.ranking, self.pairs = ranking or ranking_of(truth, detections, protocol), pairs
         self.measure = Measure(truth, detections, protocol)
-        self._incomplete = incomplete_keys(truth, protocol)
+        self._incomplete = None  # per detection: its class was only partly annotated in its image
+        if len(keys := incomplete_keys(truth, protocol)):
+            self._incomplete = np.isin(keys_of(detections, slice(None)), keys)
         self._thresholds = self.measure.thresholds(protocol)
         self._ranges = np.array([ends for _, *ends in protocol.areas] or [[-np.inf, np.inf]])
         if not ARITHMETICS[protocol.arithmetic].by_sizes and self._ranges[0, 0] == 0:
@@ -203,8 +205,8 @@ class Matcher:
         )
         # Unmatched, a detection is a false positive (0) unless it has an excuse.
         excused = self._outside(self.measure.sizes(self.detections, rows, area))
-        if len(self._incomplete):
-            excused |= np.isin(keys_of(self.detections, rows), self._incomplete)
+        if self._incomplete is not None:
+            excused |= self._incomplete.take(rows)
         output.outcome[:] = (excused * np.int8(kernel.IGNORED))[:, None]
         has_groups = self.protocol.difficult == "group"
         rules = kernel.Rules(

@@ -46,12 +46,13 @@ class _Groups:
         group = self._keys[:-1].searchsorted(key).astype(np.int32)
         group[self._keys[group] != key] = len(self._keys) - 1
         objects = self._first, self._bounds, self._sweep
-        ends = np.zeros(len(key) + 1, np.int64)
-        list_touching(group, bounds, *objects, ends, np.empty(0, np.int32))
-        counts = np.diff(ends)
+        ends, index = np.zeros(len(key) + 1, np.int64), np.empty(_PAIRS, np.int32)
+        list_touching(group, bounds, *objects, ends, index)
+        counts, index = np.diff(ends), index[: ends[-1]]
         for part in shares_by_cost(counts, _PAIRS):
-            index = np.empty(counts[part].sum(), np.int32)
-            list_touching(group[part], bounds[part], *objects, ends, index)
+            if counts.sum() > _PAIRS:  # they did not all fit, and were only counted
+                index = np.empty(counts[part].sum(), np.int32)
+                list_touching(group[part], bounds[part], *objects, ends, index)
             yield np.arange(part.start, part.stop).repeat(counts[part]), self._rows[index]
 
 

@@ -156,7 +156,7 @@ class _Rows:
     def require(
         self, good: NDArray[np.bool_], field: str, values: NDArray[Any], remedy: str, kind: str
     ) -> None:
-        if good.all():
+        if np.count_nonzero(good) == good.size:  # `all` takes far longer on small arrays
             return
         row, owner = np.argwhere(~good)[0][0], owners(self._labels)
         value = "NaN or infinity" if np.all(values[row] == NO_LABEL) else values[row].tolist()

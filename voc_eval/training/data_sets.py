@@ -45,7 +45,7 @@ def data_sets(
     own, *findings = (Findings(False, tolerated, _remedies(settings)) for _ in range(3))
     own.accepted = set(settings.accept)
     own.add(about_repeats(state, ranks))
-    own.add(_about_batches(state, truth, settings))
+    own.add(_about_batches(state, by_id, truth, settings))
     gt = context_for("gt", truth, options, findings[0])
     checked = read_pair(truth, detections, gt, context_for("det", detections, options, findings[1]))
     if as_given and "unit" in (checked[0].frame, checked[1].frame):
@@ -161,7 +161,7 @@ def _about_unseen(state: State, truth: GroundTruth, settings: Settings) -> Itera
 
 
 def _about_batches(
-    state: State, truth: GroundTruth, settings: Settings
+    state: State, by_id: Mapping[str, Image], truth: GroundTruth, settings: Settings
 ) -> Iterator[Notice | InputError]:
     padded = truth.boxes.max(axis=1, initial=-1) <= 0 if settings.truth is None else np.zeros(0)
     # A small object's mask may be empty, but then the images do not all have as many.
@@ -171,9 +171,7 @@ def _about_batches(
         cause = f"a target of image {image!r} is empty: no number of its box is above 0"
         remedy: Words = "Remove the rows that pad the targets, as each counts as an object."
         yield InputError(cause, remedy=remedy, kind="padded-targets")
-    if diverged := {
-        name: image.dropped for name, image in state.in_order().items() if image.dropped
-    }:
+    if diverged := {name: image.dropped for name, image in by_id.items() if image.dropped}:
         message = "Detections that hold NaN or infinity were left out, so their objects are missed"
         examples = (f"{count} on image {name}" for name, count in diverged.items())
         yield Notice.about("skipped-not-finite", message, examples, sum(diverged.values()))

@@ -38,7 +38,7 @@ class Entry:
         return InputError(f"{place}{image} {cause}", remedy=remedy, kind=kind)
 
     def boxes(self) -> NDArray[np.float64]:
-        boxes = self.floats("boxes")
+        boxes = self._numbers("boxes", self.array("boxes"))
         if boxes.ndim == 2 and boxes.shape[1] == 4:
             return boxes
         if boxes.ndim and not boxes.size:
@@ -86,6 +86,8 @@ class Entry:
 
     def array(self, field: str) -> NDArray[Any]:
         value = self.fields.get(field)
+        if type(value) is np.ndarray:
+            return value
         if value is None:
             needed = "boxes, scores and labels" if self.side == "preds" else "boxes and labels"
             needed = f"{field}, {needed}" if field in ("masks", "keypoints") else needed
@@ -147,6 +149,8 @@ class Entry:
         return fields
 
     def _as_id(self, given: Any) -> str:
+        if type(given) in (int, str):
+            return str(given)
         value = str(given) if isinstance(given, PurePath) else given
         if not isinstance(value, str | int):
             try:

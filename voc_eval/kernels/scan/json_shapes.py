@@ -16,9 +16,10 @@ from .json_values import (
     OPEN_LIST,
     OPEN_OBJECT,
     QUOTE,
+    skip_characters,
     skip_mark,
 )
-from .text import FAILED, byte, name_table, skip_name, skip_space
+from .text import FAILED, byte, expect, name_table, skip_name, skip_space
 
 KEYS = name_table(['"size"', '"counts"'])
 SIZE, RUNS = range(2)
@@ -100,14 +101,13 @@ def read_run_lengths(
 
 def read_string(text: Bytes, at: int, strings: Bytes, used: Longs) -> int:
     """Copy it. Of the escapes, run lengths need only that of the backslash."""
-    count = used[1]
-    while byte(text, at) != QUOTE:
-        c = byte(text, at)
-        if c == BACKSLASH or c == 0:
-            at += 1
-            if c == 0 or byte(text, at) != BACKSLASH:
-                return FAILED
-        strings[np.uint64(count)] = c
-        at, count = at + 1, count + 1
-    used[1] = count
-    return at + 1
+    while True:
+        end = skip_characters(text, at)
+        is_escaped = byte(text, end) == BACKSLASH == byte(text, end + 1)
+        characters, into = text[at : end + is_escaped], strings[used[1] :]
+        for n in range(len(characters)):
+            into[n] = characters[n]
+        used[1] += len(characters)
+        if not is_escaped:
+            return expect(text, end, QUOTE)
+        at = end + 2

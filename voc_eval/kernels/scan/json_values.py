@@ -1,7 +1,17 @@
 """Skipping JSON values, as strictly as a parser would read them. The caller checks UTF-8."""
 
 from ..arrays import Bytes
-from .numbers import CAPITAL_E, MINUS, POINT, SMALL_E, ZERO, is_digit, read_digits, read_exponent
+from .numbers import (
+    CAPITAL_E,
+    EACH_BYTE,
+    MINUS,
+    POINT,
+    SMALL_E,
+    ZERO,
+    is_digit,
+    read_digits,
+    read_exponent,
+)
 from .text import (
     FAILED,
     LOWER_CASE,
@@ -12,6 +22,7 @@ from .text import (
     name_table,
     skip_name,
     skip_space,
+    word,
 )
 
 QUOTE, BACKSLASH, COMMA, COLON, SMALL_U = b'"\\,:u'
@@ -34,10 +45,24 @@ def skip_mark(text: Bytes, at: int, mark: int) -> int:
 
 
 def skip_string(text: Bytes, at: int) -> int:
-    at = expect(text, at, QUOTE)
-    while byte(text, at) >= SPACE and byte(text, at) != QUOTE:
-        at = skip_escape(text, at + 1) if byte(text, at) == BACKSLASH else at + 1
+    at = skip_characters(text, expect(text, at, QUOTE))
+    while byte(text, at) == BACKSLASH:
+        at = skip_characters(text, skip_escape(text, at + 1))
     return expect(text, at, QUOTE)
+
+
+def skip_characters(text: Bytes, at: int) -> int:
+    """Stop at a quote, a backslash or a control character. A mask's string has hundreds."""
+    while True:
+        eight = word(text, at)
+        quotes, backslashes = eight ^ QUOTE * EACH_BYTE, eight ^ BACKSLASH * EACH_BYTE
+        borrows = eight - SPACE * EACH_BYTE | quotes - EACH_BYTE | backslashes - EACH_BYTE
+        if (borrows & ~eight) >> 7 & EACH_BYTE:
+            break
+        at += 8
+    while byte(text, at) >= SPACE and byte(text, at) != QUOTE and byte(text, at) != BACKSLASH:
+        at += 1
+    return at
 
 
 def skip_escape(text: Bytes, at: int) -> int:

@@ -1,9 +1,39 @@
-"""The area that two quadrilaterals share, concave ones too."""
+"""The order of a quadrilateral's corners, and the area that two share, concave ones too."""
 
-from ..arrays import Floats, Floats2D, Floats3D
+from ..arrays import Flags, Floats, Floats2D, Floats3D
 from ..runtime import kernel
 
 MOST_CORNERS = 64  # a cut at most doubles them
+
+
+@kernel
+def put_in_order(corners: Floats3D, area: Floats, crossed: Flags) -> None:
+    """Make the corners go round without crossing sides, the way that gives a positive area."""
+    for row in range(len(area)):
+        own = corners[row]
+        a, b, c, d = bend(own, 0), bend(own, 1), bend(own, 2), bend(own, 3)
+        # The outline bends one way at the two corners of one lobe, and the other way at the others.
+        crossed[row] = a * c < 0 and b * d < 0
+        if crossed[row]:
+            swap(own, 2, 3 if a == b else 1)
+        signed = (own[2, 0] - own[0, 0]) * (own[3, 1] - own[1, 1])
+        signed -= (own[2, 1] - own[0, 1]) * (own[3, 0] - own[1, 0])
+        area[row] = abs(signed / 2)
+        if signed < 0:
+            swap(own, 0, 3)
+            swap(own, 1, 2)
+
+
+def bend(points: Floats2D, at: int) -> int:
+    """Return 1 or -1 for the way that the outline turns at a corner, and 0 if it does not."""
+    x, y, before, after = points[at, 0], points[at, 1], points[(at + 3) % 4], points[(at + 1) % 4]
+    sense = (x - before[0]) * (after[1] - y) - (y - before[1]) * (after[0] - x)
+    return int(sense > 0) - int(sense < 0)
+
+
+def swap(points: Floats2D, a: int, b: int) -> None:
+    for axis in range(2):
+        points[a, axis], points[b, axis] = points[b, axis], points[a, axis]
 
 
 @kernel

@@ -35,19 +35,35 @@ def decode(masks: Strings, row: int, edges: Longs) -> int:
     runs = position = last = before_last = at = faults = 0
     while at < len(text):
         digit = byte(text, at) - FIRST_DIGIT
-        length, shift, digits, at = 0, 0, digit, at + 1
-        while digit & MORE:
-            if at == len(text) or shift == 5 * (MOST_DIGITS - 1):
+        if 0 <= digit < MORE:  # nearly all numbers have one digit
+            length, at = signed(digit), at + 1
+        else:
+            length, at = read_digits(text, at)
+            if at == BROKEN:
                 return BROKEN
-            length, shift = length + ((digit - MORE) << shift), shift + 5
-            digit = byte(text, at) - FIRST_DIGIT
-            digits, at = digits | digit, at + 1
-        length += (((digit ^ NEGATIVE) - NEGATIVE) << shift) + (before_last if runs > 2 else 0)
+        length += before_last if runs > 2 else 0
         position += length
-        faults |= length | (pixels - position) | digits | (2 * MORE - 1 - digits)  # any is negative
+        faults |= length | (pixels - position)  # negative if either is
         edges[np.uint64(runs)] = position
         runs, last, before_last = runs + 1, length, last
     return BROKEN if faults < 0 or position != pixels else runs - runs % 2
+
+
+def read_digits(text: Bytes, at: int) -> tuple[int, int]:
+    """Return a number of any length, and where it ends or BROKEN."""
+    number = 0
+    for place in range(min(MOST_DIGITS, len(text) - at)):
+        digit = byte(text, at + place) - FIRST_DIGIT
+        if not 0 <= digit < 2 * MORE:
+            break
+        if digit < MORE:
+            return number + (signed(digit) << 5 * place), at + place + 1
+        number += (digit - MORE) << 5 * place
+    return 0, BROKEN
+
+
+def signed(last_digit: int) -> int:
+    return (last_digit ^ NEGATIVE) - NEGATIVE
 
 
 def encode(edges: Longs, count: int, pixels: int, text: Bytes, at: int) -> int:
@@ -77,19 +93,18 @@ def measure(masks: Strings, edges: Longs, area: Longs, corners: Floats2D) -> Non
     """Find each mask's pixels, or BROKEN, and the tightest box, which comes in as zeros."""
     for row in range(len(area)):
         count, height = decode(masks, row, edges), masks.size[row, 0]
-        pixels, left, right, top, bottom, column = 0, 0, 0, height, 0, 0
+        pixels, left, right, top, bottom, column = 0, MOST_PIXELS, 0, height, 0, 0
         for edge in range(0, count, 2):
             on, off = edges[np.uint64(edge)], edges[np.uint64(edge + 1)]
             if on == off:
                 continue
             column += height  # as the position of its top; it is mostly the next one
-            if not column <= on < column + height:
+            if not 0 <= on - column < height:
                 column = on - on % height
-            if off > column + height:  # the run goes over the bottom, and on from the top
-                top, bottom = 0, height
-            else:
-                top, bottom = min(top, on - column), max(bottom, off - column)
-            pixels, left, right = pixels + off - on, left if pixels else on, off
+            top, bottom = min(top, on - column), max(bottom, off - column)
+            pixels, left, right = pixels + off - on, min(left, on), off
+        if bottom > height:  # a run goes over the bottom, and on from the top
+            top, bottom = 0, height
         area[row] = BROKEN if count == BROKEN else pixels
         if pixels:
             corners[row, 0], corners[row, 1] = left // height, top
