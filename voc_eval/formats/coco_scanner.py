@@ -154,7 +154,7 @@ class _Scanner:
         self._tokens = _RESULT_TOKENS if context.is_detections else _OBJECT_TOKENS
         self._keys = _keys(self._tokens, key, context.is_detections, commas=bool(start))
         self._closed_at = size  # later pieces do not matter
-        self._records, self._end = pieces.Joined(size // _SHORTEST_RECORD, numbers=1), 0
+        self._records, self._end = pieces.Joined(size // _SHORTEST_RECORD, 1, len(self._tokens)), 0
         self._count = self._odd_bytes = 0  # of the records so far, and of the pieces parsed here
         self._dropped: list[int] = []  # the positions of those that were refused or skipped
         self.brackets = np.zeros(2, np.int64)

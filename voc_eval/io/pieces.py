@@ -154,9 +154,10 @@ class Joined:
     The columns start with room for `rows`. What stays untouched of that costs nothing.
     """
 
-    def __init__(self, rows: int, numbers: int) -> None:
+    def __init__(self, rows: int, numbers: int, tokens: int) -> None:
         self._boxes, self._numbers = np.empty((rows, 4)), np.empty((numbers, rows))
-        self._tokens: list[list[Tokens]] = []
+        self._codes = np.zeros((tokens, rows), np.int32)  # each piece's own, until `finish`
+        self._tables: list[list[Bytes]] = [[] for _ in range(tokens)]
         self._starts = [0]
 
     def __len__(self) -> int:
@@ -165,27 +166,30 @@ class Joined:
     def add(self, part: Scanned) -> None:
         start, end = len(self), len(self) + len(part.boxes)
         if end > len(self._boxes):
-            boxes, numbers = np.empty((2 * end, 4)), np.empty((len(self._numbers), 2 * end))
-            boxes[:start], numbers[:, :start] = self._boxes[:start], self._numbers[:, :start]
-            self._boxes, self._numbers = boxes, numbers
+            self._boxes = np.pad(self._boxes, [(0, end), (0, 0)])
+            self._numbers = np.pad(self._numbers, [(0, 0), (0, end)])
+            self._codes = np.pad(self._codes, [(0, 0), (0, end)])
         self._boxes[start:end], self._numbers[:, start:end] = part.boxes, part.numbers
-        self._tokens.append(part.tokens)
+        for codes, tables, tokens in zip(self._codes, self._tables, part.tokens, strict=True):
+            tables.append(tokens.packed)
+            if len(tokens.packed) > 1:  # or else no record has the field
+                codes[start:end] = tokens.codes
         self._starts.append(end)
 
     def finish(self) -> Scanned:
         whole = Scanned(self._boxes[: len(self)], self._numbers[:, : len(self)], [])
-        for column in zip(*self._tokens, strict=True):
-            packed, renumbered = _merged([tokens.packed for tokens in column])
-            whole.tokens.append(Tokens(packed, codes := np.zeros(len(self), np.int32)))
-            if len(packed) > 1:  # or else no record has the field
-                for part, (start, end) in enumerate(pairwise(self._starts)):
-                    renumbered[part].take(column[part].codes, out=codes[start:end], mode="clip")
-        self._tokens.clear()
+        for codes, tables in zip(self._codes[:, : len(self)], self._tables, strict=True):
+            packed, renumbered = _merged(tables)
+            whole.tokens.append(Tokens(packed, codes))
+            if len(packed) > 1:
+                for own, new in zip(np.split(codes, self._starts[1:-1]), renumbered, strict=True):
+                    own[:] = new.take(own)
         return whole
 
 
 def join(parts: Sequence[Scanned]) -> Scanned:
-    joined = Joined(sum(len(part.boxes) for part in parts), len(parts[0].numbers))
+    rows = sum(len(part.boxes) for part in parts)
+    joined = Joined(rows, len(parts[0].numbers), len(parts[0].tokens))
     for part in parts:
         joined.add(part)
     return joined.finish()

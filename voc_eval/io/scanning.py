@@ -74,7 +74,8 @@ def scan_files(
     tasks = [*_batches(small), *([piece] for piece in large)]
     gaps = bool(rest) and separator != " "
     size = sum(piece.end - piece.start for piece in (*small, *large))
-    rows, batches = pieces.Joined(size // _SHORT_LINE, len(wanted.numbers)), list[_Batch]()
+    rows = pieces.Joined(size // _SHORT_LINE, len(wanted.numbers), len(wanted.texts))
+    batches: list[_Batch] = []
 
     def add(scanned: tuple[_Batch, pieces.Scanned]) -> None:
         batches.append(scanned[0])

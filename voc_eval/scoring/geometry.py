@@ -95,9 +95,11 @@ class Measure:
             if self._inclusive:
                 boxes, frame = to_xywh(boxes, frame, inclusive=True), "xywh"
             if self._sized and not (self.clips and is_truth):
-                sized = to_xywh(boxes, frame)
-                corners = to_corners(sized, "xywh")
-                return corners + offset if offset else corners, sized[:, 2] * sized[:, 3]
+                boxes = to_xywh(boxes, frame)
+                box_area = boxes[:, 2] * boxes[:, 3]
+                for axis in (0, 1):  # in place, as these boxes are a copy
+                    boxes[:, axis + 2] += boxes[:, axis]
+                return boxes + offset if offset else boxes, box_area
             edges: NDArray[Any] = to_corners(boxes, frame, self._added)
             if frame == "unit" and side._rounding is not None:
                 edges[:, 2:] += side._rounding[rows]
