@@ -28,10 +28,10 @@ def test_columns_are_read_only_copies():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"image": [2]}, "no index"),
-        ({"image": [2**32]}, "no index"),
-        ({"label": [-1]}, "no index"),
-        ({"label": [0.5]}, "no index"),
+        ({"image": [2]}, "not an index"),
+        ({"image": [2**32]}, "not an index"),
+        ({"label": [-1]}, "not an index"),
+        ({"label": [0.5]}, "not an index"),
         ({"score": [0.1, 0.2]}, "shape"),
         ({"score": [np.nan]}, r"score\[0\] is nan"),
         ({"score": ["high"]}, "numbers"),
@@ -135,7 +135,7 @@ def test_a_copy_cannot_lead_a_kernel_astray(duplicate):
         found.image[:] += 10**7
     found.image.setflags(write=True)
     found.image[:] += 10**7
-    with pytest.raises(InputError, match="no index"):
+    with pytest.raises(InputError, match="not an index"):
         evaluate(GroundTruth(**ONE_BOX), found)
 
 
@@ -145,7 +145,7 @@ def test_nor_can_a_column_that_was_changed_and_locked_again(codes):
     column.setflags(write=True)
     column[0] = 10**8
     column.setflags(write=False)
-    with pytest.raises(InputError, match="no index"):
+    with pytest.raises(InputError, match="not an index"):
         evaluate(GroundTruth(**ONE_BOX), found)
 
 

@@ -367,5 +367,5 @@ def test_loaded_shapes_are_written_as_what_they_are(submit, tmp_path):
     written = submit(poses, ".zip", info, unknown_classes="skip")
     assert next(iter(written.files)).startswith("person_keypoints_")
     assert [record["category_id"] for record in read_zip(written.path)] == [3]
-    with pytest.raises(InputError, match="no place for keypoints"):
+    with pytest.raises(InputError, match="cannot hold keypoints"):
         submit(poses, image_set=info)

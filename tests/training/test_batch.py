@@ -27,7 +27,7 @@ def two_boxes():
         ("preds", "scores", None, "is missing"),
         ("preds", "boxes", [[*BOX, 0.9]] * 2, r"has shape \(2, 5\)"),
         ("preds", "boxes", [[BOX, BOX]], r"has shape \(1, 2, 4\)"),
-        ("preds", "boxes", [BOX, BOX[:3]], "is no array"),
+        ("preds", "boxes", [BOX, BOX[:3]], "is not an array"),
         ("preds", "boxes", [["1"] * 4] * 2, "holds values of type"),
         ("preds", "boxes", [BOX, [1, 2, INF, 4]], r"holds \[1.0, 2.0, inf, 4.0\] in row 1"),
         ("preds", "scores", [0.9], r"has shape \(1,\), and there are 2 boxes"),

@@ -15,12 +15,13 @@ from ..formats.context import ReadContext
 from ..formats.options import ReadOptions
 from ..io.files import Source
 from ..loading.data_sets import as_raw, context_for
+from ..loading.detections import named_set_of, read_detections
 from ..loading.folders import opened
 from ..loading.iou_type import on_one_shape, only_shape
 from ..loading.join import checked_truth, joined_detections
 from ..loading.recognise import recognise
 from ..loading.selection import Side, detected_images, is_open, with_images
-from ..loading.sources import named_set_of, read_detections, read_truth
+from ..loading.truth import read_truth
 from ..protocol import Protocol
 from ..scoring.classes import narrowed, of_classes
 from ..scoring.evaluation import protocol_for, score, split_options

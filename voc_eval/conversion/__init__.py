@@ -22,11 +22,12 @@ from ..io.files import File
 from ..io.images import image_size, short_ids
 from ..kinds import KINDS
 from ..loading.data_sets import as_raw
+from ..loading.detections import read_detections
 from ..loading.folders import list_images
 from ..loading.image_index import Index
 from ..loading.load import Found, Truth, load_pair, truth_from
 from ..loading.shapes_present import shapes_present
-from ..loading.sources import read_detections, read_truth
+from ..loading.truth import read_truth
 from ..output import encoded, unwritable_as_error
 from ..protocol.keywords import PathLike, ReadKeywords, Unpack, spelled_out
 from .losses import losses
@@ -35,7 +36,7 @@ from .writers import WRITERS, Boxed
 Target = Literal["coco", "voc-xml", "yolo", "csv", "voc-results"]
 
 _UNSAFE = re.compile(r'(^|/)([./]|$)|[\\:*?"<>|\x00-\x1f]')  # or hidden, on any system
-_RENAME = Phrase("Change the name, that of a class with {rename}, or convert to coco.")
+_RENAME = Phrase("Change the name (for a class, with {rename}), or convert to coco.")
 
 
 @spelled_out
@@ -58,7 +59,7 @@ def convert(
         truth: The ground truth, if `data` holds detections that are not loaded yet.
         **options: The reading flags, as in `evaluate`.
 
-    Example:
+    Examples:
         >>> import tempfile, voc_eval
         >>> folder = tempfile.TemporaryDirectory()
         >>> voc_eval.convert("fixtures/demo/dataset", "coco", folder.name + "/gt.json")
@@ -185,7 +186,7 @@ def _draft_of(path: Path, is_folder: bool) -> Iterator[Path]:
     with unwritable_as_error(path):
         path = path.resolve()
         if path.exists() and not (not any(path.iterdir()) if is_folder else path.is_file()):
-            cause = "the folder is not empty" if is_folder else "it is no ordinary file"
+            cause = "the folder is not empty" if is_folder else "it is not a regular file"
             raise Place(str(path)).error("unwritable", cause, "Name a new one.")
         with TemporaryDirectory(".part", ".", path.parent) as folder:
             draft = Path(folder, "draft" if is_folder else f"draft{path.suffix}")
@@ -200,7 +201,7 @@ def _write(data: Boxed, to: str, draft: Path) -> None:
         for name, content in WRITERS[to](data):
             if name and (_UNSAFE.search(name) or (draft / name).exists()):
                 raise InputError(
-                    f"no file can be called {shown(name)}", remedy=_RENAME, kind="unwritable-id"
+                    f"{shown(name)} cannot be a file name", remedy=_RENAME, kind="unwritable-id"
                 )
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             (draft / name).write_bytes(
@@ -242,7 +243,9 @@ def _read_back(data: Boxed, to: str, draft: Path) -> None:
         cause = error.cause
     if cause:
         raise InputError(
-            f"{to} would not read back the same: {cause}", remedy=_RENAME, kind="unwritable-id"
+            f"the {to} output would be read back differently: {cause}",
+            remedy=_RENAME,
+            kind="unwritable-id",
         )
 
 

@@ -66,7 +66,7 @@ class Shapes(ReadOnly, ABC):
         # Kernels do not check bounds, so no shapes exist without this check.
         if not self._is_sound():
             remedy = "Choose them with shapes.take(rows), where rows has one dimension."
-            raise InputError("the shapes' arrays do not hold one shape a row", remedy=remedy)
+            raise InputError("the shapes' arrays do not have one shape in each row", remedy=remedy)
         super().__post_init__()
 
     @abstractmethod
@@ -209,7 +209,7 @@ class _BoxTable(ReadOnly):
         codes, size = np.asarray(getattr(self, name)), len(getattr(self, table))
         if codes.size and (codes.dtype.kind not in "iu" or codes.min() < 0 or codes.max() >= size):
             raise InputError(
-                f"{name} holds a value that is no index into the {size} {table}",
+                f"{name} has a value that is not an index into the {size} {table}",
                 remedy="Give integers that count from 0.",
                 kind="unknown-image" if name == "image" else "unknown-class",
             )
@@ -266,7 +266,7 @@ class GroundTruth(_BoxTable):
         crowd: Likewise.
         area: For each box, what sorts it by size. By default its own area.
 
-    Example:
+    Examples:
         >>> GroundTruth(image_ids=["a", "b"], class_names=["cat"], image=[0], label=[0],
         ...             boxes=[[10, 10, 50, 50]], difficult=[False])
         <GroundTruth: 1 boxes, 2 images, 1 classes>
@@ -296,7 +296,7 @@ class GroundTruth(_BoxTable):
             self._keep_column(flag, np.bool_, (len(self),))
 
         if self._marks is not None and len(self._marks) != len(self):  # a caller took some rows
-            message = "The ground truth was cut after loading, and lost its `ignore` and id 0 marks"
+            message = "Rows were removed after loading, so `ignore` flags and ids of 0 were lost"
             object.__setattr__(self, "warnings", (*self.warnings, Notice("lost-marks", message)))
             object.__setattr__(self, "_marks", None)
         ReadOnly.__post_init__(self)
@@ -325,7 +325,7 @@ class Detections(_BoxTable):
         image_sizes: The width and height of each image, if they are known.
         score: For each box; the higher, the surer.
 
-    Example:
+    Examples:
         >>> Detections(image_ids=["a"], class_names=["cat"], image=[0], label=[0],
         ...            boxes=[[12, 9, 51, 48]], score=[0.9])
         <Detections: 1 boxes, 1 images, 1 classes>

@@ -133,7 +133,7 @@ class Masks(Shapes):
             last[images] = side
             if (differ := last[images] != side).any():
                 name = truth.image_ids[images[differ.argmax()]]
-                remedy = "Give all masks of an image its own height and width."
+                remedy = "Give every mask the height and width of its image."
                 cause = f"the masks of image {name!r} differ in size"
                 raise InputError(cause, remedy=remedy, kind="mask-size")
 

@@ -45,7 +45,7 @@ class _Object(NamedTuple):
 
 def set_among_others(file: File) -> InputError:
     """For a format whose files hold either one image each, or the whole set."""
-    cause = "it holds a whole set, and other files lie beside it"
+    cause = "it describes a whole data set, but there are other files beside it"
     remedy = Phrase("Name one of them, or its split with {image_set}.")
     return Place(file.label).error("several-sets", cause, remedy)
 
@@ -166,9 +166,9 @@ class Builder:
         if not pieces or len(rows) == 1:
             return []
         if len(boxes) > 1:
-            cause = "its group has several boxes, and it could outline any of them"
+            cause = "its group has several boxes, so it is not clear which one it belongs to"
             place = self._objects[min(pieces)].place
-            self.context.bad_box(place, "multiple-boxes", cause, "keep the boxes alone")
+            self.context.bad_box(place, "multiple-boxes", cause, "keep only the boxes")
             return list(pieces)
         owner = (boxes or rows)[0]
         self._objects[owner] = self._objects[owner]._replace(

@@ -167,7 +167,7 @@ def _lvis_labels(
                 if n in name_of
             ]
         except TypeError:
-            cause = f"an image's {key} is no list of ids"
+            cause = f"an image's {key} is not a list of ids"
             raise Place(file).error("bad-record", cause, "Correct it.") from None
 
     frequency = {
@@ -203,8 +203,8 @@ def _note_unscored(records: Records, file: str, context: ReadContext) -> None:
             )
     if records.repeated_ids:
         message = (
-            "Annotations share an id, and each counts as written. pycocotools would put the last "
-            "in the place of the others, and give another result"
+            "Several annotations have the same id, and all of them count. pycocotools would "
+            "replace them with copies of the last one, and so give a different result"
         )
         findings.warn("repeated-id", message, [file], records.repeated_ids)
 
@@ -258,14 +258,14 @@ def _class_names(
     given = {key: entry.get("name") for key, entry in entries.items()}
     names = {key: key if name in (None, "") else id_text(name) for key, name in given.items()}
     if nameless := [key for key, name in given.items() if name in (None, "")]:
-        message = f"Categories in {file} have no name, and go by their id"
+        message = f"Categories in {file} have no name, so their id is used as the name"
         context.findings.warn("nameless-class", message, nameless, len(nameless))
     root = _root(entries, used)
     if root and sum(name == names[root] for name in names.values()) > 1:
         names[root] += f" ({root})"
     counts = Counter(names.values())
     for name in (name for name, count in counts.items() if count > 1):
-        message = f"Categories in {file} share a name, and are told apart by id"
+        message = f"Categories in {file} have the same name, so their id is added to it"
         context.findings.warn("repeated-class", message, [name])
     return [f"{name} ({key})" if counts[name] > 1 else name for key, name in names.items()]
 

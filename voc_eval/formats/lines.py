@@ -56,7 +56,7 @@ class LineReader:
         if self._layouts and np.isin(table.file, list(self._headed), invert=True).any():
             self._layouts.setdefault(self.columns.layout, -1)
         if len(self._layouts) > 1:
-            cause = "its header names another box layout than the other files have"
+            cause = "its header has a different box layout from the other files"
             place = Place(self.files[max(self._layouts.values())].label)
             raise place.error("box-layout", cause, "Use one layout throughout.")
         self.columns = replace(self.columns, layout=next(iter(self._layouts), self.columns.layout))
@@ -74,7 +74,7 @@ class LineReader:
         screen_boxes(text, file.label, limits.LINES_PER_BOX, 4)
         table = _tidied(split_text(text, file.label, self.context.findings, is_header, _is_title))
         if not self.columns.image and is_prose(table.rows):
-            cause = f"{shown(' '.join(table.rows[0]))} is no box"
+            cause = f"{shown(' '.join(table.rows[0]))} is not a bounding box"
             self.prose[n] = table.place(0).error("bad-line", cause, "Correct the file.")
             return replace(table, rows=[], lines=[])
         return table
@@ -167,7 +167,8 @@ def aligned(table: Table, columns: ColumnMap, context: ReadContext) -> Table:
         cause = f"the line has {len(rows[n])} fields, not {width}"
         if len(bad) == len(rows) > 2:  # skipping them would leave nothing
             remedy = Phrase(
-                "List its fields with {}, with - for one to skip.", context.option("columns")
+                "List its fields with {}, and write - for a field to skip.",
+                context.option("columns"),
             )
             raise table.place(n).error("bad-line", cause, remedy)
         context.bad_box(table.place(n), "bad-line", cause)

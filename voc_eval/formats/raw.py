@@ -158,13 +158,13 @@ def concatenate(parts: Sequence[RawAnnotations]) -> RawAnnotations:
     """Put the boxes of several files together. What they are is as the first with boxes says."""
     filled = [part for part in parts if len(part)] or parts[:1]
     if other := next((part for part in filled if part.layout != filled[0].layout), None):
-        cause = f"its header names another box layout than that of {filled[0].place(0).file}"
+        cause = f"its header has a different box layout from {filled[0].place(0).file}"
         raise Place(other.place(0).file).error("box-layout", cause, "Use one layout throughout.")
     if other := next(
         (part for part in filled if part.declared.classes_are != filled[0].declared.classes_are),
         None,
     ):
-        cause = f"of this file and {filled[0].place(0).file}, only one has a class column"
+        cause = f"this file and {filled[0].place(0).file} differ: only one has a class column"
         raise Place(other.place(0).file).error("columns", cause, "Give both the same columns.")
     joined: dict[str, Any] = {}
     for table, codes in (("images", "image"), ("classes", "label")):

@@ -58,7 +58,7 @@ def resolve(lines: Lines) -> RawAnnotations:
     whole = context.is_detections and (score > 1).any() and (score == score.round()).all()
     # Percentages are whole numbers too, but no track is twice in one frame.
     if whole and len({*zip(lines.image.tolist(), score.tolist(), strict=True)}) == len(score):
-        cause = "every score is a whole number, as the track ids of Ultralytics are"
+        cause = "every score is a whole number, so these look like Ultralytics' track ids"
         remedy = "Save the scores too, with save_conf=True."
         context.findings.refuse(lines.place(0).error("track-ids", cause, remedy))
     remark = f" with tracks{guess}" if tracked else guess
@@ -138,7 +138,9 @@ def _resolve_specks(odd: Numbers, lines: Lines) -> None:
 def _refuse_outline(row: int, pixels: bool, lines: Lines) -> None:
     context = lines.context
     if context.poses is False and context.options.bad_boxes != "skip":
-        cause = "the line is no polygon, and no pose, as the data.yaml has no kpt_shape"
+        cause = (
+            "the line is not a polygon, and it is read as a pose only if data.yaml has kpt_shape"
+        )
         context.findings.refuse(
             lines.place(row).error("bad-line", cause, "Add kpt_shape, or correct the line.")
         )

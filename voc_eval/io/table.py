@@ -79,5 +79,5 @@ class Table:
     def describe(self, row: int, column: int) -> str:
         name, cell = self.name_of(column), self.rows[row][column].strip()
         if self.is_grouped(cell):
-            return f"{name} is {shown(cell)}, where the mark could be for thousands or decimals"
+            return f"{name} is {shown(cell)}, whose separator could mean thousands or decimals"
         return f"{name} is {shown(cell)}, not a number" if cell else f"{name} is empty"

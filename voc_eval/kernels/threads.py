@@ -29,7 +29,7 @@ def set_threads(count: int | None) -> None:
         count: From 1. None restores the default: `VOC_EVAL_THREADS`, or else the CPUs that the
             process may use, up to 16.
 
-    Example:
+    Examples:
         >>> import voc_eval
         >>> voc_eval.set_threads(2)
         >>> voc_eval.set_threads(None)

@@ -46,7 +46,7 @@ def check_numbers(
     low, high = raw.values.min(initial=0), raw.values.max(initial=0)
     if not (low >= -limits.COORDINATE and high <= limits.COORDINATE and np.isfinite(score).all()):
         bad = ~((np.abs(raw.values) <= limits.COORDINATE).all(axis=1) & np.isfinite(score))
-        cause = "the box or its score holds NaN, infinity or an absurd number"
+        cause = "the box or its score is NaN, infinite or far too large"
         raw = _without(raw, bad, "not-finite", cause, "", context)
         high = raw.values.max(initial=0)
     return with_evident_units(raw, float(high), context) if len(raw) else raw
@@ -107,7 +107,7 @@ def _wrong_layout(raw: RawAnnotations, inverted: Flags, sizes: Sizes, context: R
         unsized = layout != "xyxy" and len(values) >= 50 and np.isnan(size).all()
         if unsized and not is_inverted(values, "xyxy").any():
             advice = Phrase("Check {}.", context.option("box"))
-            message, file = "Every box would also do as corners", raw.place(0).file
+            message, file = "Every box would also be valid as corners (xyxy)", raw.place(0).file
             context.findings.warn("box-layout", message, [file] if file else [], advice=advice)
         return False
     others: list[Layout] = ["xywh", "cxcywh"] if layout == "xyxy" else ["xyxy"]
@@ -127,7 +127,10 @@ def _wrong_layout(raw: RawAnnotations, inverted: Flags, sizes: Sizes, context: R
     if fitting:
         cause += f", and they fit as {' or '.join(fitting)}"
         remedy = Phrase(
-            "Give {0:{1}} if so, or {0:{2}} to go on as it is.", option, fitting[0], layout
+            "If that is their layout, give {0:{1}}. If not, give {0:{2}}.",
+            option,
+            fitting[0],
+            layout,
         )
     else:
         columns = context.option("columns")
@@ -153,7 +156,7 @@ def _resolve_inverted(raw: RawAnnotations, inverted: Flags, context: ReadContext
         advice = Phrase("To change that, give {bad_boxes}.")
         _warn(raw, inverted, "inside-out", message, context, advice)
         return raw
-    cause = "the box is inverted: it ends before it begins"
+    cause = "the box is inverted: its width or height is negative"
     return _without(raw, inverted, "inside-out", cause, "swap its corners", context)
 
 
@@ -168,14 +171,14 @@ def _note_outside(raw: RawAnnotations, sizes: Sizes, context: ReadContext) -> No
         beyond = (corners[:, 0] > size[:, 0]) | (corners[:, 1] > size[:, 1])
         if beyond.sum() >= max(3, 0.05 * len(beyond)):
             message = (
-                f"{beyond.mean():.0%} of the detections lie wholly outside their image: "
-                "were they left at the size that the model saw?"
+                f"{beyond.mean():.0%} of the detections are completely outside their image. "
+                "Were they not scaled back from the model's input size?"
             )
             context.findings.warn(
                 "outside-image", message, [raw.place(int(beyond.argmax()) * step)]
             )
     elif (outside := overruns(corners, "xyxy", size, 0.05)).any():
-        message = "Objects reach well outside their image: is its size wrong, or is it on its side?"
+        message = "Objects extend far outside their image. Is its size wrong, or is it rotated?"
         _warn(raw, outside, "object-outside-image", message, context)
 
 
@@ -183,8 +186,9 @@ def _resolve_repeats(raw: RawAnnotations, context: ReadContext) -> RawAnnotation
     """Equal rows have equal keys, so one sort of the keys rules repeats out."""
     values, score = raw.values, raw.score if context.is_detections else None
     key, once = np.empty(len(raw), np.int32), raw.declared.repeats_count_once
-    columns = raw.image, raw.label, values, np.zeros(0) if score is None else score
-    hash_rows(*map(np.ascontiguousarray, columns), key)
+    given = raw.image, raw.label, values, np.zeros(0) if score is None else score
+    image, label, boxes, scores = columns = list(map(np.ascontiguousarray, given))
+    hash_rows(image, label, boxes, scores, key)
     ranked = np.sort(key)
     if not len(twice := ranked[1:][ranked[1:] == ranked[:-1]]):
         return raw
@@ -207,10 +211,10 @@ def _resolve_repeats(raw: RawAnnotations, context: ReadContext) -> RawAnnotation
         if once:
             message = "Objects are annotated twice, and count once, as in Ultralytics"
         elif context.is_detections:
-            kind, message = "repeated-detection", "Detections are repeated exactly, and each counts"
+            kind, message = "repeated-detection", "Detections are exact duplicates, and all count"
         examples = (_with_image(raw, row) for row in repeated.tolist())
         if context.is_detections and _is_doubled(raw, repeated):
-            cause = "whole images have all their detections twice, as after a run that appends"
+            cause = "images have all their detections twice, as if a second run was appended"
             remedy = "Delete the old files, and detect again."
             context.findings.refuse(raw.place(int(repeated[0])).error(kind, cause, remedy))
         else:

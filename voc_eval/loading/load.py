@@ -17,11 +17,12 @@ from ..io.files import Source
 from ..kernels.threads import run_all
 from ..protocol.keywords import IouType, PathLike, Readable, ReadKeywords, Unpack, spelled_out
 from .data_sets import context_for, is_loaded
+from .detections import begin_detections, named_set_of
 from .folders import opened
 from .iou_type import on_one_shape
 from .join import checked_truth, joined_detections
 from .selection import detected_images, with_images
-from .sources import begin_detections, named_set_of, read_truth
+from .truth import read_truth
 
 Truth = Readable | GroundTruth
 Found = Readable | Detections
@@ -52,7 +53,7 @@ def load_ground_truth(
     Returns:
         A `GroundTruth`, with its `warnings`. Bad input raises `InputError`.
 
-    Example:
+    Examples:
         >>> import voc_eval
         >>> voc_eval.load_ground_truth("fixtures/demo/dataset", image_set="test").class_names[:2]
         ('circle', 'diamond')
@@ -74,7 +75,7 @@ def load_detections(
     Returns:
         `Detections`. Classes that only they have come last.
 
-    Example:
+    Examples:
         >>> import voc_eval
         >>> truth = voc_eval.load_ground_truth("fixtures/demo/dataset")
         >>> voc_eval.load_detections("fixtures/demo/good", truth)
@@ -163,6 +164,6 @@ def _refuse_reading_options(given: Sequence[str], both_loaded: bool) -> None:
     for name in given:
         if name in _FOR_FILES_ALONE or (both_loaded and name not in _FOR_CHOOSING):
             cause = Phrase(
-                "{} is about reading files, and both sides are already loaded", Option(name)
+                "{} applies to reading files, but both sides are already loaded", Option(name)
             )
             raise InputError(cause, remedy="Pass it to the loading functions.", kind="bad-option")

@@ -117,7 +117,9 @@ def with_scored_shapes(
         remedy = Phrase("Name the file that has them, or score its boxes with {iou_type:bbox}.")
         raise Place(raw.place(0).file).error("no-shapes", cause, remedy)
     check.refuse(
-        given.absurd, "not-finite", lambda _: "the shape holds text, NaN or an absurd number"
+        given.absurd,
+        "not-finite",
+        lambda _: "the shape has text, NaN or a number that is far too large",
     )
 
     shapes: Shapes
@@ -186,7 +188,7 @@ def _limit_filling(edges: Longs, rows: Rows, check: _Check) -> None:
     most = limits.FREE_EDGES + limits.EDGES_PER_IMAGE * len(check.raw.images)
     if (total := int(edges.sum())) > most:
         cause = (
-            f"the polygons are too intricate, and this one most of all: their sides cross "
+            f"the polygons are too complex, and this is the worst one: their sides cross "
             f"{total:,} columns of pixels, and the limit for these images is {most:,}"
         )
         remedy = "Save the masks as run lengths, or keep only the best detections of each image."
@@ -198,7 +200,7 @@ def _limit_filling(edges: Longs, rows: Rows, check: _Check) -> None:
 def _mask_fault(shapes: RawShapes, row: int) -> str:
     height, width = shapes.size[row].tolist()
     if shapes.form[row] == POINTS:
-        return "the polygon is too intricate, or its image too large, for a mask"
+        return "the polygon is too complex, or its image is too large, to make a mask"
     if not height:
         return "the mask's size is not a height and a width"
     what = "are damaged, or do not" if shapes.form[row] == STRING else "are not whole numbers that"
@@ -258,7 +260,9 @@ def _keypoints(shapes: RawShapes, count: int, sizes: Floats2D, check: _Check) ->
         points[..., :2] *= sizes[raw.image[rows], None]
     if not check.context.is_detections and raw.declared.benchmark != "ultralytics":
         unknown = np.ones(len(raw), bool) if raw.area is None else np.isnan(raw.area)
-        message = f"Objects have no area, so OKS takes {BOX_FILL} of their box, as Ultralytics does"
+        message = (
+            f"Objects have no area, so OKS uses {BOX_FILL} of the box area, as Ultralytics does"
+        )
         check.warn(unknown, "no-area", message)
     return Keypoints(points, raw.declared.skeleton)
 
@@ -277,6 +281,6 @@ def _rotated(shapes: RawShapes, check: _Check) -> RotatedBoxes:
     rows = np.flatnonzero(check.kept)
     crossed = np.zeros(len(shapes), bool)
     boxes, crossed[rows] = RotatedBoxes.untangled(shapes[rows].table(8))
-    message = "Corners do not go round their box, and were put in order so that no sides cross"
+    message = "The sides of rotated boxes crossed, so their corners were put in order"
     check.warn(crossed, "crossed-corners", message)
     return boxes

@@ -56,7 +56,7 @@ def evaluate(
         InputError: For bad input, and for files that show that the result would be wrong.
             It has the file, the line, the cause and a remedy.
 
-    Example:
+    Examples:
         >>> import voc_eval
         >>> result = voc_eval.evaluate("fixtures/demo/dataset", "fixtures/demo/good")
         >>> round(result.map, 4), round(result.ap["star"], 4)

@@ -80,7 +80,7 @@ class _Budget:
             found = self._detections
             counts = np.bincount(found.image)
             cause = (
-                "too many detections lie on too many objects: overlapping them is more work than "
+                "too many detections overlap too many objects: comparing them would exceed "
                 f"the limit of {self._most:,} pairs for this ground truth. Image "
                 f"{found.image_ids[int(counts.argmax())]!r} has {counts.max():,} detections"
             )

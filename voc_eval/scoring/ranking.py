@@ -233,7 +233,7 @@ def reasons(protocol: Protocol) -> Iterator[str]:
     if "drop" in (protocol.flat_dets, protocol.no_area):
         yield "without area"
     if protocol.unverified == "drop":
-        yield "of a class that was not checked in full in their image"
+        yield "of a class that is not fully annotated in their image"
 
 
 def have_extent(corners: np.ndarray) -> Flags:

@@ -223,9 +223,7 @@ def _check_objects(images: list[Image], entries: list[Entry], settings: Settings
     area = joined([image.area for image in images], FLOAT)
     remedy = "Give areas in square pixels, or leave them out."
     rows.require(~((area < 0) | np.isinf(area)), "area", area, remedy, "bad-batch")
-    remedy = (
-        f"Such a box ends before it begins. Check box_format, which is {settings.box_format!r}."
-    )
+    remedy = f"Its width or height is negative. Check box_format, which is {settings.box_format!r}."
     rows.require(
         ~is_inverted(*settings.stored(rows.boxes)), "boxes", rows.boxes, remedy, "inside-out"
     )

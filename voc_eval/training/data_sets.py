@@ -81,7 +81,7 @@ def _remedies(settings: Settings) -> dict[str, Words]:
         "misplaced-boxes": "",
         "images-without-detections": "",
         "several-splits": "",
-        "unknown-areas": "Give the boxes in pixels to get them.",
+        "unknown-areas": "Give the boxes in pixels to get the metrics by size.",
     }
 
 
@@ -172,13 +172,13 @@ def _about_batches(
         remedy: Words = "Remove the rows that pad the targets, as each counts as an object."
         yield InputError(cause, remedy=remedy, kind="padded-targets")
     if diverged := {name: image.dropped for name, image in by_id.items() if image.dropped}:
-        message = "Detections that hold NaN or infinity were left out, so their objects are missed"
+        message = "Detections that hold NaN or infinity were skipped, so their objects are missed"
         examples = (f"{count} on image {name}" for name, count in diverged.items())
         yield Notice.about("skipped-not-finite", message, examples, sum(diverged.values()))
     for key in sorted(state.unread_keys & SHAPE_KEYS.keys()):
         remedy = Phrase("To score the {}, give {iou_type:{}}.", key, SHAPE_KEYS[key])
         yield Notice(
-            "passed-over", f"Predictions have {key}, and their boxes are scored", advice=remedy
+            "passed-over", f"Predictions have {key}, but only their boxes are scored", advice=remedy
         )
     if DEGREES in state.unread_keys:
         message = "Predicted angles are more than a full turn, and are read as radians"

@@ -96,7 +96,9 @@ class Entry:
         try:
             return as_array(value)
         except (TypeError, ValueError, RuntimeError) as error:
-            raise self.refusal(field, f"is no array ({error})", "Give one row per box.") from None
+            raise self.refusal(
+                field, f"is not an array ({error})", "Give one row per box."
+            ) from None
 
     def _column(self, field: str, rows: int) -> NDArray[Any]:
         if not rows and self.fields.get(field) is None:

@@ -25,7 +25,7 @@ OnNan = Literal["raise", "miss"]
 _FORKED = Notice(
     "forked-from-rank",
     "This process was forked from a rank and cannot reach the others, so only its own images"
-    " count. If that is meant, give sync_on_compute=False.",
+    " count. If you want that, give sync_on_compute=False.",
 )
 _TORCHMETRICS_ARGUMENTS = {
     "iou_thresholds": "Give iou instead.",
@@ -58,7 +58,7 @@ class MeanAveragePrecision:
         accept: Kinds of refusal to go on in spite of, and kinds of warning to silence.
         **rules: Changes to the protocol, such as `iou=0.75` or `iou_type="segm"`.
 
-    Example:
+    Examples:
         >>> import voc_eval
         >>> metric = voc_eval.MeanAveragePrecision("voc2012")
         >>> preds = [{"boxes": [[12, 9, 51, 48]], "scores": [0.9], "labels": [0]}]
@@ -93,7 +93,7 @@ class MeanAveragePrecision:
             if name in rules:
                 raise TypeError(
                     f"{name} is an argument of torchmetrics. {remedy} Or import the class"
-                    " from voc_eval.training.torchmetrics, which takes them all, and is 'coco'."
+                    " from voc_eval.training.torchmetrics, which takes them and uses 'coco'."
                 )
         rules["only_classes"] = listed_classes(rules.get("only_classes"))
         accepted = tuple(sorted(accepted_kinds(accept)))
@@ -103,8 +103,8 @@ class MeanAveragePrecision:
             protocol = protocol_for(truth, None, protocol, rules)[0]
         elif protocol is None and "default-protocol" not in accepted:
             message = (
-                "No protocol was named, so this metric takes voc2012. For the results of"
-                " torchmetrics and pycocotools, name 'coco'; to keep these, 'voc2012'."
+                "No protocol was named, so this metric uses voc2012. To match torchmetrics and"
+                " pycocotools, pass 'coco'. To keep these results, pass 'voc2012'."
             )
             warn([Notice("default-protocol", message)])
         protocol = Protocol.named(protocol or "voc2012", **rules)
@@ -130,7 +130,7 @@ class MeanAveragePrecision:
 
     def __call__(self, *arguments: Any, **keywords: Any) -> NoReturn:
         raise TypeError(
-            "the metric is not called, since one batch's mAP means little. Use"
+            "do not call the metric: the mAP of one batch means little. Use"
             " metric.update(preds, target) for each batch, and metric.compute() at the end."
         )
 

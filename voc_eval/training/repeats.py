@@ -52,7 +52,7 @@ def about_repeats(state: State, ranks: int) -> Iterator[Notice | InputError]:
         )
         yield InputError(cause, remedy=remedy, kind="missing-reset")
     elif again >= ranks:  # a sampler repeats fewer
-        message = "An image_id came with different predictions, and one version of them counts"
+        message = "An image_id was passed with different predictions, and only one version counts"
         advice = "Check that each image has an id of its own."
         yield Notice.about("conflicting-image", message, sorted(state.conflicts), advice=advice)
 

@@ -14,10 +14,10 @@ from ...findings import Findings, Option, Phrase, Place, joined
 from ...formats.options import ReadOptions
 from ...io.files import Source
 from ...loading.data_sets import as_raw, context_for
+from ...loading.detections import read_detections
 from ...loading.folders import year_in
 from ...loading.image_sets import SPLITS
 from ...loading.join import joined_detections
-from ...loading.sources import read_detections
 from .benchmark import unlabelled
 
 Sign = tuple[

@@ -18,9 +18,9 @@ from ...io.files import Source
 from ...io.spool import Spool
 from ...io.text import whole_number
 from ...loading.data_sets import as_raw
+from ...loading.detections import read_detections
 from ...loading.folders import open_source, opened
 from ...loading.shapes_present import shapes_present
-from ...loading.sources import read_detections
 from ...output import SCHEMA, Tabular, atomic_file, counted
 from ...protocol import Protocol
 from ...protocol.keywords import ReadKeywords, Unpack, spelled_out
@@ -80,7 +80,7 @@ def write_submission(
     Returns:
         A `Submission`, with the archive's `files` and any `warnings`.
 
-    Example:
+    Examples:
         >>> import tempfile, voc_eval
         >>> images = "fixtures/demo/dataset/ImageSets/Main/test.txt"
         >>> classes = "circle diamond ring square star triangle".split()
@@ -97,7 +97,7 @@ def write_submission(
     shapes = results.shapes if isinstance(results, Detections) else None
     iou_type = shapes.iou_types[0] if shapes else settings.iou_type
     if iou_type not in (None, "bbox", *["segm", "keypoints"] * coco):
-        cause = f"this archive has no place for {iou_type}"
+        cause = f"this archive cannot hold {iou_type} results"
         remedy = "Masks and keypoints go into COCO results: -o FILE.zip."
         raise InputError(cause, remedy=remedy, kind="bad-option")
     if settings.unknown_images == "background":
@@ -229,7 +229,7 @@ def _classification_files(
     for old, file in named.items():
         if (name := new_names.get(old, old)) in files:
             cause = f"two classes become {shown(name)}, and their files cannot be merged"
-            raise Place(file.label).error("repeated-class", cause, "Keep the names apart.")
+            raise Place(file.label).error("repeated-class", cause, "Give them different names.")
         if is_results_name(file):
             cause = f"it holds detections, and {entry.competition} is for classification"
             raise Place(file.label).error(
@@ -259,7 +259,7 @@ def _coco_file(
     if not categories:
         categories = {name: n for name in counts if (n := whole_number(name)) is not None}
         if named := [name for name, count in counts.items() if count and name not in categories]:
-            cause = f"nothing gives the class {shown(named[0])} a category id"
+            cause = f"the category id of the class {shown(named[0])} is not known"
             remedy = Phrase(
                 "Name the benchmark's image-info JSON as {image_set}, or give {classes:FILE}."
             )
@@ -273,7 +273,7 @@ def _coco_file(
     # A list of 80 that counts from 1 shows in the last ids that COCO leaves out.
     positions = 0 in categories.values() or (ids <= {*range(81)} and ids & {66, 68, 69, 71})
     if positions and not benchmark.official:
-        cause = "the category ids are positions in a list, where COCO's go from 1 to 90 with gaps"
+        cause = "the category ids are positions in a list, but COCO's go from 1 to 90 with gaps"
         remedy = Phrase("Give the model's names with {classes:FILE}, and {}.", way)
         findings.refuse(InputError(cause, remedy=remedy, kind="category-ids"))
     note_conversion(detections, True, continuous, findings)
