@@ -157,7 +157,7 @@ def _in_pixels(
 ) -> Boxed:
     if to == "voc-results" and side is truth:
         remedy = Phrase("Choose voc-xml, or for detections give {truth:GT}.")
-        raise InputError("voc-results holds only detections", remedy=remedy, kind="bad-option")
+        raise InputError("voc-results contains only detections", remedy=remedy, kind="bad-option")
     own = zip(truth.image_ids, truth.file_names or truth.image_ids, strict=True)
     paths = [name or image for image, name in own]
     listed = list_images(truth.image_folder) if truth.image_folder else truth._origin.packed_images

@@ -202,7 +202,7 @@ class _BoxTable(ReadOnly):
         entries = tuple(map(str, getattr(self, name)))
         if len(set(entries)) < len(entries):
             repeated = Counter(entries).most_common(1)[0][0]
-            raise InputError(f"{name} holds {repeated!r} twice", remedy="List each one once.")
+            raise InputError(f"{name} contains {repeated!r} twice", remedy="List each one once.")
         object.__setattr__(self, name, entries)
 
     def _keep_codes(self, name: str, table: str) -> None:
@@ -232,7 +232,7 @@ class _BoxTable(ReadOnly):
             row = np.argwhere(~np.isfinite(column))[0][0]
             raise InputError(
                 f"{name}[{row}] is {column[row]}",
-                remedy="Remove the rows that hold NaN or infinity.",
+                remedy="Remove the rows that contain NaN or infinity.",
                 kind="not-finite",
             )
         object.__setattr__(self, name, frozen(column if column.size else column.reshape(shape)))
@@ -292,7 +292,9 @@ class GroundTruth(_BoxTable):
                 object.__setattr__(self, flag, np.zeros(len(self), bool))
             flags = np.asarray(getattr(self, flag))
             if flags.dtype.kind not in "biuf" or not np.isfinite(flags).all():
-                raise InputError(f"{flag} holds text, None or NaN", remedy="Give True and False.")
+                raise InputError(
+                    f"{flag} contains text, None or NaN", remedy="Give True and False."
+                )
             self._keep_column(flag, np.bool_, (len(self),))
 
         if self._marks is not None and len(self._marks) != len(self):  # a caller took some rows

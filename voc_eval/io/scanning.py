@@ -151,7 +151,6 @@ def _scan(
     lines, counts = np.empty(len(rows.boxes), np.int32), np.empty((len(task), 2), np.int32)
     fields = Fields(kinds, columns, ord(separator), gaps)
     count = scan_lines(text, ends, fields, rows, lines, counts)
-    task = [piece._replace(data=None) for piece in task]
     return _Batch(task, lines[:count] + 1, counts.tolist()), pieces.collect(text, rows, count)
 
 

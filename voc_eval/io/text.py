@@ -4,6 +4,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -84,6 +85,7 @@ def clean(name: str) -> str:
     return unicodedata.normalize("NFC", name).replace("\xa0", " ").strip().strip(_INVISIBLE)
 
 
+@lru_cache(maxsize=1 << 13)  # every reader that looks at a sample asks about the same cells
 def number(text: str) -> float | None:
     """Return the number that the text spells, with a point or a decimal comma, or None."""
     if "_" in text:  # float() would take the id 2007_000027

@@ -94,7 +94,7 @@ def _read_detections(
         files = own
     elif form.holds == "class":
         if context.iou_type in ("obb", "probiou") and files[0].stem.lower().startswith("task2_"):
-            cause = "DOTA's task 2 has upright boxes, which are not scored against rotated ones"
+            cause = "DOTA's task 2 has axis-aligned boxes, but rotated boxes are scored"
             remedy = Phrase(
                 "Give {iou_type:bbox} and {bad_boxes:repair}, for the boxes around those."
             )

@@ -30,6 +30,8 @@ class Lookup:
 
     @property
     def missing(self) -> list[int]:
+        if min(self.positions, default=0) >= 0:
+            return []
         return [n for n, position in enumerate(self.positions) if position < 0]
 
 

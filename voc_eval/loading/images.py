@@ -28,7 +28,8 @@ def detection_images(
             context.findings.unread(str(error.file))
     names, found = look_up(raw, truth.image_ids, truth.file_names, truth._origin.declared)
     outside = _outside_the_set(names, found, truth)
-    found.positions = [UNKNOWN if n in outside else at for n, at in enumerate(found.positions)]
+    for n in outside:
+        found.positions[n] = UNKNOWN
     for n in found.contested:
         found.positions[n] = AMBIGUOUS
     note_inexact(found, names, context.findings)
@@ -98,8 +99,10 @@ def note_inexact(found: Lookup, names: Sequence[str], findings: Findings) -> Non
 
 def _outside_the_set(names: Sequence[str], found: Lookup, truth: GroundTruth) -> set[int]:
     """Return the names of images that are annotated, and that the image set leaves out."""
+    if not (left_out := truth._origin.left_out):
+        return set()
     uncertain = [n for n, at in enumerate(found.positions) if at == UNKNOWN or "/" in names[n]]
-    if not uncertain or not (left_out := truth._origin.left_out):
+    if not uncertain:
         return set()
     there = Index(left_out).find_all([names[n] for n in uncertain])
     inexact = {*there.loose, *there.moved}

@@ -91,7 +91,7 @@ def _note_scored_as_boxes(shapes: RawShapes, boxless: Flags, check: _Check) -> N
         check.warn((shapes.form != NOTHING) & (not meant), "keypoints", message, advice)
         return
     for row in np.flatnonzero(boxless & shapes.rotated).tolist():
-        repair = "take the upright box around it"
+        repair = "use the axis-aligned box around it"
         check.kept[row] = check.context.rotated_box(check.raw.place(row), repair)
     advice = Phrase("To score their masks, give {iou_type:segm}.")
     message = "Polygons and other shapes are scored by the boxes around them"

@@ -49,10 +49,11 @@ def other_format(files: Sequence[File], truth: RawAnnotations, context: ReadCont
     numbers = all(whole_number(head) is not None for head in heads)
     few = len(heads) <= len(truth.classes) + 1 and not any(h[:1] == "0" != h for h in heads)
     heads_are_classes = heads <= classes or (numbers and few)
-    named, listed = are_images(stems), are_images(heads)
-    if any(named):
+    if any(named := are_images(stems)):
         only_classes = numbered.issuperset(stems) or not (numbers or all(named))
-        return "voc-results" if only_classes and all(listed) and not heads_are_classes else None
+        by_class = only_classes and not heads_are_classes and all(are_images(heads))
+        return "voc-results" if by_class else None
+    listed = are_images(heads)
     if not classes.isdisjoint(stems) or (any(listed) and stem_names_class):
         return "voc-results"
     if any(listed) and not heads_are_classes and not (numbers and _are_fractions(rows)):

@@ -160,7 +160,7 @@ class _Rows:
             return
         row, owner = np.argwhere(~good)[0][0], owners(self._labels)
         value = "NaN or infinity" if np.all(values[row] == NO_LABEL) else values[row].tolist()
-        cause = f"holds {value} in row {row - owner.searchsorted(owner[row])}"
+        cause = f"contains {value} in row {row - owner.searchsorted(owner[row])}"
         raise self._entries[owner[row]].refusal(field, cause, remedy, kind)
 
     def require_finite(self, remedy: str) -> None:

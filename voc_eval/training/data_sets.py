@@ -172,7 +172,7 @@ def _about_batches(
         remedy: Words = "Remove the rows that pad the targets, as each counts as an object."
         yield InputError(cause, remedy=remedy, kind="padded-targets")
     if diverged := {name: image.dropped for name, image in by_id.items() if image.dropped}:
-        message = "Detections that hold NaN or infinity were skipped, so their objects are missed"
+        message = "Detections with NaN or infinity were skipped, so their objects are missed"
         examples = (f"{count} on image {name}" for name, count in diverged.items())
         yield Notice.about("skipped-not-finite", message, examples, sum(diverged.values()))
     for key in sorted(state.unread_keys & SHAPE_KEYS.keys()):

@@ -60,7 +60,7 @@ class Entry:
         values = flags.tolist()
         if not all(value in (0, 1) for value in values):
             wrong = next(value for value in values if value not in (0, 1))
-            raise self.refusal(field, f"holds {wrong!r}", "Give 0 or 1 for each box.")
+            raise self.refusal(field, f"contains {wrong!r}", "Give 0 or 1 for each box.")
         return bytes(map(int, values))
 
     def labels(self, rows: int, settings: Settings) -> NDArray[np.int64]:
@@ -74,7 +74,7 @@ class Entry:
         finite = np.isfinite(values)
         if (wrong := finite & ((values != np.floor(values)) | (abs(values) > 2**53))).any():
             remedy = "Labels are whole numbers. Check that scores and labels are not swapped."
-            raise self.refusal("labels", f"holds {values[wrong][0]}", remedy)
+            raise self.refusal("labels", f"contains {values[wrong][0]}", remedy)
         return np.where(finite, values, NO_LABEL).astype(INTEGER)
 
     def _by_name(self, names: list[str], settings: Settings) -> NDArray[np.int64]:
@@ -82,7 +82,7 @@ class Entry:
             return np.array([settings.label_of[name] for name in names], INTEGER)
         except KeyError as error:
             remedy = "List every class in class_names."
-            raise self.refusal("labels", f"holds {error}", remedy, "unknown-class") from None
+            raise self.refusal("labels", f"contains {error}", remedy, "unknown-class") from None
 
     def array(self, field: str) -> NDArray[Any]:
         value = self.fields.get(field)
@@ -118,7 +118,7 @@ class Entry:
                 return values.astype(FLOAT, copy=False)
             except (TypeError, ValueError):
                 pass
-        raise self.refusal(field, f"holds values of type {values.dtype}", "Give numbers.")
+        raise self.refusal(field, f"contains values of type {values.dtype}", "Give numbers.")
 
     def _as_dict(self, given: Any, settings: Settings) -> Mapping[str, Any]:
         if is_results(given):
@@ -131,7 +131,7 @@ class Entry:
             )
             raise self.refusal("", f"is of type {type(given).__name__}", remedy)
         if settings.box_format not in ("xyxy", "voc"):
-            cause = f"holds corners, and box_format is {settings.box_format!r}"
+            cause = f"contains corners, and box_format is {settings.box_format!r}"
             raise self.refusal("", cause, "Give dicts, or use box_format='xyxy'.")
         labels = given.data.get("class_name") if given.class_id is None else given.class_id
         fields = {"boxes": given.xyxy, "scores": given.confidence, "labels": labels}

@@ -64,7 +64,7 @@ def _bitmaps(entry: Entry) -> NDArray[Any]:
     kind = bitmaps.dtype.kind
     if kind not in "biu" and not ((bitmaps == 0) | (bitmaps == 1)).all():
         remedy = "Give booleans, as in masks > 0.5."
-        raise entry.refusal("masks", "holds values other than 0 and 1", remedy)
+        raise entry.refusal("masks", "contains values other than 0 and 1", remedy)
     return bitmaps
 
 

@@ -140,7 +140,7 @@ def _is_coco(path: PathLike, competition: str | None, results: Any) -> bool:
         remedy = "End it in .tar.gz for VOC, or in .zip for COCO."
         raise place.error("bad-option", "the name does not say which archive to write", remedy)
     if name.endswith(".zip") and competition:
-        cause = f"a .zip holds COCO results, and {competition} is a VOC competition"
+        cause = f"a .zip contains COCO results, and {competition} is a VOC competition"
         raise place.error("bad-option", cause, "End the name in .tar.gz.")
     if isinstance(results, str | os.PathLike) and os.path.realpath(results) == os.path.realpath(
         path
@@ -231,7 +231,7 @@ def _classification_files(
             cause = f"two classes become {shown(name)}, and their files cannot be merged"
             raise Place(file.label).error("repeated-class", cause, "Give them different names.")
         if is_results_name(file):
-            cause = f"it holds detections, and {entry.competition} is for classification"
+            cause = f"it contains detections, and {entry.competition} is for classification"
             raise Place(file.label).error(
                 "wrong-task", cause, Phrase("Give {competition:comp3} or comp4.")
             )
@@ -242,7 +242,7 @@ def _classification_files(
     # An empty file would rank the images in the order of their list, and earn an AP by chance.
     kept = {name: files[name] for name in classes if files.get(name)}
     if not kept:
-        cause = "it holds no score for any of the benchmark's images and classes"
+        cause = "it contains no score for any of the benchmark's images and classes"
         raise Place(source.name).error("empty", cause, Phrase("Check the path and {image_set}."))
     if absent := [name for name in classes if name not in kept]:
         message = "Classes have no results, so the archive lacks their files"
