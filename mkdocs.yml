@@ -35,7 +35,6 @@ plugins:
               returns_multiple_items: false
               returns_named_value: false
             docstring_section_style: list
-            extensions: [scripts/docstring_examples.py]
             filters: ["!^_"]
             heading_level: 3
             members_order: source

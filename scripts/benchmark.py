@@ -3,7 +3,7 @@
     python scripts/benchmark.py [ROW ...]
 
 Exit status: 0 measured, 1 the figures disagree or a run failed, 2 wrong usage.
-docs/performance.md gives the method.
+docs/reference/performance.md gives the method.
 """
 
 import argparse

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 from PIL import Image
 
+from scripts.chromium import chromium, find_chromium
 from tests.effort import rounds
 from tests.training.support import needs
 from voc_eval.cli.console import Terminal
@@ -80,6 +81,16 @@ def declared_kinds(monkeypatch):
 @pytest.fixture(scope="session")
 def demo():
     return Path(__file__).parents[1] / "fixtures" / "demo"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if os.environ.get("VOC_EVAL_TEST_EXTRAS") != "1":
+        pytest.importorskip("playwright")
+        if not find_chromium():
+            pytest.skip("there is no chromium on the PATH")
+    with chromium() as running:
+        yield running
 
 
 @pytest.fixture(scope="module")

@@ -160,5 +160,5 @@ def test_a_reused_buffer_does_not_reach_a_result():
 
 @pytest.mark.parametrize("flag", ["difficult", "crowd"])
 def test_nan_is_no_flag(flag):
-    with pytest.raises(InputError, match=f"{flag} holds"):
+    with pytest.raises(InputError, match=f"{flag} contains"):
         GroundTruth(**ONE_BOX, **{flag: [np.nan]})

@@ -2,6 +2,8 @@
 
 import doctest
 import re
+import subprocess
+import sys
 
 import pytest
 
@@ -9,6 +11,7 @@ import voc_eval
 from scripts import reference_pages
 from scripts.doc_examples import PAGES, ROOT, blocks, run_commands, save_files
 from tests.effort import some
+from tests.training.support import needs
 from voc_eval.cli import commands
 from voc_eval.dataset import pair
 from voc_eval.dataset.boxes import to_corners
@@ -111,3 +114,16 @@ def test_the_worked_example_has_the_products_numbers(tmp_path):
         value = voc_eval.evaluate(*paths, ap=rule).map
         assert eval(formula.replace("\N{MULTIPLICATION SIGN}", "*")) == pytest.approx(value)
         assert shown == f"{value:.4f}"
+
+
+@pytest.mark.slow
+def test_the_site_is_searched_from_disk_without_the_network(browser, tmp_path):
+    needs("mkdocs")
+    build = [sys.executable, "-m", "mkdocs", "build", "--strict", "--site-dir", tmp_path]
+    subprocess.run(build, cwd=ROOT, check=True)
+    page, asked = browser.new_page(), []
+    page.on("request", lambda request: asked.append(request.url))
+    page.goto((tmp_path / "explanation/map.html").as_uri())
+    page.locator(".md-search__input").press_sequentially("bounding box")
+    page.locator(".md-search-result__link[href*='glossary.html']").first.wait_for(state="attached")
+    assert [url for url in asked if not url.startswith(("file:", "data:"))] == []

@@ -117,7 +117,7 @@ def test_rotated_results_and_masks_of_another_size(results_of, tmp_path):
 
 def test_the_metric_says_which_protocol_it_took_and_can_make_its_keys_safe():
     names = ["First Molar (16)", "First Molar [16]", "../a/b", "猫"]
-    with pytest.warns(InputWarning, match="takes voc2012") as caught:
+    with pytest.warns(InputWarning, match="uses voc2012") as caught:
         metric = MeanAveragePrecision(class_names=names, class_metrics=True, safe_keys=True)
         entry = {"boxes": [[1, 1, 9, 9]], "scores": [1], "labels": [1]}
         metric.update([entry], [entry])

@@ -201,7 +201,7 @@ def test_via_may_have_a_file_for_each_image_and_ellipses_turned_upright():
     files = {"gt/1.json": via("a.jpg", math.pi), "gt/2.json": via("b.jpg", -math.pi / 2)}
     assert boxes_of(files) == [("cat", (30, 30, 70, 50)), ("cat", (40, 20, 60, 60))]
     write({"gt/3.json": via("c.jpg", 0) | via("d.jpg", 0)})
-    with pytest.raises(InputError, match="whole set"):
+    with pytest.raises(InputError, match="whole data set"):
         load_ground_truth("gt")
 
 

@@ -28,27 +28,27 @@ def two_boxes():
         ("preds", "boxes", [[*BOX, 0.9]] * 2, r"has shape \(2, 5\)"),
         ("preds", "boxes", [[BOX, BOX]], r"has shape \(1, 2, 4\)"),
         ("preds", "boxes", [BOX, BOX[:3]], "is not an array"),
-        ("preds", "boxes", [["1"] * 4] * 2, "holds values of type"),
-        ("preds", "boxes", [BOX, [1, 2, INF, 4]], r"holds \[1.0, 2.0, inf, 4.0\] in row 1"),
+        ("preds", "boxes", [["1"] * 4] * 2, "contains values of type"),
+        ("preds", "boxes", [BOX, [1, 2, INF, 4]], r"contains \[1.0, 2.0, inf, 4.0\] in row 1"),
         ("preds", "scores", [0.9], r"has shape \(1,\), and there are 2 boxes"),
         ("preds", "scores", [[0.9, 0.1]], r"has shape \(1, 2\)"),
-        ("preds", "scores", [0.9, NAN], "holds nan in row 1.*on_nan='miss'"),
-        ("preds", "scores", [0.9, None], "holds values of type object"),
-        ("preds", "labels", [0, 0.8], "holds 0.8"),
-        ("preds", "labels", [0, NAN], "holds NaN or infinity in row 1"),
-        ("preds", "labels", [0, 3], "holds 3 in row 1.*from 0 to 2"),
-        ("preds", "labels", [2**32, 0], "holds 4294967296 in row 0"),
-        ("preds", "labels", ["cat", "Dog"], "holds 'Dog'"),
+        ("preds", "scores", [0.9, NAN], "contains nan in row 1.*on_nan='miss'"),
+        ("preds", "scores", [0.9, None], "contains values of type object"),
+        ("preds", "labels", [0, 0.8], "contains 0.8"),
+        ("preds", "labels", [0, NAN], "contains NaN or infinity in row 1"),
+        ("preds", "labels", [0, 3], "contains 3 in row 1.*from 0 to 2"),
+        ("preds", "labels", [2**32, 0], "contains 4294967296 in row 0"),
+        ("preds", "labels", ["cat", "Dog"], "contains 'Dog'"),
         ("target", "labels", None, "is missing"),
-        ("target", "labels", [-1, 0], "holds -1 in row 0"),
-        ("target", "boxes", [BOX, [NAN] * 4], "holds .*nan.* in row 1"),
-        ("target", "boxes", [BOX, [40, 40, 20, 20]], "holds .* in row 1.*box_format"),
+        ("target", "labels", [-1, 0], "contains -1 in row 0"),
+        ("target", "boxes", [BOX, [NAN] * 4], "contains .*nan.* in row 1"),
+        ("target", "boxes", [BOX, [40, 40, 20, 20]], "contains .* in row 1.*box_format"),
         ("target", "difficult", [True], r"has shape \(1,\)"),
-        ("target", "difficult", ["0", "1"], "holds '0'"),
-        ("target", "iscrowd", [0, 2], "holds 2"),
+        ("target", "difficult", ["0", "1"], "contains '0'"),
+        ("target", "iscrowd", [0, 2], "contains 2"),
         ("target", "area", [1, 2, 3], r"has shape \(3,\)"),
-        ("target", "area", [1, -1], "holds -1.0 in row 1"),
-        ("target", "area", [INF, 1], "holds inf in row 0"),
+        ("target", "area", [1, -1], "contains -1.0 in row 1"),
+        ("target", "area", [INF, 1], "contains inf in row 0"),
     ],
 )
 def test_a_bad_field_is_named_and_nothing_is_kept(side, field, value, cause):
@@ -90,7 +90,7 @@ def test_a_bad_batch_is_refused_whole(spoil, message):
 def test_labels_outside_a_table_with_gaps_or_without_one(class_names, label):
     arguments = two_boxes()
     arguments["preds"][1]["labels"] = [0, label]
-    with pytest.raises(InputError, match=f"holds {label} in row 1"):
+    with pytest.raises(InputError, match=f"contains {label} in row 1"):
         MeanAveragePrecision(class_names=class_names).update(**arguments)
 
 
@@ -167,7 +167,7 @@ def test_diverged_detections_can_count_as_misses(field, value):
     diverged = {**image, field: np.array(image[field], float)}
     diverged[field][0] = value
     metric = fed([diverged, image], [image, image], "voc2012", on_nan="miss")
-    with pytest.warns(InputWarning, match="NaN or infinity were left out.*1 on image 0"):
+    with pytest.warns(InputWarning, match="NaN or infinity were skipped.*1 on image 0"):
         assert metric.compute()["map"] == 3 / 4
     assert metric.result().to_dict()["inputs"]["skipped"] == {"not-finite": 1}
 

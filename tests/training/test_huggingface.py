@@ -88,7 +88,7 @@ def test_nan_logits_do_not_vanish_in_the_processor(parts):
     output = model(pixel_values=dataset[0]["pixel_values"][None])
     outputs = ({}, output.logits * float("nan"), output.pred_boxes)
     prediction = transformers.EvalPrediction(outputs, [dataset[0]["labels"]])
-    with pytest.raises(InputError, match=r"\['scores'\] \(image '0'\) holds nan"):
+    with pytest.raises(InputError, match=r"\['scores'\] \(image '0'\) contains nan"):
         ComputeMetrics(PROCESSOR)(prediction)
     with pytest.warns(InputWarning, match="were left out.*6 on image 0"):
         assert ComputeMetrics(PROCESSOR, class_names=CLASSES, on_nan="miss")(prediction)["map"] == 0

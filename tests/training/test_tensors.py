@@ -152,7 +152,7 @@ def test_supervision_detections():
     metric = fed(preds[::-1], target[::-1])
     metric.update(preds[0], target[0])
     assert_same(metric.compute(), figures(IMAGES))
-    with pytest.raises(InputError, match=r"preds\[0\] holds corners"):
+    with pytest.raises(InputError, match=r"preds\[0\] contains corners"):
         fed(preds, target, box_format="xywh")
     with pytest.raises(InputError, match=r"preds\[0\]\['scores'\].* is missing"):
         fed(target, target)

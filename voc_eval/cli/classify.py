@@ -60,7 +60,7 @@ def command(gt: str, results: str, plots: list[Plot], **options: Any) -> None:
     contains one file of `id score` lines per class. Each can be a folder, an archive or a file.
 
     \b
-    Examples:
+    Example:
       voc-eval classify VOCdevkit/VOC2007 results/
     """
     from ..curves import classify

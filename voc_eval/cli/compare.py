@@ -41,7 +41,7 @@ def command(
     bootstrap over the images. The verdict is corrected for testing many classes.
 
     \b
-    Examples:
+    Example:
       voc-eval compare VOCdevkit/VOC2007 baseline/ candidate/
     """
     from ..analysis.compare import compare, evaluate_both

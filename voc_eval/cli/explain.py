@@ -30,7 +30,7 @@ def command(gt: str, det: str, target: str | None, **options: Any) -> None:
     order of equal scores can change it.
 
     \b
-    Examples:
+    Example:
       voc-eval explain VOCdevkit/VOC2007 results/ --target 67.98
     """
     from ..analysis.explain import explain

@@ -48,16 +48,17 @@ def convert(
     truth: Truth | None = None,
     **options: Unpack[ReadKeywords],
 ) -> None:
-    """Write ground truth or detections in another format, whole or not at all.
+    """Write ground truth or detections in another format.
 
-    What the format cannot hold raises `InputError`, unless you give `accept="lossy"`.
+    If the format cannot hold all of the data, this raises `InputError` and writes nothing. To
+    convert anyway, give `accept="lossy"`.
 
     Args:
-        data: Anything that `evaluate` takes for one side.
+        data: Ground truth or detections, in any form that `evaluate` takes.
         to: "coco", "voc-xml", "yolo", "csv" or "voc-results".
         path: A file for COCO and CSV, and a new folder for the others.
-        truth: The ground truth, if `data` holds detections that are not loaded yet.
-        **options: The reading flags, as in `evaluate`.
+        truth: The ground truth, if `data` is detections that are not loaded yet.
+        **options: The options for reading, as in `evaluate`.
 
     Examples:
         >>> import tempfile, voc_eval

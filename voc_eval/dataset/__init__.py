@@ -255,16 +255,18 @@ class GroundTruth(_BoxTable):
     """Annotated objects, one row each, in the order of their files.
 
     Args:
-        image_ids: Every image that is scored, those without a box too.
-        class_names: Every class.
+        image_ids: The ids of all images that are scored, including those without a box.
+        class_names: The names of all classes.
         image: For each box, an index into `image_ids`.
         label: For each box, an index into `class_names`.
-        boxes: Shape (N, 4).
-        frame: "xyxy" for corners, "voc" for VOC's, "xywh", or "unit" for that in fractions.
+        boxes: The bounding boxes, as an array of shape (N, 4).
+        frame: "xyxy" for corners, "voc" for VOC's corners (which count pixels from 1), "xywh" for
+            left, top, width and height, or "unit" for "xywh" as fractions of the image.
         image_sizes: The width and height of each image, if they are known.
-        difficult: A flag for each box.
-        crowd: Likewise.
-        area: For each box, what sorts it by size. By default its own area.
+        difficult: For each box, whether the object is marked as difficult.
+        crowd: For each box, whether it covers a crowd of objects.
+        area: For each box, the area that makes it small, medium or large. The default is the
+            area of the box.
 
     Examples:
         >>> GroundTruth(image_ids=["a", "b"], class_names=["cat"], image=[0], label=[0],
@@ -315,17 +317,18 @@ class GroundTruth(_BoxTable):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Detections(_BoxTable):
-    """Scored boxes, one row each, in the order of their files: that order can break ties.
+    """Detections, one row each, in the order of their files. That order can break ties.
 
     Args:
-        image_ids: Every image that is scored, those without a box too.
-        class_names: Every class.
+        image_ids: The ids of all images that are scored, including those without a box.
+        class_names: The names of all classes.
         image: For each box, an index into `image_ids`.
         label: For each box, an index into `class_names`.
-        boxes: Shape (N, 4).
-        frame: "xyxy" for corners, "voc" for VOC's, "xywh", or "unit" for that in fractions.
+        boxes: The bounding boxes, as an array of shape (N, 4).
+        frame: "xyxy" for corners, "voc" for VOC's corners (which count pixels from 1), "xywh" for
+            left, top, width and height, or "unit" for "xywh" as fractions of the image.
         image_sizes: The width and height of each image, if they are known.
-        score: For each box; the higher, the surer.
+        score: The confidence score of each box.
 
     Examples:
         >>> Detections(image_ids=["a"], class_names=["cat"], image=[0], label=[0],

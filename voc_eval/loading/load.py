@@ -45,10 +45,10 @@ def load_ground_truth(
     Args:
         source: A folder, a file or an archive in any format; parsed COCO JSON, a
             `pycocotools.COCO` or a pandas DataFrame.
-        image_set: A set's name, a file that lists the images, or their ids. By default all are
-            loaded, and `evaluate` chooses among them as it does for a path.
-        **options: The command's reading flags, such as `classes="data.yaml"`. Masks and keypoints
-            are kept only with their `iou_type`.
+        image_set: The name of an image set, a file that lists the images, or their ids. By default
+            all images are loaded, and `evaluate` chooses among them as it does for a path.
+        **options: The command's options for reading, such as `classes="data.yaml"`. Masks and
+            keypoints are loaded only if you give their `iou_type`.
 
     Returns:
         A `GroundTruth`, with its `warnings`. Bad input raises `InputError`.
@@ -65,15 +65,16 @@ def load_ground_truth(
 def load_detections(
     source: Readable, truth: GroundTruth, **options: Unpack[ReadKeywords]
 ) -> Detections:
-    """Read detections onto the images and classes of a ground truth.
+    """Read detections, and match their images and classes to those of a ground truth.
 
     Args:
-        source: As for `load_ground_truth`, or Ultralytics' `Results`.
-        truth: What `load_ground_truth` returns.
-        **options: The command's reading flags. `iou_type` is by default that of `truth`.
+        source: Anything that `load_ground_truth` takes, or Ultralytics' `Results`.
+        truth: The result of `load_ground_truth`.
+        **options: The command's options for reading. By default, `iou_type` is the same as for
+            `truth`.
 
     Returns:
-        `Detections`. Classes that only they have come last.
+        The `Detections`. Classes that the ground truth lacks come last in `class_names`.
 
     Examples:
         >>> import voc_eval

@@ -40,21 +40,22 @@ def evaluate(
     """Score detections against ground truth.
 
     Args:
-        truth: A folder, a file or an archive in any format; parsed COCO JSON, a `pycocotools.COCO`
-            or a pandas DataFrame; or what `load_ground_truth` returns.
-        detections: The same, or Ultralytics' `Results`.
-        protocol: A preset's name, such as "coco", or a `Protocol`. By default that of the ground
-            truth's benchmark, and voc2012 if it is of none.
-        **options: The command's flags. Each changes one rule (`iou=0.75`, `iou_type="segm"`,
+        truth: The ground truth: the path of a folder, a file or an archive in any format. It can
+            also be parsed COCO JSON, a `pycocotools.COCO`, a pandas DataFrame, or the result of
+            `load_ground_truth`.
+        detections: The detections, in any of these forms or as Ultralytics' `Results`.
+        protocol: The name of a preset, such as "coco", or a `Protocol`. By default the ground
+            truth's own benchmark chooses it. If it has none, the default is voc2012.
+        **options: The options of the command. Each changes one rule (`iou=0.75`, `iou_type="segm"`,
             `only_classes=["cat"]`) or says how to read the files (`image_set="val"`).
 
     Returns:
-        A `Result`, with `map`, each class's `ap`, and `warnings`, which are also raised as
-        `InputWarning`.
+        A `Result` with `map`, the `ap` of each class, and `warnings`. The warnings are also
+        raised as `InputWarning`.
 
     Raises:
-        InputError: For bad input, and for files that show that the result would be wrong.
-            It has the file, the line, the cause and a remedy.
+        InputError: If the input is bad, or shows that the result would be wrong. The error has the
+            file, the line, the cause and a remedy.
 
     Examples:
         >>> import voc_eval

@@ -38,24 +38,24 @@ _TORCHMETRICS_ARGUMENTS = {
 
 
 class MeanAveragePrecision:
-    """mAP over the batches of a validation loop, equal to that of `evaluate` on the same numbers.
+    """The mAP over the batches of a validation loop. It equals that of `evaluate`.
 
     Args:
-        protocol: A preset's name or a `Protocol`. By default `truth` chooses it as in `evaluate`,
-            and without that it is voc2012.
-        class_names: A list that labels index, or a dict from label to name. Without it, labels
-            are the category ids of `truth`, or else each class is named after its label.
+        protocol: The name of a preset, or a `Protocol`. By default `truth` chooses it as in
+            `evaluate`. Without `truth`, the default is voc2012.
+        class_names: A list of names in the order of the labels, or a dict from label to name. By
+            default the labels are the category ids of `truth`, or else they are used as names.
         truth: Ground truth to use in every epoch, as a path or from `load_ground_truth`.
             `update` then needs only predictions and image ids.
         box_format: "xyxy", "xywh" or "cxcywh" in pixels, or "voc" for corners as VOC files write
             them, where pixels count from 1 and both corners lie inside the box.
-        class_metrics: Whether `compute` adds each class's metrics.
-        prefix: Put before every key of `compute`.
-        safe_keys: Whether a class's name loses the characters that MLflow refuses in a key.
-        on_nan: What a detection that holds NaN or infinity does: "raise" an error, or be left out
-            with a warning, so that its object is a "miss".
+        class_metrics: Whether `compute` adds the metrics of each class.
+        prefix: Text to put before every key of `compute`.
+        safe_keys: Whether to remove the characters that MLflow refuses from class names in keys.
+        on_nan: What to do with a detection that contains NaN or infinity. "raise" raises an error.
+            "miss" skips the detection with a warning, so its object counts as missed.
         sync_on_compute: Whether to gather the images of all ranks under torch.distributed.
-        accept: Kinds of refusal to go on in spite of, and kinds of warning to silence.
+        accept: Kinds of refusal to continue after, and kinds of warning to silence.
         **rules: Changes to the protocol, such as `iou=0.75` or `iou_type="segm"`.
 
     Examples:
@@ -147,7 +147,7 @@ class MeanAveragePrecision:
         with "keypoints" they have `keypoints`, as (N, K, 3). With "obb" or "probiou", `boxes` are
         (N, 5) for centre, size and radians, or (N, 4, 2) for the corners.
 
-        A bad batch raises `InputError`, and none of it is kept.
+        A bad batch raises `InputError`, and none of its images is kept.
         """
         nan_is_miss = self._options["on_nan"] == "miss"
         self._state.absorb(
@@ -155,7 +155,7 @@ class MeanAveragePrecision:
         )
 
     def compute(self) -> dict[str, float]:
-        """Return `map` and the protocol's other metrics as fractions; NaN where undefined.
+        """Return `map` and the protocol's other metrics as fractions. Undefined ones are NaN.
 
         Under torch.distributed every rank must call it, and every rank gets the same metrics.
         """

@@ -1,9 +1,6 @@
-import os
-
 import pytest
 
 import voc_eval
-from scripts.chromium import chromium, find_chromium
 
 
 @pytest.fixture(scope="session")
@@ -14,16 +11,6 @@ def poor(demo):
 @pytest.fixture(scope="session")
 def good(demo):
     return voc_eval.evaluate(demo / "dataset", demo / "good")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if os.environ.get("VOC_EVAL_TEST_EXTRAS") != "1":
-        pytest.importorskip("playwright")
-        if not find_chromium():
-            pytest.skip("there is no chromium on the PATH")
-    with chromium() as running:
-        yield running
 
 
 @pytest.fixture

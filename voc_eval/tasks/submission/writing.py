@@ -67,15 +67,16 @@ def write_submission(
     """Write an archive for an evaluation server. Bad input raises `InputError`, and writes nothing.
 
     Args:
-        results: Anything that `load_detections` takes, or `Detections`. For comp1 and comp2 the
-            path of classification results, and for comp5 and comp6 that of PNG masks.
+        results: Anything that `load_detections` takes, or `Detections`. For comp1 and comp2,
+            give the path of classification results. For comp5 and comp6, give that of PNG masks.
         path: NAME.tar.gz or NAME.tgz for the VOC archive, or NAME.zip for COCO results.
         image_set: The benchmark's images: a list, their ids, or a COCO image-info file.
-        year: By default the one that the inputs' paths name, or else 2012, or 2017 for COCO.
-        competition: From comp1 to comp6. By default the one that the results name, or comp4.
-        set_name: Likewise, or else test, or test-dev for COCO.
+        year: The default is the year in the input paths, or else 2012 (2017 for COCO).
+        competition: From comp1 to comp6. The default is the one in the results' file names, or
+            else comp4.
+        set_name: The default is the one in the file names, or else test (test-dev for COCO).
         width_height: Whether a width is the box's true size, or xmax - xmin.
-        **options: The reading flags, as in `load_detections`.
+        **options: The options for reading, as in `load_detections`.
 
     Returns:
         A `Submission`, with the archive's `files` and any `warnings`.
