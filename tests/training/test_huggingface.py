@@ -90,7 +90,7 @@ def test_nan_logits_do_not_vanish_in_the_processor(parts):
     prediction = transformers.EvalPrediction(outputs, [dataset[0]["labels"]])
     with pytest.raises(InputError, match=r"\['scores'\] \(image '0'\) contains nan"):
         ComputeMetrics(PROCESSOR)(prediction)
-    with pytest.warns(InputWarning, match="were left out.*6 on image 0"):
+    with pytest.warns(InputWarning, match="were skipped.*6 on image 0"):
         assert ComputeMetrics(PROCESSOR, class_names=CLASSES, on_nan="miss")(prediction)["map"] == 0
 
 
