@@ -8,7 +8,7 @@ from PIL import Image
 from pycocotools import mask as rle
 
 import voc_eval
-from tests.report.page.conftest import browser, show  # noqa: F401
+from tests.report.page.conftest import show  # noqa: F401
 from tests.shapes import scenes
 from voc_eval import InputError, MeanAveragePrecision, evaluate
 
