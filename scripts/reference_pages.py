@@ -5,6 +5,7 @@
 
 import ast
 import inspect
+import json
 import re
 import shlex
 import textwrap
@@ -165,6 +166,14 @@ def definition(file: Path, name: str) -> tuple[Path, ast.stmt]:
     raise LookupError(f"{file} neither defines nor imports {name}")
 
 
+def directive(module: str, name: str, node: ast.stmt) -> str:
+    options = {"show_if_no_docstring": name in SHOWN_WHOLE}
+    if any("dataclass" in ast.unparse(own) for own in getattr(node, "decorator_list", ())):
+        # Its signature would show private fields, and the code of the defaults.
+        options |= {"show_signature": False, "separate_signature": False}
+    return f"::: {module}.{name}\n    options: {json.dumps(options)}"
+
+
 def python_section(module: str, for_site: bool) -> str:
     found = {name: definition(source_of(module), name) for name in PUBLIC[module]}
     names = sorted(found, key=lambda name: (not isinstance(found[name][1], ast.FunctionDef), name))
@@ -179,8 +188,7 @@ def python_section(module: str, for_site: bool) -> str:
         docstring = "" if isinstance(node, ast.AnnAssign) else ast.get_docstring(node) or ""
         summary = prose(docstring.partition("\n\n")[0] or SUMMARIES[name])
         rows.append((f"[`{label}`]({f'#{module}.{name}' if for_site else link})", summary))
-    always = dict.fromkeys(SHOWN_WHOLE, "\n    options:\n      show_if_no_docstring: true")
-    details = [f"::: {module}.{name}{always.get(name, '')}" for name in names if for_site]
+    details = [directive(module, name, found[name][1]) for name in names if for_site]
     return joined(f"## `{module}`", table(("Name", "Summary"), rows), *details).rstrip()
 
 

@@ -42,7 +42,7 @@ def requirements() -> list[str]:
     needed = {
         f"{r.name}{r.specifier}" for r in parsed if not r.marker or r.marker.evaluate(WINDOWS)
     }
-    return sorted(needed | {"pip", "pytest-xdist", "colorama", "tzdata"})  # two for Windows only
+    return sorted(needed | {"pip", "colorama", "tzdata"})  # two for Windows only
 
 
 def set_up() -> None:

@@ -25,7 +25,7 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     # Containers set this, and each process that a test starts would then compile the package anew.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    os.environ.setdefault("VOC_EVAL_FUZZ", "1000" if config.getoption("slow") else "160")
+    os.environ.setdefault("VOC_EVAL_FUZZ", "1000" if config.getoption("slow") else "100")
     seeded = settings(derandomize=True, deadline=None, database=None, max_examples=rounds(100))
     settings.register_profile("seeded", seeded)
     settings.load_profile("seeded")

@@ -11,6 +11,7 @@ from click.testing import CliRunner
 from PIL import Image
 
 import voc_eval
+from tests.effort import rounds
 from voc_eval import Detections, GroundTruth, InputError, evaluate, load_ground_truth
 from voc_eval.cli import commands
 
@@ -309,7 +310,7 @@ def poor_models(truth, random):
 @pytest.mark.parametrize("spread", [30, 300])
 @pytest.mark.parametrize(("images", "per_image"), [(1, 1), (1, 6), (3, 2), (12, 1), (60, 3)])
 def test_no_poor_model_is_refused(images, per_image, spread):
-    for seed in range(6):
+    for seed in range(rounds(6)):
         truth, random = scene(seed, images, per_image, spread), np.random.default_rng(seed)
         for changes in poor_models(truth, random):
             found = Detections(**truth | changes, score=random.random(len(truth["label"])))

@@ -23,6 +23,7 @@ from click.testing import CliRunner
 
 import voc_eval
 from tests import reference
+from tests.effort import some
 from voc_eval import InputError, InputWarning, evaluate, load_detections, load_ground_truth
 from voc_eval.cli import commands
 
@@ -573,10 +574,12 @@ def saved_in(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("name", "route"),
-    [(name, route) for name, case in CASES.items() for route in ROUTES if route not in case.cannot],
+    "name_and_route",
+    some([(n, route) for n, case in CASES.items() for route in ROUTES if route not in case.cannot]),
+    ids="-".join,
 )
-def test_every_route_says_the_same(name, route, saved_in):
+def test_every_route_says_the_same(name_and_route, saved_in):
+    name, route = name_and_route
     case, route = CASES[name], ROUTES[route]
     if route in FROM_FILES:
         forms = [form for form in FORMATS if form not in case.cannot]

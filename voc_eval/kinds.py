@@ -350,7 +350,7 @@ KINDS: dict[Severity, dict[str, str]] = {
         "other-entry": "The inputs seem to be for another year, image set or competition.",
         "not-voc-classes": "The classes of a submission are not VOC's.",
         "converted-boxes": (
-            "Bounding boxes in a submission were converted to the benchmark's pixel convention."
+            "Bounding boxes in a submission were converted to the benchmark's pixel frame."
         ),
         "spaced-id": "An image id contains a space, which the VOC devkit cannot read.",
         "file-name": "A file in a submission does not have the name that the server recommends.",

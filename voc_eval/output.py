@@ -142,5 +142,5 @@ def data_frame(classes: Mapping[str, Mapping[str, Any]]) -> "DataFrame":
 
 
 def counted(count: int, noun: str) -> str:
-    plural = noun + ("es" if noun.endswith("s") else "s")
+    plural = noun + ("es" if noun.endswith(("s", "x")) else "s")
     return f"{count:,} {noun if count == 1 else plural}"

@@ -238,7 +238,7 @@ def _unmet(goal: Goal, classes: dict[str, Choice], shared: Choice) -> Iterator[N
         unmet = [name for name, c in classes.items() if c.objects and not c.met]
     else:
         metric = "false positives per image" if goal.kind == "fppi" else goal.kind
-        message = f"The target for {metric} cannot be met"
+        message = f"The goal for {metric} cannot be met"
         choices = [("the shared threshold", shared), *classes.items()]
         unmet = [f"{name}: {why(c)}" for name, c in choices if c.objects and not c.met]
     if unmet:

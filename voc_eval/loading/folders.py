@@ -26,7 +26,9 @@ def open_source(
 
     Of an archive's images only the size is kept, unless a `spool` takes the PNGs.
     """
-    name = os.fspath(path)
+    if not (name := os.fspath(path)):
+        remedy = "If it comes from a shell variable, set that variable."
+        raise InputError("a path is empty", remedy=remedy, kind="unreadable")
     try:
         mode = Path(name).stat().st_mode
     except (OSError, ValueError) as error:

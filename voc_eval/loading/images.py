@@ -192,7 +192,8 @@ def _refusal(
         return place.error("unknown-image", cause, remedy)
     cause = f"{image} is not in {context.truth_is}"
     if example := next(filter(None, found.table), ""):
-        cause += f", whose {len(found.table):,} images have names like {shown(example)}"
+        names_are = f"{len(found.table):,} images have names like"
+        cause += f", whose {names_are if found.table[1:] else 'only image is'} {shown(example)}"
     remedy = Phrase(
         "Check {image_set}. To continue, give {unknown_images:skip}, or "
         "{unknown_images:background} if such images have no objects."

@@ -7,7 +7,7 @@ from typing import Any
 from ..dataset import Detections, GroundTruth, pair
 from ..findings import Findings, InputError, Notice
 from ..formats.options import ReadOptions
-from ..output import SCHEMA, Tabular
+from ..output import SCHEMA, Tabular, counted
 from .data_sets import context_for
 from .load import read_pair, truth_from
 
@@ -80,5 +80,5 @@ def inspect(
         sides[1].warn("unchecked", message)
     for findings in sides:
         inspection.add(findings)
-    inspection.read = [f"{side.source}, {len(side):,} boxes" for side in loaded]
+    inspection.read = [f"{side.source}, {counted(len(side), 'box')}" for side in loaded]
     return inspection

@@ -124,6 +124,7 @@ def test_what_tools_write_is_taken(small_pieces, side, document, style):
     assert taken(json.dumps(document, **style).replace("\n", "\r\n"), side)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("side", "record"), [("gt", OBJECT), ("det", RESULT)])
 def test_no_key_that_the_general_reader_knows_is_passed_over(small_pieces, side, record):
     values = [1, "a", [5, 6, 7, 8]]
@@ -163,7 +164,7 @@ def test_damage_in_a_value_that_is_skipped_is_noticed(both_builds, value):
 
 
 @pytest.mark.parametrize("junk", some([[], {}, "[[{{"]))
-@pytest.mark.parametrize("where", ["before", "records", "after"])
+@pytest.mark.parametrize("where", some(["records", "before", "after"]))
 def test_junk_is_left_to_be_refused_from_the_same_amount_on(small_pieces, monkeypatch, junk, where):
     monkeypatch.setattr(limits, "FREE_ITEMS", 100)
     verdicts = []

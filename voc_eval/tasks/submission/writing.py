@@ -262,7 +262,8 @@ def _coco_file(
         if named := [name for name, count in counts.items() if count and name not in categories]:
             cause = f"the category id of the class {shown(named[0])} is not known"
             remedy = Phrase(
-                "Name the benchmark's image-info JSON as {image_set}, or give {classes:FILE}."
+                "Name the benchmark's image-info JSON as {image_set}, or give {classes:FILE}. "
+                "For a VOC archive, end the output's name in .tar.gz."
             )
             raise InputError(cause, remedy=remedy, kind="class-list")
     resolve_foreign(counts, list(categories), way, options, findings)
