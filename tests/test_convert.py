@@ -1,7 +1,10 @@
 """Converted files score the same, and the tools of their format open them."""
 
 import json
+import os
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 from zipfile import ZipFile
@@ -235,6 +238,67 @@ def test_a_rotated_box_beside_a_later_bounding_box_is_kept(is_truth):
         convert("b.json", "coco", "out.json", truth="a.json")
     sides = ("out.json", "b.json") if is_truth else ("a.json", "out.json")
     assert evaluate(*sides, iou_type="obb").map == pytest.approx(1)
+
+
+def changed(path, change):
+    document = json.loads(Path(path).read_text())
+    for n, record in enumerate(document if isinstance(document, list) else document["annotations"]):
+        change(n, record)
+    write(path, document)
+
+
+def test_one_rotated_box_costs_the_others_no_masks():
+    with_both_shapes()
+    changed("a.json", lambda n, record: record.update(attributes={"rotation": 30 * n}))
+    convert("a.json", "coco", "gt.json", bad_boxes="repair")
+    assert evaluate("gt.json", "b.json", iou_type="segm").map == pytest.approx(1)
+
+
+def test_corners_are_kept_although_they_equal_the_polygon():
+    with_both_shapes()
+    for path in ("a.json", "b.json"):
+        changed(path, lambda _, record: record.update(poly=record["segmentation"][0]))
+    convert("b.json", "coco", "det.json", truth="a.json")
+    for iou_type in ("obb", "segm", "keypoints"):
+        assert evaluate("a.json", "det.json", iou_type=iou_type).map == pytest.approx(1)
+
+
+def test_a_box_that_its_rotated_box_does_not_give_back_is_a_loss():
+    def rotated_beside(_, record):
+        del record["segmentation"], record["keypoints"]
+        record["obb"] = [50, 50, 80, 4, 0.8]
+
+    with_both_shapes()
+    changed("a.json", rotated_beside)
+    assert "beside the rotated" in refused("a.json", "csv", "gt.csv").cause
+    convert("a.json", "csv", "gt.csv", iou_type="bbox")
+    assert load_ground_truth("gt.csv").boxes.tolist() == [[20, 30, 60, 40], [100, 50, 50, 70]]
+
+
+def test_the_detections_shapes_need_none_in_the_ground_truth():
+    with_both_shapes()
+    shutil.copy("a.json", "boxes.json")
+    changed("boxes.json", lambda _, record: [record.pop(k) for k in ("segmentation", "keypoints")])
+    convert("b.json", "coco", "det.json", truth="boxes.json")
+    for iou_type in ("segm", "keypoints"):
+        assert evaluate("a.json", "det.json", iou_type=iou_type).map == pytest.approx(1)
+
+
+def test_shapes_of_different_rows_are_never_written_together():
+    with_both_shapes()
+    changed("b.json", lambda n, record: record.update({("keypoints", "segmentation")[n]: [1, 2]}))
+    error = refused("b.json", "coco", "det.json", truth="a.json", bad_boxes="skip")
+    assert "skipped" in error.cause
+
+
+@pytest.mark.skipif(os.name == "nt", reason="a pipe has no path there")
+@pytest.mark.parametrize(("piped", "more"), [("a.json", []), ("b.json", ["--truth", "a.json"])])
+def test_a_pipe_is_converted_with_its_shapes(piped, more):
+    with_both_shapes()
+    command = [sys.executable, "-m", "voc_eval", "convert", "/dev/stdin", "--to", "coco", *more]
+    subprocess.run([*command, "-o", "out.json"], input=Path(piped).read_bytes(), check=True)
+    sides = ("a.json", "out.json") if more else ("out.json", "b.json")
+    assert evaluate(*sides, iou_type="segm").map == pytest.approx(1)
 
 
 def test_a_label_file_is_not_replaced():

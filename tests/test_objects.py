@@ -1,5 +1,7 @@
 """DataFrames and Ultralytics' `Results`, in and out."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -108,6 +110,8 @@ def test_rotated_results_and_masks_of_another_size(results_of, tmp_path):
     unasked = evaluate(tmp_path / "gt", rotated)
     assert (unasked.protocol.name, unasked.protocol.iou_type) == ("dota", "obb")
     assert unasked.matches().overlap == pytest.approx([1])
+    convert(rotated, "coco", tmp_path / "det.json", truth=tmp_path / "gt")
+    assert len(json.loads((tmp_path / "det.json").read_text())[0]["poly"]) == 8
     with pytest.raises(InputError, match="iou_type='obb'"):
         evaluate(tmp_path / "gt", rotated, iou_type="bbox")
     small = results_of("a.png", (99, 99), boxes=[[0, 0, 9, 9, 0.9, 1]], masks=np.ones((1, 32, 32)))

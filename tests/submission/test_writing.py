@@ -171,6 +171,12 @@ def test_shapes_are_kept_where_the_name_or_the_results_call_for_them(
     assert next(iter(written.files)).startswith("person_keypoints") == ("keypoints" in kept)
 
 
+def test_the_task_of_results_with_masks_and_keypoints_is_not_guessed(tmp_path):
+    results = coco_results([1], segmentation=MASK, keypoints=POSE)
+    error = refusal(write_submission, results, tmp_path / "out.zip", image_set=["a"])
+    assert "--iou-type segm" in error.remedy
+
+
 def test_a_keypoint_archive_needs_keypoints(tmp_path):
     archive = tmp_path / "person_keypoints_test-dev2017_a_results.zip"
     assert (

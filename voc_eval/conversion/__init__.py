@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..dataset import GIVE_SIZES, Detections, GroundTruth, Shapes, on_tables
+from ..dataset import GIVE_SIZES, Detections, GroundTruth, Shapes, Side, on_tables
 from ..dataset.boxes import has_corners, to_pixels
 from ..findings import Findings, InputError, Notice, Phrase, Place, shown, warn
 from ..formats.context import ReadContext
@@ -23,7 +23,7 @@ from ..io.images import image_size, short_ids
 from ..kinds import KINDS
 from ..loading.data_sets import as_raw
 from ..loading.detections import read_detections
-from ..loading.folders import list_images
+from ..loading.folders import list_images, opened
 from ..loading.image_index import Index
 from ..loading.load import Found, Truth, load_pair, truth_from
 from ..loading.shapes_present import shapes_present
@@ -88,7 +88,7 @@ def converted(
             raise
         boxed = _in_pixels(side, side, shapes, to, options)
     else:
-        truth, found, shapes = _detections(data, truth, options)
+        truth, found, shapes = _detections(data, truth, options, findings)
         findings.add(found.warnings)
         boxed = _in_pixels(found, truth, shapes, to, options)
     _keep_inputs(boxed, to, path)
@@ -106,16 +106,20 @@ def _truth(
     if isinstance(given, GroundTruth) or options.iou_type:
         truth = truth_from(given, options, findings)
         return truth, [truth.shapes] if truth.shapes and options.iou_type != "bbox" else []
+    given = opened(given, findings)  # once, as a pipe cannot be read again
     truth = truth_from(given, options, trial := findings.fresh())
-    read = partial(read_truth, given, named=None)
-    kinds = shapes_present(read, ReadContext("gt", options, trial))
-    sides = [truth_from(given, replace(options, iou_type=kind), findings) for kind in kinds]
-    findings.add(() if sides else trial.notices)
-    return (sides or [truth])[0], [side.shapes for side in sides or [truth] if side.shapes]
+    kinds = shapes_present(
+        partial(read_truth, given, named=None), ReadContext("gt", options, trial)
+    )
+    sides = _by_shape(
+        truth, kinds, lambda kind: truth_from(given, replace(options, iou_type=kind), findings)
+    )
+    findings.add(trial.notices if sides[0] is truth else ())
+    return sides[0], [side.shapes for side in sides if side.shapes]
 
 
 def _detections(
-    given: Any, truth: Any, options: dict[str, Any]
+    given: Any, truth: Any, options: dict[str, Any], findings: Findings
 ) -> tuple[GroundTruth, Detections, list[Shapes]]:
     if truth is None and given._loaded_with:
         truth = given._loaded_with[0]
@@ -125,16 +129,37 @@ def _detections(
         }
         truth = GroundTruth(**tables, image=[], label=[], boxes=[])  # type: ignore[arg-type]
         return truth, given, [given.shapes] if given.shapes else []
-    seeks_shapes = not (options.get("iou_type") or isinstance(given, Detections))
-    given = list(given) if seeks_shapes and isinstance(given, Iterator) else given
-    pairs = [load_pair(truth, given, **options)]
-    if seeks_shapes:
-        context = ReadContext("det", ReadOptions(**options), Findings())
-        read = partial(read_detections, given, as_raw(pairs[0][0], context))
-        kinds = shapes_present(read, context)
-        pairs = [load_pair(truth, given, **options | {"iou_type": kind}) for kind in kinds] or pairs
-    annotated, found = pairs[0]
-    return annotated, on_tables(found, annotated), [own.shapes for _, own in pairs if own.shapes]
+    if options.get("iou_type") or isinstance(given, Detections):
+        annotated, found = load_pair(truth, given, **options)
+        return annotated, on_tables(found, annotated), [found.shapes] if found.shapes else []
+    truth = opened(truth, findings)
+    given = list(given) if isinstance(given, Iterator) else opened(given, findings)
+    annotated, found = load_pair(truth, given, **options)
+
+    def load(kind: str) -> Detections:
+        try:
+            return load_pair(truth, given, **options | {"iou_type": kind})[1]
+        except InputError as error:
+            if error.kind != "no-shapes":
+                raise
+        return load_pair(annotated, given, **options | {"iou_type": kind})[1]  # it needs none
+
+    context = ReadContext("det", ReadOptions(**options), Findings())
+    kinds = shapes_present(partial(read_detections, given, as_raw(annotated, context)), context)
+    sides = _by_shape(found, kinds, load)
+    return annotated, on_tables(sides[0], annotated), [side.shapes for side in sides if side.shapes]
+
+
+def _by_shape(plain: Side, kinds: list[str], load: Callable[[str], Side]) -> list[Side]:
+    """Return the data once for each kind of shape, or `plain` alone if it has none."""
+    own = plain.shapes.iou_types if plain.shapes else ()
+    sides = [plain] if own else []
+    sides += [load(kind) for kind in kinds if kind not in own]
+    if sides[1:] and any(side.skipped != plain.skipped for side in sides):
+        cause = "some rows were skipped for one kind of shape, and not for the others"
+        remedy = Phrase("Correct them, or keep one kind with {iou_type}.")
+        raise InputError(cause, remedy=remedy, kind="bad-option")
+    return sides or [plain]
 
 
 def _keep_inputs(data: Boxed, to: str, path: PathLike) -> None:

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..dataset import Detections, GroundTruth
-from ..dataset.boxes import is_inverted
-from ..findings import InputError, Notice
+from ..dataset.boxes import is_inverted, to_xywh
+from ..dataset.rotated import hull
+from ..findings import InputError, Notice, Phrase
 from ..protocol import rule_in_words
 from .writers import Boxed, yolo_numbers
 
@@ -21,9 +22,14 @@ def losses(data: Boxed, to: str) -> Iterator[InputError | Notice]:
         lost += [what for what, has in _of_truth(side, data, to).items() if has]
     elif to.startswith("voc") and data.truth._origin.declared.benchmark == "ultralytics":
         lost.append("boxes in Ultralytics' pixels, which count from 0")
+    if to != "coco" and "obb" in _SHAPES.get(to, ()) and _has_other_boxes(data):
+        lost.append("bounding boxes beside the rotated boxes")
     if lost:
         cause = f"{to} cannot store the {' or the '.join(lost)}"
-        yield InputError(cause, remedy="Choose another format.", kind="lossy")
+        remedy = Phrase("Choose another format.")
+        if kinds:
+            remedy = Phrase("Choose another format, or say what to keep with {iou_type}.")
+        yield InputError(cause, remedy=remedy, kind="lossy")
     if isinstance(side, Detections) and to in ("voc-xml", "yolo") and _reorders_ties(side):
         message = (
             "Detections with equal scores are now ordered by image, which can change AP slightly"
@@ -36,6 +42,14 @@ def losses(data: Boxed, to: str) -> Iterator[InputError | Notice]:
                 f"{to} cannot store areas, so the metrics by object size now use the bounding boxes"
             )
             yield Notice("lossy", message)
+
+
+def _has_other_boxes(data: Boxed) -> bool:
+    """Whether the rows have boxes of their own, which their rotated boxes do not give back."""
+    if data.rotated is None or data.side._origin.declared.sized_by_shape is not False:
+        return False
+    around = to_xywh(hull(data.rotated.reshape(-1, 4, 2)), "xyxy")
+    return not np.allclose(data.xywh, around, rtol=0, atol=0.01)
 
 
 def _of_truth(truth: GroundTruth, data: Boxed, to: str) -> dict[str, object]:

@@ -154,7 +154,7 @@ class _Scanner:
         self._tokens = _RESULT_TOKENS if context.is_detections else _OBJECT_TOKENS
         self._keys = _keys(self._tokens, key, context.is_detections, commas=bool(start))
         self._closed_at = size  # later pieces do not matter
-        self._records, self._end = pieces.Joined(size // _SHORTEST_RECORD, 1, len(self._tokens)), 0
+        self._records, self._end = pieces.Joined(1, len(self._tokens)), 0
         self._count = self._odd_bytes = 0  # of the records so far, and of the pieces parsed here
         self._dropped: list[int] = []  # the positions of those that were refused or skipped
         self.brackets = np.zeros(2, np.int64)
@@ -183,7 +183,7 @@ class _Scanner:
         if self._end:
             return
         if part.scanned:
-            self._records.add(part.scanned)
+            self._records.add(part.scanned, self._share(part.piece))
             self._shapes.append(part.shapes)
             self.brackets += part.brackets
             self._count += len(part.scanned.boxes)
@@ -194,6 +194,9 @@ class _Scanner:
                 self._add(self._scan(piece), may_cut=False)
         else:
             self._end = self._parse(part.piece)
+
+    def _share(self, piece: tuple[int, int]) -> float:
+        return (piece[1] - self._start) / (self._size - self._start)
 
     def _scan(self, piece: tuple[int, int]) -> _List:
         if piece[0] > self._closed_at:
@@ -217,6 +220,7 @@ class _Scanner:
             # A record without corners may have its rotated box under another key.
             if shapes is None or (self._key == ROTATED and not shapes.form.all()):
                 return _List(None, self.brackets, piece, 0)
+            shapes.rotated[:] = self._key == ROTATED
             rows = rows._replace(spans=rows.spans[:-1])
         end = int(list_end[0])
         self._closed_at = min(self._closed_at, piece[0]) if end else self._closed_at
@@ -238,7 +242,8 @@ class _Scanner:
         fields = read_fields(items, self._key, lambda row: place(first + row), self._context)
         self._dropped += sorted(first + n for n in {*range(len(items))} - {*fields.positions})
         self._count += len(items)
-        self._records.add(_as_scanned(fields, self._key, self._context.is_detections))
+        scanned = _as_scanned(fields, self._key, self._context.is_detections)
+        self._records.add(scanned, self._share(piece))
         self._shapes.append(self._key and shapes_in(fields.items, self._key))
         return length and piece[0] + length
 

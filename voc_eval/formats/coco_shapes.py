@@ -48,7 +48,10 @@ def shapes_in(records: Sequence[Mapping[str, Any]], key: str) -> "RawShapes":
         return _polygons(parts, may_be_pairs=key != "keypoints")
 
     values = map(_corners, records) if key == ROTATED else (record.get(key) for record in records)
-    return RawShapes.of(list(map(shape, values)), key == "keypoints")
+    column = RawShapes.of(list(map(shape, values)), key == "keypoints")
+    if key == ROTATED:  # the other records have a polygon in its place
+        column.rotated[:] = [any(r.get(k) is not None for k in _ROTATED_KEYS) for r in records]
+    return column
 
 
 def _polygons(given: Sequence[Any], may_be_pairs: bool = True) -> list[Sequence[Any]]:

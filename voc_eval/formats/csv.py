@@ -9,7 +9,7 @@ import numpy as np
 
 from ..dataset import ImageLabels
 from ..dataset.boxes import looks_normalised
-from ..findings import Findings, InputError, Place
+from ..findings import Findings, InputError, Phrase, Place
 from ..io.codes import merged
 from ..io.columns import ColumnTable, from_rows
 from ..io.delimited import read_table, split_piece, to_width
@@ -137,7 +137,8 @@ def header_of(head: Table, context: ReadContext) -> Header:
         )
     elif "mask" in header.columns.at and context.iou_type == "segm":
         cause = "masks cannot be read from a table"
-        raise Place(head.file).error("no-shapes", cause, "Save them as COCO JSON.")
+        remedy = Phrase("Save them as COCO JSON, or use only the boxes with {iou_type:bbox}.")
+        raise Place(head.file).error("no-shapes", cause, remedy)
     else:
         return header
     raise Place(head.file).error("columns", cause, columns_remedy(context))

@@ -95,7 +95,8 @@ def with_corners(raw: RawAnnotations, context: ReadContext) -> RawAnnotations:
         on_edge = (points == np.tile(boxes[:, :2], 4)) | (points == np.tile(boxes[:, 2:], 4))
         shapes = replace(shapes, rotated=~on_edge.all(axis=1))
         boxes[shapes.rotated] = np.nan
-    return replace(raw, values=boxes, shapes=shapes).declaring(sized_by_shape=True)
+    raw = replace(raw, values=boxes, shapes=shapes)
+    return raw.declaring(sized_by_shape=True, shapes_beside=())
 
 
 def image_ids(table: ColumnTable, parts: Sequence[int]) -> tuple[list[str], Indices]:

@@ -63,8 +63,10 @@ def resolve(lines: Lines) -> RawAnnotations:
         context.findings.refuse(lines.place(0).error("track-ids", cause, remedy))
     remark = f" with tracks{guess}" if tracked else guess
     longest = max(map(len, rows.values())) if lines.are_poses else 4
+    has_polygons = lines.shapes and not any(shape.rotated for shape in lines.shapes.values())
+    beside = ["keypoints"] if lines.are_poses else ["segm"] if has_polygons else []
     return as_yolo(lines.with_mapped(raw), remark).declaring(
-        pose_width=context.pose_width, pose_numbers=longest - 4, shapes_beside=()
+        pose_width=context.pose_width, pose_numbers=longest - 4, shapes_beside=beside
     )
 
 

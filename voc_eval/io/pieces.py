@@ -5,9 +5,10 @@ import re
 import stat
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..kernels.arrays import Bytes, Floats2D, Indices, Indices2D
 from ..kernels.scan.text import NOT_PLAIN, PADDING, START, Rows
@@ -18,6 +19,7 @@ PIECE_BYTES = 1 << 20  # it stays in the processor's cache from reading to scann
 WINDOW_BYTES = 1 << 12  # in which a place to cut is sought
 LEAST_BYTES = 1 << 16  # a smaller file is not worth cutting
 _MOST_PIECE_BYTES = 1 << 26
+_SPARE = 1.25  # times the rows that a file is expected to have
 _READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
@@ -149,26 +151,25 @@ def _numbered(text: Bytes, spans: Indices2D) -> Tokens:
 
 
 class Joined:
-    """The rows of all pieces. Each piece is copied in at once, so that the next reuses its memory.
+    """The rows of all pieces. Each is copied in at once, so that the next can reuse its memory."""
 
-    The columns start with room for `rows`. What stays untouched of that costs nothing.
-    """
-
-    def __init__(self, rows: int, numbers: int, tokens: int) -> None:
-        self._boxes, self._numbers = np.empty((rows, 4)), np.empty((numbers, rows))
-        self._codes = np.zeros((tokens, rows), np.int32)  # each piece's own, until `finish`
+    def __init__(self, numbers: int, tokens: int) -> None:
+        self._boxes, self._numbers = np.empty((0, 4)), np.empty((numbers, 0))
+        self._codes = np.zeros((tokens, 0), np.int32)  # each piece's own, until `finish`
         self._tables: list[list[Bytes]] = [[] for _ in range(tokens)]
         self._starts = [0]
 
     def __len__(self) -> int:
         return self._starts[-1]
 
-    def add(self, part: Scanned) -> None:
+    def add(self, part: Scanned, share: float) -> None:
+        """`share` of the input has been read with this part. It says how much room to make."""
         start, end = len(self), len(self) + len(part.boxes)
         if end > len(self._boxes):
-            self._boxes = np.pad(self._boxes, [(0, end), (0, 0)])
-            self._numbers = np.pad(self._numbers, [(0, 0), (0, end)])
-            self._codes = np.pad(self._codes, [(0, 0), (0, end)])
+            rows = int(_SPARE * end / share)  # what stays untouched of it costs no memory
+            self._boxes = _longer(self._boxes[:start], (rows, 4))
+            self._numbers = _longer(self._numbers[:, :start], (len(self._numbers), rows))
+            self._codes = _longer(self._codes[:, :start], (len(self._codes), rows))
         self._boxes[start:end], self._numbers[:, start:end] = part.boxes, part.numbers
         for codes, tables, tokens in zip(self._codes, self._tables, part.tokens, strict=True):
             tables.append(tokens.packed)
@@ -187,11 +188,16 @@ class Joined:
         return whole
 
 
+def _longer(columns: NDArray[Any], shape: tuple[int, int]) -> NDArray[Any]:
+    longer = np.zeros(shape, columns.dtype)
+    longer[: columns.shape[0], : columns.shape[1]] = columns
+    return longer
+
+
 def join(parts: Sequence[Scanned]) -> Scanned:
-    rows = sum(len(part.boxes) for part in parts)
-    joined = Joined(rows, len(parts[0].numbers), len(parts[0].tokens))
-    for part in parts:
-        joined.add(part)
+    joined = Joined(len(parts[0].numbers), len(parts[0].tokens))
+    for done, part in enumerate(parts, 1):
+        joined.add(part, done / len(parts))
     return joined.finish()
 
 

@@ -24,7 +24,6 @@ from .text import clean, line_feeds
 
 _LINE_END = re.compile(rb"\n")
 _PROBE_BYTES = 1 << 12  # a large file's first piece: if it is odd, it may hold a header
-_SHORT_LINE = 24  # bytes; if most lines are shorter, the columns have to grow
 _MOST_FILES = 400  # in a batch
 _ODD_SPACE = re.compile("[\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff]")
 _DECIMAL_COMMA = re.compile(rb"\d,\d")
@@ -73,13 +72,12 @@ def scan_files(
             large += (_Piece(n, *ends) for ends in cut)
     tasks = [*_batches(small), *([piece] for piece in large)]
     gaps = bool(rest) and separator != " "
-    size = sum(piece.end - piece.start for piece in (*small, *large))
-    rows = pieces.Joined(size // _SHORT_LINE, len(wanted.numbers), len(wanted.texts))
-    batches: list[_Batch] = []
+    read = np.cumsum([sum(piece.end - piece.start + 1 for piece in task) for task in tasks])
+    rows, batches = pieces.Joined(len(wanted.numbers), len(wanted.texts)), list[_Batch]()
 
     def add(scanned: tuple[_Batch, pieces.Scanned]) -> None:
+        rows.add(scanned[1], read[len(batches)] / read[-1])
         batches.append(scanned[0])
-        rows.add(scanned[1])
 
     run_in_order(lambda task: _scan(task, files, wanted, separator, gaps), tasks, add)
     of_small, of_large = batches[: len(tasks) - len(large)], dict[int, list[_Batch]]()

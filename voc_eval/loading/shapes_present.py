@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from ..dataset.boxes import to_corners
+from ..dataset.rotated import ROUND
 from ..findings import Findings
 from ..formats.context import ReadContext
 from ..formats.raw import RawAnnotations
-from ..kernels.arrays import Floats2D
 from ..kernels.shapes.polygons import NOTHING, POINTS
-from .iou_type import only_shape
 from .selection import Side
 
 
@@ -21,39 +20,22 @@ def shapes_present(
     context: ReadContext,
     wanted: tuple[str, ...] = ("keypoints", "segm", "obb"),
 ) -> list[Any]:
-    """Return the IoU types that any row has. Files of rotated boxes alone need none named."""
+    """Return the IoU types of the shapes that any row has, and that are read only on request."""
 
-    def read_as(iou_type: str) -> RawAnnotations:
+    def read_as(iou_type: str | None) -> RawAnnotations:
         options = replace(context.options, iou_type=iou_type)
         return read(ReadContext(context.side, options, Findings(keep_going=True))).raw
 
-    plain = read_as("bbox")
-    if only_shape(plain) == "obb" or plain.declared.benchmark == "dota":
-        return []
-    raw = {k: read_as(k) if k in plain.declared.shapes_beside else plain for k in wanted}
-    present = [k for k in wanted if k != "obb" and _has(k, raw[k], context.is_detections)]
-    if raw.get("obb", plain) is not plain:
-        # A record without a rotated box has its polygon read as one.
-        corners, polygons = (_quadrilaterals(raw[kind]) for kind in ("obb", "segm"))
-        if not np.array_equal(corners[~np.isnan(corners)], polygons[~np.isnan(polygons)]):
-            present.append("obb")
-    return present
+    possible = [kind for kind in read_as(None).declared.shapes_beside if kind in wanted]
+    return [kind for kind in possible if _has(kind, read_as(kind), context.is_detections)]
 
 
 def _has(iou_type: str, raw: RawAnnotations, is_detections: bool) -> bool:
-    if raw.shapes is None or raw.shapes.are_keypoints != (iou_type == "keypoints"):
+    if (shapes := raw.shapes) is None or shapes.are_keypoints != (iou_type == "keypoints"):
         return False
-    has_shape = raw.shapes.form != NOTHING
-    if is_detections:  # pycocotools' loadRes adds polygons that only repeat the boxes
-        around = to_corners(raw.values, raw.frame)[:, [0, 1, 0, 3, 2, 3, 2, 1]]
-        has_shape &= ~np.isclose(_quadrilaterals(raw), around).all(axis=1)
-    return bool(has_shape.any())
-
-
-def _quadrilaterals(raw: RawAnnotations) -> Floats2D:
-    """Return the corners of each row's shape, or NaN unless it has four."""
-    corners = np.full((len(raw), 8), np.nan)
-    if (shapes := raw.shapes) is not None:
+    has_shape = (shapes.form != NOTHING) & (shapes.rotated == (iou_type == "obb"))
+    if is_detections and iou_type == "segm":  # pycocotools' loadRes adds the boxes as polygons
         rows = np.flatnonzero((shapes.form == POINTS) & (shapes.lengths == 8))
-        corners[rows] = shapes[rows].table(8)
-    return corners
+        boxes = to_corners(raw.values[rows], raw.frame)[:, ROUND]
+        has_shape[rows] &= ~np.isclose(shapes[rows].table(8), boxes).all(axis=1)
+    return bool(has_shape.any())

@@ -48,9 +48,10 @@ class _Groups:
         objects = self._first, self._bounds, self._sweep
         ends, index = np.zeros(len(key) + 1, np.int64), np.empty(_PAIRS, np.int32)
         list_touching(group, bounds, *objects, ends, index)
-        counts, index = np.diff(ends), index[: ends[-1]]
+        counts, total = np.diff(ends), ends[-1]
+        index = index[:total]
         for part in shares_by_cost(counts, _PAIRS):
-            if counts.sum() > _PAIRS:  # they did not all fit, and were only counted
+            if total > _PAIRS:  # they did not all fit, and were only counted
                 index = np.empty(counts[part].sum(), np.int32)
                 list_touching(group[part], bounds[part], *objects, ends, index)
             yield np.arange(part.start, part.stop).repeat(counts[part]), self._rows[index]

@@ -8,8 +8,8 @@ import sys
 
 import pytest
 
-from tests.formats.fast.twins import without_scanner
-from voc_eval import InputError, evaluate
+from tests.formats.fast.twins import coco_truth, without_scanner
+from voc_eval import InputError, evaluate, load_detections, load_ground_truth
 from voc_eval.formats import coco, lines, voc_xml
 from voc_eval.formats.registry import FORMATS
 from voc_eval.io import pieces
@@ -107,3 +107,18 @@ def test_a_run_imports_no_numba(data, pair):
     imported = imported_by("evaluate", *paths)
     assert "numpy" in imported
     assert not imported & {"numba", "llvmlite", "matplotlib", "rich", "lxml", "yaml", "PIL"}
+
+
+def test_the_columns_grow_if_later_records_are_shorter(tmp_path, monkeypatch):
+    monkeypatch.setattr(pieces, "PIECE_BYTES", 20_000)
+    record = {"image_id": 1, "category_id": 1}
+    records = [
+        record | {"bbox": [n, 1, 5, 5], "score": n / 1e4, "note": "x" * 2000 * (n < 30)}
+        for n in range(9000)
+    ]
+    (path := tmp_path / "det.json").write_text(json.dumps(records))
+    truth = load_ground_truth(coco_truth(["a.jpg"], ["cat", "dog"]))
+    found = load_detections(path, truth, accept="misplaced-boxes")
+    assert found.boxes.tolist() == [own["bbox"] for own in records]
+    assert found.score.tolist() == [own["score"] for own in records]
+    assert {*found.label.tolist()} == {1}

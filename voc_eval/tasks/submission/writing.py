@@ -157,7 +157,11 @@ def _shape_to_keep(source: Any, archive: str, benchmark: Benchmark, options: Rea
     context = ReadContext("det", options, Findings())
     read = partial(read_detections, source, as_raw(benchmark.images, context))
     wanted = ("segm",) if archive.startswith("detections_") else ("keypoints", "segm")
-    return next(iter(shapes_present(read, context, wanted)), None)
+    if len(present := shapes_present(read, context, wanted)) > 1:
+        cause = "the detections have both masks and keypoints, and an archive is for one task"
+        remedy = Phrase("Give {iou_type:segm}, {iou_type:keypoints} or {iou_type:bbox}.")
+        raise InputError(cause, remedy=remedy, kind="bad-option")
+    return next(iter(present), None)
 
 
 def _write_masks(
