@@ -263,6 +263,18 @@ def test_corners_are_kept_although_they_equal_the_polygon():
         assert evaluate("a.json", "det.json", iou_type=iou_type).map == pytest.approx(1)
 
 
+def test_records_of_corners_alone_are_rotated_boxes():
+    def corners_alone(_, record):
+        record["poly"] = record.pop("segmentation")[0]
+        del record["bbox"], record["keypoints"]
+
+    with_both_shapes()
+    changed("a.json", corners_alone)
+    changed("b.json", corners_alone)
+    result = evaluate("a.json", "b.json")
+    assert (result.protocol.iou_type, result.map) == ("obb", pytest.approx(1))
+
+
 def test_a_box_that_its_rotated_box_does_not_give_back_is_a_loss():
     def rotated_beside(_, record):
         del record["segmentation"], record["keypoints"]
@@ -275,8 +287,10 @@ def test_a_box_that_its_rotated_box_does_not_give_back_is_a_loss():
     assert load_ground_truth("gt.csv").boxes.tolist() == [[20, 30, 60, 40], [100, 50, 50, 70]]
 
 
-def test_the_detections_shapes_need_none_in_the_ground_truth():
+@pytest.mark.parametrize("without", [[], ["bbox"]])
+def test_the_detections_shapes_need_none_in_the_ground_truth(without):
     with_both_shapes()
+    changed("b.json", lambda _, record: [record.pop(key) for key in without])
     shutil.copy("a.json", "boxes.json")
     changed("boxes.json", lambda _, record: [record.pop(k) for k in ("segmentation", "keypoints")])
     convert("b.json", "coco", "det.json", truth="boxes.json")

@@ -244,7 +244,8 @@ def _read_back(data: Boxed, to: str, draft: Path) -> None:
     """Read the files again: each format changes some names, as CSV does those like a formula."""
     side = data.side
     options: dict[str, Any] = {"accept": list(KINDS["refusal"]), "similar_classes": "keep"}
-    options |= {"bad_boxes": "repair"} if data.rotated is None else {"iou_type": "obb"}
+    options["iou_type"] = "bbox" if data.rotated is None else "obb"
+    options["bad_boxes"] = "repair" if data.rotated is None else None
     if to == "yolo":  # what a few lines may not show
         columns = None if data.rotated is not None else "class,cx,cy,w,h,score"
         options |= {"image_size": "1000x1000", "det_columns": columns}

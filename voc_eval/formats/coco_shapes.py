@@ -97,7 +97,8 @@ def outline_of(record: Mapping[str, Any]) -> Outline | None:
     if sum(map(len, parts)) < 4 or any(None in part or len(part) % 2 for part in parts):
         return rotated_box(record)
     polygons = [[value or 0.0 for value in part] for part in parts if part]
-    return Outline(polygons[:1], rotated=True) if "rbox" in record else Outline(polygons)
+    rotated = "rbox" in record or (not record.get("segmentation") and len(polygons[0]) == 8)
+    return Outline(polygons[:1], rotated=True) if rotated else Outline(polygons)
 
 
 def rotated_box(record: Mapping[str, Any]) -> Outline | None:
