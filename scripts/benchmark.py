@@ -2,7 +2,7 @@
 
     python scripts/benchmark.py [ROW ...]
 
-Exit status: 0 measured, 1 the figures disagree or a run failed, 2 wrong usage.
+Exit status: 0 measured, 1 the metrics disagree or a run failed, 2 wrong usage.
 docs/reference/performance.md gives the method.
 """
 

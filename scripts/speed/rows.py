@@ -1,4 +1,4 @@
-"""The benchmark's rows. Each checks the figures, and then yields the cells of its lines."""
+"""The benchmark's rows. Each checks the metrics, and then yields the cells of its lines."""
 
 import compileall
 import shutil
@@ -74,24 +74,24 @@ def whole_process(name: str, form: str, bench: Bench) -> Iterator[Line]:
     most = 3 if name == "many-classes" else 99
     runs = bench.race({OURS: command(folder, form), **peers(folder)}, most)
     check(form, folder, runs)
-    yield beside_best_peer(f"{form} to figures", runs)
+    yield beside_best_peer(f"{form} to metrics", runs)
 
 
 def other_shape(name: str, kind: str, options: list[str], bench: Bench) -> Iterator[Line]:
     folder = bench.workload(name)
     runs = bench.race({OURS: [*command(folder), *options], **peers(folder, kind=kind)})
     agree(runs)
-    yield beside_best_peer(f"{COCO} to figures", runs)
+    yield beside_best_peer(f"{COCO} to metrics", runs)
     yield beside_best_peer("its peak memory", runs, "megabytes")
 
 
 def rotated(bench: Bench) -> Iterator[Line]:
-    """hotcoco has no DOTA protocol, so the figures are held together under COCO's."""
+    """hotcoco has no DOTA protocol, so the metrics are held together under COCO's."""
     folder, start = bench.workload("rotated"), ["-m", "voc_eval", "evaluate", "--json", "-"]
     job = [*start, folder / "labelTxt", folder / "results", "--protocol", "dota"]
     runs = bench.race({OURS: job, "hotcoco": peers(folder, kind="obb")["hotcoco"]})
     agree({OURS: run([*command(folder), "--iou-type", "obb"]), "hotcoco": runs["hotcoco"]})
-    yield beside("DOTA's files to figures", runs[OURS], "hotcoco", runs["hotcoco"])
+    yield beside("DOTA's files to metrics", runs[OURS], "hotcoco", runs["hotcoco"])
 
 
 def own_rules(name: str, bench: Bench) -> Iterator[Line]:
@@ -99,7 +99,7 @@ def own_rules(name: str, bench: Bench) -> Iterator[Line]:
     folder = bench.workload(name)
     job = ["-m", "voc_eval", "evaluate", folder / "gt", folder / "det", "--json", "-"]
     runs = bench.race({OURS: job, "coco": command(bench.workload("coco"))})
-    yield beside("its own files to figures", runs[OURS], "`coco`", runs["coco"])
+    yield beside("its own files to metrics", runs[OURS], "`coco`", runs["coco"])
 
 
 def other_forms(bench: Bench) -> Iterator[Line]:
@@ -182,7 +182,7 @@ def pycocotools(bench: Bench) -> Iterator[Line]:
     }
     agree(runs := bench.race({OURS: command(folder), **others}, most=3))
     for name in others:
-        yield beside(f"`coco` as {COCO} to figures", runs[OURS], name, runs[name])
+        yield beside(f"`coco` as {COCO} to metrics", runs[OURS], name, runs[name])
 
 
 def torchmetrics(bench: Bench) -> Iterator[Line]:

@@ -1,7 +1,7 @@
 """A validation loop: MeanAveragePrecision, hotcoco's StreamingEval and torchmetrics.
 
 All get the same batches of 16 images, each in the form that it takes fastest, made before the
-clock starts. The time runs from the first batch to the final figures.
+clock starts. The time runs from the first batch to the final metrics.
 """
 
 import contextlib

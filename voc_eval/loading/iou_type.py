@@ -56,8 +56,11 @@ def on_one_shape(
     repaired = shape == "obb" and gt.options.bad_boxes == "repair"  # that takes upright boxes
     if gt.options.iou_type or not shape or repaired or gt.findings.errors:
         return truth, found
-    again = replace(gt, options=replace(gt.options, iou_type=shape), findings=gt.findings.fresh())
-    shaped = read_truth(again) if truth.data is None else truth
+    again, shaped = replace(gt, options=replace(gt.options, iou_type=shape)), truth
+    is_complete = shape == "obb" and not truth.raw.declared.shapes_beside  # such as DOTA's labels
+    if truth.data is None and not is_complete:
+        again.findings = gt.findings.fresh()
+        shaped = read_truth(again)
     if not _has(shape, shaped.raw):
         if shape != "obb" and truth.data is not None and truth.data._origin.path:
             cause = (

@@ -219,7 +219,8 @@ def _yaml_beside_runs(source: Source, context: ReadContext) -> File | None:
 
 def _heed_data_yaml(source: Source, context: ReadContext) -> dict[str, Any]:
     """One near the labels says what their rows are. Returns what one in the folder declares."""
-    around, encoding = files_around(source, context), context.options.encoding
+    around = [file for file in files_around(source, context) if file.suffix in (".yaml", ".yml")]
+    encoding = context.options.encoding
     yamls = (yaml_with("names", f, encoding) or yaml_with("kpt_shape", f, encoding) for f in around)
     found = {file: yaml for file, yaml in zip(around, yamls, strict=True) if yaml}
     context.poses = (bool(found) and all("kpt_shape" in yaml for yaml in found.values())) or None
