@@ -98,8 +98,8 @@ def argsort(folder):
 def training(folder, protocol):
     from training import epoch
 
-    figures, seconds = second_run(epoch(folder, protocol))
-    return {"summary": {k: v if v == v else None for k, v in figures.items()}, "seconds": seconds}
+    metrics, seconds = second_run(epoch(folder, protocol))
+    return {"summary": {k: v if v == v else None for k, v in metrics.items()}, "seconds": seconds}
 
 
 def curves(package):

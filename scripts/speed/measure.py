@@ -27,13 +27,13 @@ Command = Sequence[object]  # the arguments of the Python interpreter
 class Run:
     seconds: float  # of the whole process, unless it timed a part of itself
     megabytes: float
-    figures: list[float]
+    metrics: list[float]
 
     @classmethod
     def median(cls, runs: Sequence["Run"]) -> "Run":
         agree({f"run {count}": one for count, one in enumerate(runs, 1)})
         seconds, peak = median(r.seconds for r in runs), median(r.megabytes for r in runs)
-        return cls(seconds, peak, runs[0].figures)
+        return cls(seconds, peak, runs[0].metrics)
 
 
 @dataclass(frozen=True)
@@ -80,21 +80,21 @@ def run(command: Command, cwd: str | None = None, **environment: str) -> Run:
         sys.exit(f"{' '.join(arguments)} failed:\n{messages}")
     start = re.search(r"^\{", printed, re.MULTILINE)  # the peers print a table first
     report = json.loads(printed[start.start() :]) if start else {}
-    figures = list(report.get("summary", {}).values())
-    figures = figures or [model.get("map") for model in report.get("models", [report])]
+    metrics = list(report.get("summary", {}).values())
+    metrics = metrics or [model.get("map") for model in report.get("models", [report])]
     peak = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    defined = [-1.0 if figure is None else figure for figure in figures]  # as the peers have it
+    defined = [-1.0 if value is None else value for value in metrics]  # as the peers have it
     return Run(report.get("seconds", seconds), peak, defined)
 
 
 def agree(runs: Mapping[str, Run], tolerance: float = TOLERANCE) -> None:
-    """Stop unless all gave the same figures: the time of a wrong answer means nothing."""
+    """Stop unless all gave the same metrics: the time of a wrong answer means nothing."""
     (name, first), *others = runs.items()
     for other_name, other in others:
-        if len(first.figures) != len(other.figures) or not all(
-            abs(a - b) <= tolerance for a, b in zip(first.figures, other.figures, strict=True)
+        if len(first.metrics) != len(other.metrics) or not all(
+            abs(a - b) <= tolerance for a, b in zip(first.metrics, other.metrics, strict=True)
         ):
-            sys.exit(f"The figures differ.\n{name}: {first.figures}\n{other_name}: {other.figures}")
+            sys.exit(f"The metrics differ.\n{name}: {first.metrics}\n{other_name}: {other.metrics}")
 
 
 def describe_machine() -> str:

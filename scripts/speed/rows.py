@@ -215,7 +215,7 @@ def analysis(verb: str, names: list[str], bench: Bench) -> Iterator[Line]:
     for name in names:
         folder, form = bench.workload(name), VOC if name == "voc" else COCO
         job = list(command(folder, form, verb))
-        if verb == "explain":  # a figure that nothing gives, so that the search runs to its end
+        if verb == "explain":  # a value that nothing gives, so that the search runs to its end
             job += ["--target", "0.123456789"]
         elif verb == "report":
             if not (pictures := bench.scratch / "pictures").exists():
@@ -248,7 +248,7 @@ def rank(bench: Bench) -> Iterator[Line]:
         return ["-m", "voc_eval", verb, folder / "Annotations", *detections, *options]
 
     runs = bench.race({OURS: job("rank", *models), "two": job("rank", *models[:2])}, most=3)
-    alone = sorted((run(job("evaluate", model)).figures[0] for model in models), reverse=True)
+    alone = sorted((run(job("evaluate", model)).metrics[0] for model in models), reverse=True)
     agree({OURS: runs[OURS], "evaluate": Run(0, 0, alone)})
     work = "20 models of `voc` from files, 1,000 resamples"
     yield beside(work, runs[OURS], "2 models", runs["two"])
