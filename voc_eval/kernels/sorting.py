@@ -17,13 +17,14 @@ def group(items: Indices, key: Indices, start: Indices, grouped: Indices) -> Non
 
     Afterwards key k has `grouped[start[k]:start[k + 1]]`.
     """
-    for item in items:
-        start[key[item] + 2] += 1
+    for item in items:  # an unsigned index spares the test for one that counts from the end
+        start[np.uint32(key[np.uint32(item)] + 2)] += 1
     for k in range(2, len(start)):
         start[k] += start[k - 1]
     for item in items:
-        grouped[start[key[item] + 1]] = item
-        start[key[item] + 1] += 1
+        own = np.uint32(key[np.uint32(item)] + 1)
+        slot = start[own]
+        grouped[np.uint32(slot)], start[own] = item, slot + 1
 
 
 @kernel

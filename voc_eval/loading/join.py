@@ -33,7 +33,8 @@ def checked_truth(side: Side, context: ReadContext) -> GroundTruth:
             cause = "the ground truth has no images"
             raise Place(side.name).error("empty", cause, "Check the path.")
         check_unscored(raw, side.name, context)
-        scored = {bare(name) for name in (*raw.images, *(raw.file_names or ())) if side.unlabelled}
+        names = (*raw.images, *(raw.file_names or ())) if side.unlabelled else ()
+        scored = set(map(bare, names))
         if count := sum(bare(name) in scored for name in side.unlabelled):
             findings.remark(
                 f"{counted(count, 'image')} without a label file, and so without objects"
