@@ -13,8 +13,8 @@ from scripts.doc_examples import PAGES, ROOT, blocks, run_commands, save_files
 from tests.effort import some
 from tests.training.support import needs
 from voc_eval.cli import commands
-from voc_eval.dataset import pair
 from voc_eval.dataset.boxes import to_corners
+from voc_eval.dataset.pairing import pair
 from voc_eval.formats.registry import FORMATS
 from voc_eval.loading.load import load_pair
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from voc_eval import InputError
-from voc_eval.dataset import pair
 from voc_eval.dataset.boxes import to_corners
+from voc_eval.dataset.pairing import pair
 from voc_eval.loading.load import load_pair
 
 SIZES = {"img1": (640, 480), "img2": (500, 400), "img3": (400, 600)}

@@ -9,7 +9,7 @@ import pytest
 from tests.effort import some
 from tests.formats.samples import DETECTION_WRITERS, FOUND, OBJECTS, voc_results, voc_xml, write
 from voc_eval import InputError
-from voc_eval.dataset import pair
+from voc_eval.dataset.pairing import pair
 from voc_eval.loading.inspection import inspect
 from voc_eval.loading.load import load_pair
 

@@ -12,8 +12,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..dataset import GIVE_SIZES, Detections, GroundTruth, Shapes, Side, on_tables
+from ..dataset import GIVE_SIZES, Detections, GroundTruth, Shapes, Side
 from ..dataset.boxes import has_corners, to_pixels
+from ..dataset.pairing import known_sizes, on_tables
 from ..findings import Findings, InputError, Notice, Phrase, Place, shown, warn
 from ..formats.context import ReadContext
 from ..formats.options import ReadOptions, accepted_kinds
@@ -24,7 +25,7 @@ from ..kinds import KINDS
 from ..loading.data_sets import as_raw
 from ..loading.detections import read_detections
 from ..loading.folders import list_images, opened
-from ..loading.image_index import Index
+from ..loading.image_index import files_named
 from ..loading.load import Found, Truth, load_pair, truth_from
 from ..loading.shapes_present import shapes_present
 from ..loading.truth import read_truth
@@ -108,9 +109,8 @@ def _truth(
         return truth, [truth.shapes] if truth.shapes and options.iou_type != "bbox" else []
     given = opened(given, findings)  # once, as a pipe cannot be read again
     truth = truth_from(given, options, trial := findings.fresh())
-    kinds = shapes_present(
-        partial(read_truth, given, named=None), ReadContext("gt", options, trial)
-    )
+    read, context = partial(read_truth, given, named=None), ReadContext("gt", options, trial)
+    kinds = shapes_present(truth._origin.declared.shapes_beside, read, context)
     sides = _by_shape(
         truth, kinds, lambda kind: truth_from(given, replace(options, iou_type=kind), findings)
     )
@@ -145,7 +145,8 @@ def _detections(
         return load_pair(annotated, given, **options | {"iou_type": kind})[1]  # it needs none
 
     context = ReadContext("det", ReadOptions(**options), Findings())
-    kinds = shapes_present(partial(read_detections, given, as_raw(annotated, context)), context)
+    read = partial(read_detections, given, as_raw(annotated, context))
+    kinds = shapes_present(found._origin.declared.shapes_beside, read, context)
     sides = _by_shape(found, kinds, load)
     return annotated, on_tables(sides[0], annotated), [side.shapes for side in sides if side.shapes]
 
@@ -184,14 +185,9 @@ def _in_pixels(
     if to == "voc-results" and side is truth:
         remedy = Phrase("Choose voc-xml, or for detections give {truth:GT}.")
         raise InputError("voc-results contains only detections", remedy=remedy, kind="bad-option")
-    own = zip(truth.image_ids, truth.file_names or truth.image_ids, strict=True)
-    paths = [name or image for image, name in own]
+    paths = list(map(truth._file_or_id, range(len(truth.image_ids))))
     listed = list_images(truth.image_folder) if truth.image_folder else truth._origin.packed_images
-    positions = Index([file.path for file in listed]).find_all(paths).positions
-    files = {image: listed[at] for image, at in enumerate(positions) if at >= 0}
-    sizes = np.full((len(paths), 2), np.nan)
-    for known in (side.image_sizes, truth.image_sizes):
-        sizes = sizes if known is None else np.where(np.isnan(known), sizes, known)
+    files, sizes = files_named(paths, listed), known_sizes(truth, side)
     for image in (image for image in files if np.isnan(sizes[image, 0])):
         sizes[image] = image_size(files[image])
     if (side.frame == "unit") != (to == "yolo") and (lack := np.isnan(sizes[side.image, 0])).any():

@@ -22,7 +22,7 @@ def losses(data: Boxed, to: str) -> Iterator[InputError | Notice]:
         lost += [what for what, has in _of_truth(side, data, to).items() if has]
     elif to.startswith("voc") and data.truth._origin.declared.benchmark == "ultralytics":
         lost.append("boxes in Ultralytics' pixels, which count from 0")
-    if to != "coco" and "obb" in _SHAPES.get(to, ()) and _has_other_boxes(data):
+    if to in ("csv", "yolo") and _has_other_boxes(data):
         lost.append("bounding boxes beside the rotated boxes")
     if lost:
         cause = f"{to} cannot store the {' or the '.join(lost)}"

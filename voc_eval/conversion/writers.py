@@ -52,8 +52,7 @@ class Boxed:
     def file_name(self, image: int) -> str:
         if image in self.image_files:
             return self.names[image] + self.image_files[image].suffix
-        given = self.truth.file_names
-        return (given[image] if given else "") or self.truth.image_ids[image]
+        return self.truth._file_or_id(image)
 
     def rows_by_image(self) -> Iterator[tuple[int, list[int]]]:
         order = np.argsort(self.side.image, kind="stable")

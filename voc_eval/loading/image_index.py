@@ -7,6 +7,7 @@ from itertools import takewhile
 from urllib.parse import unquote
 
 from ..io import limits
+from ..io.files import File
 from ..io.images import as_path, bare, is_image_file, last_part
 from ..io.text import clean, whole_number
 from ..lazy import cached_property
@@ -126,6 +127,12 @@ def _keep_apart(names: Sequence[str], inexact: dict[int, str], found: Lookup) ->
                 found.contested.append(first)
             for n in others:
                 found.positions[n] = AMBIGUOUS
+
+
+def files_named(names: Sequence[str], files: Sequence[File]) -> dict[int, File]:
+    """Return the file of each name that fits exactly one, by the name's position."""
+    positions = Index([file.path for file in files]).find_all(names).positions
+    return {n: files[at] for n, at in enumerate(positions) if at >= 0}
 
 
 def find_images(

@@ -6,8 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..dataset import GroundTruth, positions_in
+from ..dataset import GroundTruth
 from ..dataset.declared import Declared
+from ..dataset.pairing import positions_in
 from ..findings import Findings, InputError, Phrase, Place, Words, shown
 from ..formats.context import ReadContext
 from ..formats.raw import RawAnnotations

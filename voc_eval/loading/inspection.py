@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..dataset import Detections, GroundTruth, pair
+from ..dataset import Detections, GroundTruth
+from ..dataset.pairing import pair
 from ..findings import Findings, InputError, Notice
 from ..formats.options import ReadOptions
 from ..output import SCHEMA, Tabular, counted

@@ -8,8 +8,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
-from ..dataset import Detections, GroundTruth, on_tables
+from ..dataset import Detections, GroundTruth
 from ..dataset.declared import ImageChoice
+from ..dataset.pairing import on_tables
 from ..findings import Findings, InputError, Option, Phrase
 from ..formats.context import ReadContext
 from ..formats.options import ReadOptions

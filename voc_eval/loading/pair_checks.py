@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ..dataset import Detections, GroundTruth, pair
+from ..dataset import Detections, GroundTruth
+from ..dataset.pairing import pair
 from ..findings import InputError, Notice, Option, Phrase, Place, Words
 from ..formats.context import ReadContext
 from ..formats.raw import RawAnnotations

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..dataset import Detections, GroundTruth, positions_in
+from ..dataset import Detections, GroundTruth
 from ..dataset.declared import ImageChoice
+from ..dataset.pairing import positions_in
 from ..findings import InputError, Phrase, Place, Words, shown
 from ..formats.context import ReadContext
 from ..formats.raw import RawAnnotations

@@ -1,6 +1,6 @@
 """Which shapes the files hold beside their boxes, so that `convert` and `submit` drop none."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -16,17 +16,14 @@ from .selection import Side
 
 
 def shapes_present(
-    read: Callable[[ReadContext], Side],
-    context: ReadContext,
-    wanted: tuple[str, ...] = ("keypoints", "segm", "obb"),
+    possible: Iterable[str], read: Callable[[ReadContext], Side], context: ReadContext
 ) -> list[Any]:
-    """Return the IoU types of the shapes that any row has, and that are read only on request."""
+    """Return the IoU types that any row has, of those that the files declare as `shapes_beside`."""
 
-    def read_as(iou_type: str | None) -> RawAnnotations:
+    def read_as(iou_type: str) -> RawAnnotations:
         options = replace(context.options, iou_type=iou_type)
         return read(ReadContext(context.side, options, Findings(keep_going=True))).raw
 
-    possible = [kind for kind in read_as(None).declared.shapes_beside if kind in wanted]
     return [kind for kind in possible if _has(kind, read_as(kind), context.is_detections)]
 
 

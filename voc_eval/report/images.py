@@ -15,7 +15,7 @@ from ..io.files import IMAGE_SUFFIXES, File
 from ..io.images import ON_ITS_SIDE
 from ..kernels.arrays import Floats, Floats2D
 from ..loading.folders import list_images
-from ..loading.image_index import Index
+from ..loading.image_index import files_named
 
 # By EXIF orientation. Pillow's exif_transpose rewrites the other tags too, and fails on odd ones.
 _TRANSPOSES: dict[object, Image.Transpose] = {
@@ -54,11 +54,9 @@ def find_files(truth: GroundTruth) -> tuple[dict[int, File], list[str]]:
     """
     if truth.image_folder is None:
         return {}, []
-    listed = list_images(truth.image_folder)
-    names = [truth._file_name(n) or image for n, image in enumerate(truth.image_ids)]
-    found = Index([file.path for file in listed]).find_all(names)
-    files = {image: listed[at] for image, at in enumerate(found.positions) if at >= 0}
-    return files, [names[image] for image in found.missing]
+    names = list(map(truth._file_or_id, range(len(truth.image_ids))))
+    files = files_named(names, list_images(truth.image_folder))
+    return files, [name for image, name in enumerate(names) if image not in files]
 
 
 def outer_edges(side: GroundTruth | Detections, rows: Sequence[int]) -> Boxes:

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..dataset import Detections, GroundTruth, Side, frozen, positions_in
+from ..dataset import Detections, GroundTruth, Side, frozen
 from ..dataset.boxes import to_corners, to_layout, to_xywh
 from ..dataset.declared import KITTI_CLASSES, KITTI_NEIGHBOURS, VISDRONE_UNSCORED
+from ..dataset.pairing import positions_in
 from ..findings import InputError, Notice, Phrase
 from ..kernels.arrays import Flags, Floats2D, Indices
 from ..protocol import LEVELS, Protocol

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ..dataset import Detections, GroundTruth, Side, frozen, pair, positions_in
+from ..dataset import Detections, GroundTruth, Side, frozen
+from ..dataset.pairing import pair, positions_in
 from ..findings import InputError, Notice
 from ..io.files import File
 from ..loading.class_lists import read_class_list

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..dataset import IGNORE, GroundTruth, positions_in
+from ..dataset import IGNORE, GroundTruth
 from ..dataset.boxes import to_corners
+from ..dataset.pairing import positions_in
 from ..protocol import Protocol
 
 VERSION = "1:"

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..dataset import Detections, GroundTruth, Rows
 from ..dataset.boxes import Boxes, to_corners, to_xywh
+from ..dataset.pairing import known_sizes
 from ..kernels.arrays import Floats
 from ..kernels.overlaps import Geometry
 from ..protocol import Protocol
@@ -48,9 +49,8 @@ class Measure:
         self.clips = of_boxes and protocol.clip_gt == "last-pixel"
         self.clips_both = of_boxes and protocol.clip_gt == "both"
         self.image_sizes = np.full((len(truth.image_ids), 2), np.nan)
-        for known in (detections.image_sizes, truth.image_sizes):
-            if self.clips_both and known is not None:
-                self.image_sizes = np.where(np.isnan(known), self.image_sizes, known)
+        if self.clips_both:
+            self.image_sizes = known_sizes(truth, detections)
         self._added = self._pad if protocol.width_height != "corner-difference" else 0
         self._sized = ARITHMETICS[protocol.arithmetic].by_sizes and self._pad == 0
         # Corners on the other side of a VOC file are taken to be in that file's frame.

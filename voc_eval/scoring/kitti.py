@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..dataset import Detections, GroundTruth, pair, positions_in
+from ..dataset import Detections, GroundTruth
 from ..dataset.boxes import Boxes, to_corners
+from ..dataset.pairing import pair, positions_in
 from ..kernels.arrays import Flags, Floats, Floats2D, Indices, Longs
 from ..kernels.kitti import Offers, Rounds, let_objects_choose
 from ..kernels.matching import FALSE_POSITIVE, IGNORED, NO_MATCH, TRUE_POSITIVE

@@ -10,8 +10,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..dataset import Detections, GroundTruth, ReadOnly, Rows, positions_in
+from ..dataset import Detections, GroundTruth, ReadOnly, Rows
 from ..dataset.boxes import Boxes, to_corners
+from ..dataset.pairing import positions_in
 from ..kernels import sorting
 from ..kernels.arrays import Flags, Floats, Indices, Longs
 from ..kernels.overlaps import Sweep

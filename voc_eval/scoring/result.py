@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ..dataset import Detections, GroundTruth, pair
+from ..dataset import Detections, GroundTruth
+from ..dataset.pairing import pair
 from ..findings import InputError, Notice
 from ..lazy import cached_property
 from ..output import SCHEMA, Tabular, data_frame, jsonable

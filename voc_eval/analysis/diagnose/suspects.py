@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...dataset import pair
+from ...dataset.pairing import pair
 from ...kernels.arrays import Flags, Floats, Longs
 from ...kernels.matching import NO_MATCH
 from ...scoring.matching import Matches, Outcome

@@ -7,7 +7,8 @@ from PIL import Image
 
 from ...analysis.detection_curves import Threshold, kept_at
 from ...analysis.diagnose.confusion import balanced_score, image_errors
-from ...dataset import Detections, GroundTruth, pair, positions_in
+from ...dataset import Detections, GroundTruth
+from ...dataset.pairing import pair, positions_in
 from ...findings import Findings, InputError, Phrase, shown, warn
 from ...io.images import is_image_file
 from ...kernels.arrays import Floats

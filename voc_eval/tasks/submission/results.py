@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ...dataset import GIVE_SIZES, Detections, pair
+from ...dataset import GIVE_SIZES, Detections
+from ...dataset.pairing import pair
 from ...findings import Findings, InputError, Phrase, Place, Words, shown
 from ...formats.options import ReadOptions
 from ...io.files import Source

@@ -154,10 +154,11 @@ def _shape_to_keep(source: Any, archive: str, benchmark: Benchmark, options: Rea
     """Return the IoU type that the archive's name or the results call for, or None."""
     if archive.startswith("person_keypoints"):
         return "keypoints"
-    context = ReadContext("det", options, Findings())
+    context = ReadContext("det", options, Findings(keep_going=True))
     read = partial(read_detections, source, as_raw(benchmark.images, context))
     wanted = ("segm",) if archive.startswith("detections_") else ("keypoints", "segm")
-    if len(present := shapes_present(read, context, wanted)) > 1:
+    possible = [kind for kind in read(context).raw.declared.shapes_beside if kind in wanted]
+    if len(present := shapes_present(possible, read, context)) > 1:
         cause = "the detections have both masks and keypoints, and an archive is for one task"
         remedy = Phrase("Give {iou_type:segm}, {iou_type:keypoints} or {iou_type:bbox}.")
         raise InputError(cause, remedy=remedy, kind="bad-option")
